@@ -1,0 +1,201 @@
+"""Request parameters, checked once and turned into immutable options."""
+
+import dataclasses
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from . import fields
+from .errors import InputError
+
+MAX_STOPS = 64
+MAX_STOP_LENGTH = 1000
+ALL_WINDOWS = 2**31
+
+
+@dataclass(frozen=True)
+class GenerateOptions:
+    max_new_tokens: int | None = None  # None: DEFAULT_NEW_TOKENS, or the room that the prompt leaves
+    temperature: float | None = None
+    do_sample: bool = False
+    top_k: int = 0
+    top_p: float = 1.0
+    typical_p: float = 1.0
+    min_p: float = 0.0
+    repetition_penalty: float = 1.0
+    frequency_penalty: float = 0.0
+    presence_penalty: float = 0.0
+    no_repeat_ngram_size: int = 0
+    stop: tuple[str, ...] = ()
+    stop_on_loop: bool = True
+    seed: int | None = None
+    truncate: int | None = None
+    return_full_text: bool = False
+    details: bool = False
+    system: str | None = None
+
+    @property
+    def samples(self) -> bool:
+        """The temperature decides. Without one, as in TGI, any sampling option turns sampling on."""
+        if self.temperature is not None:
+            return self.temperature > 0
+        return self.do_sample or self.top_k > 0 or self.top_p < 1 or self.typical_p < 1 or self.min_p > 0
+
+
+@dataclass(frozen=True)
+class AnswerOptions:
+    mode: str = "span"
+    reply: str = "object"
+    top_k: int = 1
+    max_answer_len: int = 64
+    handle_impossible_answer: bool = False
+    min_score: float | None = None
+    align_to_words: bool = True
+    max_seq_len: int | None = None  # None, here and below: the reader's default
+    doc_stride: int | None = None
+    max_question_len: int | None = None
+    max_windows: int | None = None
+    generation: GenerateOptions = GenerateOptions()
+
+    @property
+    def may_abstain(self) -> bool:
+        return self.handle_impossible_answer or self.min_score is not None
+
+
+def _stop(name: str, value: Any) -> tuple[str, ...]:
+    given = [value] if isinstance(value, str) else value
+    if given in ([], ()):
+        return ()
+    stops = [fields.string(f"{name}[{i}]", stop) for i, stop in enumerate(fields.items(name, given, MAX_STOPS))]
+    if max(map(len, stops)) > MAX_STOP_LENGTH:
+        raise InputError(f"`{name}` has a string of more than {MAX_STOP_LENGTH} characters. Shorten it.")
+    if "" in stops:
+        warnings.warn(f"Dropped an empty string from `{name}`: it would end every reply at once.", stacklevel=2)
+    return tuple(stop for stop in stops if stop)
+
+
+def _max_windows(name: str, value: Any) -> int:
+    try:
+        return ALL_WINDOWS if value == "all" else int(fields.integer(1)(name, value))
+    except InputError:
+        raise fields.must_be(name, 'a whole number of 1 or more, or "all"', value) from None
+
+
+_ALIASES = {"temp": "temperature", "max_tokens": "max_new_tokens", "stop_sequences": "stop"}
+
+_DECODING: dict[str, fields.Check] = {
+    "max_new_tokens": fields.integer(1),
+    "temperature": fields.number(0, 1e6),
+    "do_sample": fields.boolean,
+    "top_p": fields.number(0, 1, above=True),
+    "typical_p": fields.number(0, 1, above=True),
+    "min_p": fields.number(0, 1),
+    "repetition_penalty": fields.number(0.01, 100),
+    "frequency_penalty": fields.number(-2, 2),
+    "presence_penalty": fields.number(-2, 2),
+    "no_repeat_ngram_size": fields.integer(0, 1000),
+    "stop": _stop,
+    "stop_on_loop": fields.boolean,
+    "seed": fields.integer(0, 2**64 - 1),
+}
+GENERATE_CHECKS: dict[str, fields.Check] = {
+    **_DECODING,
+    "top_k": fields.integer(0),
+    "truncate": fields.integer(1),
+    "return_full_text": fields.boolean,
+    "details": fields.boolean,
+    "system": fields.string,
+    "watermark": fields.only(False, "Quoth does not watermark text"),
+    "decoder_input_details": fields.only(False, "Quoth does not score the prompt's tokens"),
+    "best_of": fields.only(1, "Quoth writes one reply"),
+    "num_return_sequences": fields.only(1, "Quoth writes one reply"),
+    "num_beams": fields.only(1, "Quoth has no beam search"),
+    "top_n_tokens": fields.only(0, "Quoth reports the chosen tokens only"),
+    "grammar": fields.only(None, "Quoth has no grammars"),
+    "adapter_id": fields.only(None, "the endpoint's settings choose the adapter"),
+}
+_ANSWERING: dict[str, fields.Check] = {
+    "mode": fields.choice("span", "generate"),
+    "reply": fields.choice("object", "text"),
+    "top_k": fields.integer(1, 100),
+    "max_answer_len": fields.integer(1),
+    "handle_impossible_answer": fields.boolean,
+    "min_score": fields.number(0, 1),
+    "align_to_words": fields.boolean,
+    "max_seq_len": fields.integer(8),
+    "doc_stride": fields.integer(0),
+    "max_question_len": fields.integer(1),
+    "max_windows": _max_windows,
+}
+ANSWER_CHECKS: dict[str, fields.Check] = {**_ANSWERING, **_DECODING}
+
+
+def merge(first: Mapping[str, Any], second: Mapping[str, Any]) -> dict[str, Any]:
+    """Parameters from two places in one request. Giving one of them two values is an error."""
+    merged = dict(first)
+    for name, value in second.items():
+        if merged.get(name) is None:
+            merged[name] = value
+        elif value is not None and value != merged[name]:
+            raise InputError(f"`{name}` is given twice, with different values. Keep one.")
+    return merged
+
+
+def _checked(given: Mapping[str, Any], checks: Mapping[str, fields.Check], kind: str) -> dict[str, Any]:
+    """The checked values under their main names. Null counts as left out."""
+    fields.refuse_unknown(given, {*checks, *_ALIASES}, kind)
+    clean: dict[str, Any] = {}
+    for name, value in given.items():
+        main = _ALIASES.get(name, name)
+        if value is not None and (checked := checks[main](name, value)) is not None:
+            clean = merge(clean, {main: checked})
+    return clean
+
+
+@dataclass(frozen=True)
+class Defaults:
+    """The endpoint's own defaults, from `parameters` in its settings."""
+
+    answering: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    generating: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+
+    @classmethod
+    def parse(cls, given: Mapping[str, Any]) -> "Defaults":
+        """`top_k` counts answers. What stands under `generation` holds for generation and chat alone."""
+        shared = {name: value for name, value in given.items() if name != "generation"}
+        clean = _checked(shared, {**GENERATE_CHECKS, **ANSWER_CHECKS}, "parameter")
+        generation = fields.mapping("generation", given.get("generation", {}))
+        defaults = cls(
+            {name: value for name, value in clean.items() if name in ANSWER_CHECKS},
+            {name: value for name, value in clean.items() if name not in _ANSWERING}
+            | _checked(generation, GENERATE_CHECKS, "parameter for generation"),
+        )
+        defaults.for_answering({})
+        return defaults
+
+    def for_generating(self, given: Mapping[str, Any]) -> GenerateOptions:
+        return GenerateOptions(**{**self.generating, **_checked(given, GENERATE_CHECKS, "parameter for generation")})
+
+    def for_answering(self, given: Mapping[str, Any]) -> AnswerOptions:
+        asked = _checked(given, ANSWER_CHECKS, "parameter for questions")
+        values = {**self.answering, **asked}
+        if "temperature" not in asked and ("temperature" in given or "temp" in given):
+            values["temperature"] = 0.0
+        if asked.get("handle_impossible_answer") is False:
+            if "min_score" in asked:
+                raise InputError("`min_score` needs `handle_impossible_answer`, which is false. Leave one out.")
+            values.pop("min_score", None)
+        options = AnswerOptions(
+            **{name: value for name, value in values.items() if name in _ANSWERING},
+            generation=GenerateOptions(**{name: value for name, value in values.items() if name in _DECODING}),
+        )
+        if options.top_k > 1 and (options.reply == "text" or options.mode == "generate"):
+            other = '`reply` "text"' if options.reply == "text" else '`mode` "generate"'
+            raise InputError(f"`top_k` is {options.top_k}, but {other} gives one answer. Set `top_k` to 1.")
+        unused = sorted((asked.keys() & _DECODING.keys()) - {"temperature", "max_new_tokens"})
+        if options.mode == "span" and unused:
+            raise InputError(f'`{unused[0]}` has no effect on a span. Leave it out, or set `mode` to "generate".')
+        if options.mode == "generate" and "max_answer_len" in asked:
+            raise InputError('`max_answer_len` bounds a span. With `mode` "generate", set `max_new_tokens`.')
+        return options

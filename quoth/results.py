@@ -1,0 +1,71 @@
+"""What answering and generating return."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+FinishReason = Literal["eos_token", "stop_sequence", "length", "loop"]
+
+
+@dataclass(frozen=True)
+class Windows:
+    """How many windows of the text the model read, and how many there are."""
+
+    read: int
+    total: int
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A quote: `context[start:end] == answer`, in code points. An empty `answer` means there is none."""
+
+    answer: str
+    score: float
+    start: int
+    end: int
+    document: str | int | None = None
+    windows: Windows = Windows(1, 1)
+    finish_reason: FinishReason | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        """The platform's reply shape, plus the keys that have something to say."""
+        reply: dict[str, Any] = {"answer": self.answer, "score": self.score, "start": self.start, "end": self.end}
+        if self.document is not None:
+            reply["document"] = self.document
+        if self.windows.total > 1:
+            reply["windows"] = {"read": self.windows.read, "total": self.windows.total}
+        if self.finish_reason is not None:
+            reply["finish_reason"] = self.finish_reason
+        return reply
+
+
+@dataclass(frozen=True)
+class Token:
+    """One generated token. `logprob` is the model's own, before penalties and temperature."""
+
+    id: int
+    text: str
+    logprob: float
+    special: bool
+
+
+@dataclass(frozen=True)
+class Generation:
+    """A whole reply. `reasoning` is what a chat model wrote inside `<think>`."""
+
+    text: str
+    finish_reason: FinishReason
+    tokens: tuple[Token, ...]
+    prompt_tokens: int
+    seed: int | None = None
+    reasoning: str = ""
+    truncated_tokens: int = 0  # dropped from the prompt, as `truncate` asked
+
+
+@dataclass(frozen=True)
+class Piece:
+    """One step of a stream. The pieces' `text` adds up to the reply; the last one carries `result`."""
+
+    text: str
+    reasoning: str = ""
+    token: Token | None = None
+    result: Generation | None = None

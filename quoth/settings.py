@@ -1,0 +1,146 @@
+"""Settings: `quoth.json`, overridden by `QUOTH_*` variables, overridden by arguments."""
+
+import difflib
+import json
+import logging
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from . import fields
+from .errors import InputError, SettingsError
+from .generation.chat_templates import check_chat_template
+from .options import Defaults
+from .qa.calibration import Fit
+from .qa.templates import check_template
+
+FILE_NAME = "quoth.json"
+FORMAT_VERSION = 1
+KERNELS = ("onednn", "fbgemm", "int8pack", "portable")
+
+
+@dataclass(frozen=True)
+class Settings:
+    model: str | None = None
+    revision: str | None = None
+    tokenizer: str | None = None
+    tokenizer_revision: str | None = None
+    gguf_file: str | None = None
+    trust_remote_code: bool = False
+    quantization: str = "auto"
+    kernel: str = "auto"
+    outlier_threshold: float = 6.0
+    threads: int | None = None
+    cache_mb: int = 256
+    template: str = "auto"
+    chat_template: str = "auto"
+    system: str | None = None
+    max_seconds: float | None = None  # 0 is no limit; None leaves it to the way in
+    parameters: Defaults = field(default_factory=Defaults)
+    calibration: Fit | None = None
+
+
+_TEXT: dict[str, fields.Check] = {
+    "model": fields.text,
+    "revision": fields.text,
+    "tokenizer": fields.text,
+    "tokenizer_revision": fields.text,
+    "gguf_file": fields.text,
+    "quantization": fields.choice("auto", "bitsandbytes", "none"),
+    "kernel": fields.choice("auto", *KERNELS),
+    "template": check_template,
+    "chat_template": check_chat_template,
+    "system": fields.string,
+}
+_CHECKS: dict[str, fields.Check] = {
+    **_TEXT,
+    "trust_remote_code": fields.boolean,
+    "outlier_threshold": fields.number(0, 1000),
+    "threads": fields.integer(1, 4096),
+    "cache_mb": fields.integer(0),
+    "max_seconds": fields.number(0, 1e9),
+    "parameters": lambda name, value: Defaults.parse(fields.mapping(name, value)),
+    "calibration": Fit.parse,
+}
+_VARIABLES = {f"QUOTH_{name.upper()}": name for name in _CHECKS}
+# Read by the server, by `quoth deploy` and by scripts/, not by the model.
+_OTHER_VARIABLES = {"QUOTH_API_KEY", "QUOTH_READ_TOKEN", "QUOTH_VENV"}
+_SWITCHES = {"1": True, "true": True, "yes": True, "on": True, "0": False, "false": False, "no": False, "off": False}
+
+
+def read_file(file: Path) -> dict[str, Any]:
+    """The values in a settings file, not yet checked, without `version`."""
+    try:
+        values = json.loads(file.read_bytes())
+    except (OSError, ValueError) as error:
+        raise SettingsError(f"{file} cannot be read as JSON ({error}). Fix the file.") from None
+    if not isinstance(values, dict):
+        raise SettingsError(f'{file} must hold a JSON object, such as {{"version": {FORMAT_VERSION}}}.')
+    version = values.pop("version", None)
+    if type(version) is not int or version != FORMAT_VERSION:
+        newer = type(version) is int and version > FORMAT_VERSION
+        fix = "Upgrade Quoth" if newer else f'Set "version": {FORMAT_VERSION}'
+        raise SettingsError(
+            f"{file}: `version` is {fields.describe(version)}, and this Quoth reads {FORMAT_VERSION}. {fix}."
+        )
+    return values
+
+
+def write_file(file: Path, values: Mapping[str, Any]) -> None:
+    """Replaces the file in one step, so that a crash cannot leave half of it."""
+    draft = file.with_name(file.name + ".part")
+    content = json.dumps({"version": FORMAT_VERSION, **values}, indent=2, ensure_ascii=False)
+    draft.write_text(content + "\n", encoding="utf-8")
+    draft.replace(file)
+
+
+def check_values(values: Mapping[str, Any], origin: str) -> dict[str, Any]:
+    try:
+        fields.refuse_unknown(values, _CHECKS, "setting")
+        return {name: _CHECKS[name](name, value) for name, value in values.items() if value is not None}
+    except InputError as error:
+        raise SettingsError(f"{origin}: {error}") from None
+
+
+def _from_variable(name: str, raw: str) -> Any:
+    if name in _TEXT:
+        return raw
+    if name == "trust_remote_code":
+        return _SWITCHES.get(raw.strip().lower(), raw)
+    try:
+        return json.loads(raw)
+    except ValueError:
+        return raw
+
+
+def from_environment() -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for variable, raw in os.environ.items():
+        if variable in _VARIABLES and raw:
+            name = _VARIABLES[variable]
+            values |= check_values({name: _from_variable(name, raw)}, variable)
+        elif variable.startswith("QUOTH_") and variable not in {*_VARIABLES, *_OTHER_VARIABLES}:
+            _refuse_misspelt(variable)
+    return values
+
+
+def _refuse_misspelt(variable: str) -> None:
+    """Others may use the prefix too: Kubernetes sets QUOTH_PORT and more for a service named quoth."""
+    known = [name.removeprefix("QUOTH_") for name in (*_VARIABLES, *_OTHER_VARIABLES)]
+    if close := difflib.get_close_matches(variable.removeprefix("QUOTH_"), known, n=1, cutoff=0.75):
+        raise SettingsError(f"{variable} is not a known variable. Did you mean QUOTH_{close[0]}?")
+    logging.getLogger("quoth").warning("%s is not a setting of Quoth, and has no effect on it.", variable)
+
+
+def load_settings(file: Path | None, *overrides: Mapping[str, Any]) -> Settings:
+    """The file's settings, under layers of values that are already checked."""
+    values = check_values(read_file(file), str(file)) if file else {}
+    for layer in overrides:
+        if layer.get("model", values.get("model")) != values.get("model"):
+            # These pin the files of the model that is being replaced.
+            for name in ("revision", "tokenizer", "tokenizer_revision", "gguf_file"):
+                values.pop(name, None)
+        values |= layer
+    return Settings(**values)

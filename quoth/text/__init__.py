@@ -1,0 +1,1 @@
+"""Pure functions over text: where words, sentences and windows begin and end."""
