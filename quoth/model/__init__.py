@@ -1,0 +1,1 @@
+"""Finding, loading and quantizing a model and its tokenizer."""
