@@ -1,0 +1,1 @@
+"""Forward passes of causal models, with their attention caches."""

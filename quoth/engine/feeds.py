@@ -1,0 +1,57 @@
+"""What a task asks of a causal model, and what a model must offer in return."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from torch import Tensor
+
+
+class Thread:
+    """The tokens that one task has fed: a trunk, and branches that each see only their own ancestors."""
+
+    def __init__(self) -> None:
+        self.tokens: list[int] = []
+        self.trunk = 0
+        self.lineage: dict[int, tuple[int, ...]] = {}  # for each branch slot, its path from the trunk
+        self.memory: Any = None  # the runner's attention cache
+
+    def extend(self, tokens: list[int], parents: list[int] | None) -> list[int]:
+        """Records new tokens and returns their positions."""
+        first = len(self.tokens)
+        self.tokens += tokens
+        if parents is None:
+            assert not self.lineage, "the trunk cannot grow under its branches"
+            self.trunk = len(self.tokens)
+            return list(range(first, self.trunk))
+        for slot, parent in enumerate(parents, start=first):
+            self.lineage[slot] = (*self.lineage.get(parent, ()), slot)
+        return [self.position(slot) for slot in range(first, len(self.tokens))]
+
+    def position(self, slot: int) -> int:
+        return slot if slot < self.trunk else self.trunk - 1 + len(self.lineage[slot])
+
+    def rewind(self, length: int) -> None:
+        """Forgets all branches, and the trunk after `length` tokens."""
+        assert length <= self.trunk
+        del self.tokens[length:]
+        self.trunk = length
+        self.lineage = {}
+
+
+@dataclass(frozen=True)
+class Feed:
+    """Tokens to add to a thread. The reply is the logits after those at the indices in `wanted`."""
+
+    thread: Thread
+    tokens: list[int]
+    wanted: list[int]
+    parents: list[int] | None = None  # the slot that each token follows; None extends the trunk
+    stepwise: bool = False  # a decoding step, which may share a pass with other requests' steps
+    states: list[Tensor] | None = None  # if given, it receives the middle layer's states at the wanted indices
+
+
+class Runner(Protocol):
+    # Whether several threads can share a pass, and whether their caches are of the class KeyValues.
+    packs: bool
+
+    def run(self, feeds: list[Feed]) -> list[Tensor]: ...

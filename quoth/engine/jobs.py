@@ -1,0 +1,116 @@
+"""Jobs: tasks written as generators that stop before each forward pass.
+
+A job yields a `Feed` and is sent its logits. It may also yield a `Piece` of its reply, or None to
+let others run. Whoever drives it decides when passes run and which of them are shared.
+"""
+
+import contextlib
+import math
+import time
+from collections.abc import Callable, Generator, Iterator
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor
+
+from ..errors import NumericError, OutOfMemoryError, TimeLimitError
+from ..results import Piece
+from .feeds import Feed
+
+T = TypeVar("T")
+Job = Generator[Feed | Piece | None, Any, T]
+RunPass = Callable[[list[Feed]], list[Tensor]]
+
+
+class Deadline:
+    def __init__(self, seconds: float | None) -> None:
+        self._seconds = seconds
+        self.restart()
+
+    def restart(self) -> None:
+        self._end = time.monotonic() + self._seconds if self._seconds else math.inf
+
+    @property
+    def passed(self) -> bool:
+        return time.monotonic() >= self._end
+
+    def check(self) -> None:
+        if self.passed:
+            raise TimeLimitError(
+                f"`max_seconds` ({self._seconds:g}) ran out before this was answered. "
+                "Send less in one request, or raise that setting."
+            )
+
+
+def check_finite(logits: Tensor) -> None:
+    """Minus infinity is a fair way to rule a token out. NaN and plus infinity are not."""
+    if logits.numel() and not logits.amax(-1).isfinite().all():
+        raise NumericError(
+            "The model's logits are NaN or infinite. Its weights may be damaged, or its precision too low: "
+            'try `quantization` "none".'
+        )
+
+
+@contextlib.contextmanager
+def named_memory_errors() -> Iterator[None]:
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        if not isinstance(error, MemoryError | torch.OutOfMemoryError) and "allocate memory" not in str(error):
+            raise
+        # The traceback holds the failed pass's tensors.
+        error.__traceback__ = None
+        torch.cuda.empty_cache()
+        raise OutOfMemoryError(
+            "This request ran out of memory. Send less text, lower `max_new_tokens`, or use a larger instance."
+        ) from None
+
+
+def advance(job: Job[T], reply: Tensor | Exception | None) -> Feed | Piece | None:
+    """Runs a job up to its next stop. A failed pass is raised inside the job that asked for it."""
+    with torch.inference_mode(), named_memory_errors():
+        return job.throw(reply) if isinstance(reply, Exception) else job.send(reply)
+
+
+def stream(job: Job[T], run_pass: RunPass) -> Generator[Piece, None, T]:
+    """Drives one job alone."""
+    reply: Tensor | Exception | None = None
+    with contextlib.closing(job):
+        while True:
+            try:
+                step, reply = advance(job, reply), None
+            except StopIteration as stop:
+                result: T = stop.value
+                return result
+            if isinstance(step, Piece):
+                yield step
+            elif step is not None:
+                try:
+                    reply = run_pass([step])[0]
+                except OutOfMemoryError as error:
+                    reply = error
+
+
+def finish(job: Job[T], run_pass: RunPass) -> T:
+    pieces = stream(job, run_pass)
+    while True:
+        try:
+            next(pieces)
+        except StopIteration as stop:
+            result: T = stop.value
+            return result
+
+
+def until(deadline: Deadline, job: Job[T]) -> Job[T]:
+    """The same job, but it raises `TimeLimitError` rather than start a pass after the deadline."""
+    reply = None
+    with contextlib.closing(job):
+        while True:
+            try:
+                step = job.send(reply)
+            except StopIteration as stop:
+                result: T = stop.value
+                return result
+            if not isinstance(step, Piece):
+                deadline.check()
+            reply = yield step
