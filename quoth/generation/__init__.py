@@ -1,0 +1,1 @@
+"""Free text: sampling, decoding and stopping."""

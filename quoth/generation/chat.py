@@ -1,0 +1,135 @@
+"""Chat prompts from a model's own template, and what that template says about how a turn ends."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import jinja2
+
+from .. import fields
+from ..errors import InputError, SettingsError
+from ..model.tokens import Span, Tokenizer
+from .chat_templates import ALPACA_HEADERS, NAMED
+
+MAX_MESSAGES = 2000
+_ROLES = {"system": "system", "developer": "system", "user": "user", "assistant": "assistant"}
+# Clients send these back with an earlier reply. They carry nothing for the prompt.
+_ECHOED_KEYS = ("refusal", "reasoning", "reasoning_content", "annotations")
+_QUESTION, _REPLY, _FOLLOW_UP = "QuothFirst", "QuothReply", "QuothAgain"
+
+Message = dict[str, str]
+
+
+def _content(name: str, value: Any) -> str:
+    if not isinstance(value, list):
+        return fields.string(name, value)
+    for index, part in enumerate(value):
+        if not isinstance(part, Mapping) or part.get("type") != "text":
+            raise InputError(f'`{name}[{index}]` must be {{"type": "text", "text": ...}}: Quoth reads text only.')
+    return "\n".join(fields.string(f"{name}[{index}].text", part.get("text")) for index, part in enumerate(value))
+
+
+def parse_messages(name: str, value: Any) -> list[Message]:
+    messages = []
+    for index, item in enumerate(fields.items(name, value, MAX_MESSAGES)):
+        at, given = f"{name}[{index}]", fields.mapping(f"{name}[{index}]", item)
+        used = [key for key, content in given.items() if content not in (None, []) and key not in _ECHOED_KEYS]
+        fields.refuse_unknown(used, ("role", "content"), f"key of `{at}`")
+        role = _ROLES[fields.choice(*_ROLES)(f"{at}.role", given.get("role"))]
+        messages.append({"role": role, "content": _content(f"{at}.content", given.get("content"))})
+    if all(fields.is_blank(message["content"]) for message in messages):
+        raise InputError(f"Every `content` in `{name}` is blank. Send some text.")
+    return messages
+
+
+@dataclass(frozen=True)
+class Rendered:
+    text: str
+    plain: list[Span]
+
+
+class ChatFormat:
+    def __init__(self, tokenizer: Tokenizer, setting: str) -> None:
+        self._tokenizer = tokenizer
+        self._source = None if setting == "auto" else NAMED.get(setting, setting)
+        own = "tokenizer" if tokenizer.pretrained.chat_template else None
+        self.name = own if setting == "auto" else setting if setting in NAMED else "custom"
+        markup = sorted((tokenizer.name_of(id_) for id_ in tokenizer.control_ids), key=len, reverse=True)
+        if setting == "chatml":
+            markup += ["<|im_start|>", "<|im_end|>"]
+        self._markup = re.compile("|".join(re.escape(name) for name in markup if name) or "(?!)", re.IGNORECASE)
+        self.sample = ""  # a short conversation in this template
+        self.closer_id: int | None = None
+        self.header_ids: tuple[int, ...] = ()
+        self.headers: tuple[str, ...] = ALPACA_HEADERS if setting == "alpaca" else ()
+        if self.name is not None:
+            try:
+                self._learn_turn_end()
+            except InputError as error:
+                if setting != "auto":
+                    raise SettingsError(f"`chat_template` does not work: {error}") from None
+
+    def _learn_turn_end(self) -> None:
+        """Whatever stands between a reply and the next question ends a turn: its closer, and the next header."""
+        turns = zip(("user", "assistant", "user"), (_QUESTION, _REPLY, _FOLLOW_UP), strict=True)
+        self.sample = self._apply([{"role": role, "content": content} for role, content in turns])
+        between = self.sample.partition(_REPLY)[2].partition(_FOLLOW_UP)[0]
+        ids = self._tokenizer.encode(between, continues=True).ids
+        control = [id_ for id_ in ids if id_ in self._tokenizer.control_ids]
+        if control:
+            self.closer_id, self.header_ids = control[0], tuple(control[1:])
+        elif not self.headers:
+            lines = [line.strip() for line in between.splitlines() if line.strip()]
+            # Words such as "User:" are a header only at the start of a line.
+            self.headers = tuple("\n" * (line[0].isalnum() and "\n" in between) + line for line in lines)
+
+    def _apply(self, messages: list[Message]) -> str:
+        if self.name is None:
+            raise InputError(
+                '`messages` need a chat template, and this model ships none. Set `chat_template` to "chatml" '
+                '(MPT-chat) or "alpaca" (MPT-instruct), or send a raw prompt as a string.'
+            )
+        try:
+            return str(
+                self._tokenizer.pretrained.apply_chat_template(
+                    messages, chat_template=self._source, tokenize=False, add_generation_prompt=True
+                )
+            )
+        except (jinja2.TemplateError, TypeError, ValueError) as error:
+            if messages[0]["role"] == "system" and [message["role"] for message in messages[1:2]] == ["user"]:
+                # Gemma and Mistral have no system turn. Their makers put it at the head of the first question.
+                joined = messages[0]["content"] + "\n\n" + messages[1]["content"]
+                return self._apply([{"role": "user", "content": joined}, *messages[2:]])
+            raise InputError(f"The model's chat template refuses these `messages`: {error}") from None
+
+    def render(self, messages: list[Message]) -> Rendered:
+        """Marks what looks like a control token in the contents, and finds the marks in the result.
+
+        The mark stands inside the token, so templates that search the contents for one do not see it either.
+        """
+        used = set("".join(message["content"] for message in messages))
+        mark = next((char for char in map(chr, range(0xF0000, 0xFFFFE)) if char not in used), None)
+        if mark is None:
+            raise InputError("`messages` use every private-use character of Unicode's plane 15. Remove some.")
+        marked = [
+            {**message, "content": self._markup.sub(lambda m: m[0][0] + mark + m[0][1:], message["content"])}
+            for message in messages
+        ]
+        pieces, plain, at = self._apply(marked).split(mark), [], 0
+        for piece in pieces[:-1]:
+            at += len(piece)
+            plain.append((at - 1, at))
+        return Rendered("".join(pieces), plain)
+
+    def encode(self, messages: list[Message], system: str | None) -> tuple[list[int], bool]:
+        """The prompt's tokens, and whether it leaves the model inside a `<think>` block."""
+        if system and messages[0]["role"] != "system":
+            messages = [{"role": "system", "content": system}, *messages]
+        rendered = self.render(messages)
+        opener = len(rendered.text.rstrip()) - len("<think>")
+        thinking = rendered.text.startswith("<think>", opener) and not messages[-1]["content"].rstrip().endswith(
+            "<think>"
+        )
+        ids = self._tokenizer.encode(rendered.text, rendered.plain).ids
+        return self._tokenizer.with_one_bos(ids), thinking

@@ -1,0 +1,92 @@
+"""The one decoding loop. A whole reply is its stream, collected."""
+
+import contextlib
+import itertools
+from collections.abc import Callable, Sequence
+
+from ..engine.causal import CHUNK, CausalModel
+from ..engine.feeds import Feed
+from ..engine.jobs import Deadline, Job, check_finite, until
+from ..errors import InputError, TimeLimitError
+from ..results import Generation, Piece
+from .drafting import Drafter
+from .reply import Reply, Task
+from .sampling import Sampler, generation_config
+
+DEFAULT_NEW_TOKENS = 256
+
+
+class Writer:
+    def __init__(self, model: CausalModel, end_ids: Sequence[int]) -> None:
+        self._model, self.end_ids = model, tuple(end_ids)
+        # A wrong guess must cost nothing but time: the cache must step back, and rows must not affect each other.
+        self.drafts = model.shares_passes
+
+    def budget(self, task: Task) -> int:
+        """How many tokens the reply may have. Raises if the prompt leaves too little room."""
+        length, limit, asked = sum(map(len, task.parts)), self._model.max_tokens, task.options.max_new_tokens
+        if length + (asked or 1) > limit:
+            wanted = f" and `max_new_tokens` is {asked:,}" if asked else ""
+            raise InputError(
+                f"The prompt has {length:,} tokens{wanted}, but the model reads {limit:,} in all. Shorten "
+                "`inputs`, lower `max_new_tokens`, or set `truncate` to keep only the prompt's last tokens."
+            )
+        return asked or min(DEFAULT_NEW_TOKENS, limit - length)
+
+    def write(self, task: Task, deadline: Deadline) -> Job[Generation]:
+        """Yields a piece for each token. The last piece carries the result."""
+        tokenizer, prompt = self._model.tokenizer, list(itertools.chain(*task.parts))
+        end_ids = (*self.end_ids, *task.header_ids)
+        config = generation_config(task.options, self.budget(task), end_ids, tokenizer.pretrained.pad_token_id)
+        sampler, reply = Sampler(config, task.options), Reply(tokenizer, task, prompt, config.eos_token_id)
+        pieces: list[Piece] = []
+
+        def add(piece: Piece) -> Piece:
+            pieces.append(piece if pieces else Piece(task.echo + piece.text, piece.reasoning, piece.token))
+            return pieces[-1]
+
+        last = Piece("")
+        with contextlib.suppress(TimeLimitError):
+            last = yield from self._decode(task, config.max_new_tokens, sampler, reply, add, deadline)
+        rest = reply.close()
+        last = add(Piece(last.text + rest.text, last.reasoning + rest.reasoning, last.token))
+        result = Generation(
+            "".join(piece.text for piece in pieces),
+            reply.finish_reason or "length",
+            tuple(reply.tokens),
+            len(prompt),
+            sampler.seed,
+            "".join(piece.reasoning for piece in pieces),
+            task.truncated,
+        )
+        yield Piece(last.text, last.reasoning, last.token, result)
+        return result
+
+    def _decode(
+        self, task: Task, budget: int, sampler: Sampler, reply: Reply, add: Callable[[Piece], Piece], deadline: Deadline
+    ) -> Job[Piece]:
+        """Yields every piece but the last, which it returns."""
+        history, tail = list(itertools.chain(*task.parts)), list(task.parts[-1])
+        cached = (len(tail) - 1) // CHUNK * CHUNK
+        reading = self._model.read(
+            [*task.parts[:-1], tail[:cached]], len(tail) - cached + min(budget, CHUNK), decodes=True
+        )
+        thread = yield from until(deadline, reading)
+        feed = Feed(thread, tail[cached:], [len(tail) - cached - 1])
+        drafter, draft = Drafter(), list[int]()
+        while True:
+            rows = yield feed
+            for confirmed, logits in enumerate(rows):
+                check_finite(logits)
+                token = sampler.choose(logits, history)
+                history.append(token)
+                piece = reply.add(token, float(logits[token] - logits.logsumexp(-1)))
+                if reply.finish_reason or len(reply.tokens) == budget or deadline.passed:
+                    return piece
+                yield add(piece)
+                if draft[confirmed : confirmed + 1] != [token]:
+                    break
+            drafter.learn(len(draft), confirmed)
+            thread.rewind(len(history) - 1)
+            draft = drafter.guess(history, budget - len(reply.tokens) - 1) if self.drafts else []
+            feed = Feed(thread, [token, *draft], list(range(len(draft) + 1)), stepwise=True)

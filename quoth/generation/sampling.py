@@ -1,0 +1,93 @@
+"""Choosing the next token. Everything here belongs to one request."""
+
+import secrets
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from transformers import (
+    GenerationConfig,
+    MinPLogitsWarper,
+    NoRepeatNGramLogitsProcessor,
+    RepetitionPenaltyLogitsProcessor,
+    TopKLogitsWarper,
+    TopPLogitsWarper,
+    TypicalLogitsWarper,
+)
+
+from ..options import GenerateOptions
+
+# Below this temperature, sampling is greedy decoding with a risk of overflow.
+_COLDEST = 1e-5
+
+
+def generation_config(options: GenerateOptions, budget: int, end_ids: Sequence[int], pad_id: int | None) -> Any:
+    """A new config, made from the request alone: the model's own sampling defaults never apply."""
+    temperature = 1.0 if options.temperature is None else options.temperature
+    sampling = {
+        "do_sample": True,
+        "temperature": temperature,
+        "top_k": options.top_k,
+        "top_p": options.top_p,
+        "typical_p": options.typical_p,
+        "min_p": options.min_p,
+    }
+    return GenerationConfig(
+        max_new_tokens=budget,
+        eos_token_id=list(end_ids),
+        pad_token_id=next(iter(end_ids), None) if pad_id is None else pad_id,
+        repetition_penalty=options.repetition_penalty,
+        no_repeat_ngram_size=options.no_repeat_ngram_size,
+        **(sampling if options.samples and temperature >= _COLDEST else {"do_sample": False}),
+    )
+
+
+class Sampler:
+    def __init__(self, config: Any, options: GenerateOptions) -> None:
+        self._config, self._options = config, options
+        self._written: Counter[int] = Counter()
+        self._penalties: list[Any] = []
+        self._filters: list[Any] = []
+        self.seed: int | None = None
+        if config.repetition_penalty != 1:
+            self._penalties.append(RepetitionPenaltyLogitsProcessor(config.repetition_penalty))
+        if config.no_repeat_ngram_size:
+            self._penalties.append(NoRepeatNGramLogitsProcessor(config.no_repeat_ngram_size))
+        if config.do_sample:
+            # 53 bits, so that JavaScript can send the reported seed back unchanged.
+            self.seed = secrets.randbits(53) if options.seed is None else options.seed
+            self._random = torch.Generator().manual_seed(self.seed)
+            filters = [
+                (TopKLogitsWarper, config.top_k, 0),
+                (TopPLogitsWarper, config.top_p, 1),
+                (MinPLogitsWarper, config.min_p, 0),
+                (TypicalLogitsWarper, config.typical_p, 1),
+            ]
+            self._filters = [kind(value) for kind, value, off in filters if value != off]
+
+    def _penalised(self, logits: Tensor, history: list[int]) -> Tensor:
+        frequency, presence = self._options.frequency_penalty, self._options.presence_penalty
+        if not (self._penalties or frequency or presence):
+            return logits
+        scores = logits[None].clone()
+        for penalty in self._penalties:
+            scores = penalty(torch.tensor([history]), scores)
+        if self._written:
+            scores[0, list(self._written)] -= torch.tensor(list(self._written.values())) * frequency + presence
+        # A chat prompt is full of end ids. Penalising them is how replies come to never stop.
+        scores[0, self._config.eos_token_id] = logits[self._config.eos_token_id]
+        return scores[0] if scores.isfinite().any() else logits
+
+    def choose(self, logits: Tensor, history: list[int]) -> int:
+        scores = self._penalised(logits, history)
+        if self._config.do_sample:
+            scores = ((scores - scores.max()) / self._config.temperature)[None]
+            for keep_likely in self._filters:
+                scores = keep_likely(None, scores)
+            token = int(torch.multinomial(scores[0].softmax(-1), 1, generator=self._random))
+        else:
+            token = int(scores.numpy().argmax())
+        self._written[token] += 1
+        return token
