@@ -1,0 +1,130 @@
+"""Turning a reader's raw evidence into the chance that a reply is right."""
+
+import base64
+import contextlib
+import dataclasses
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib import resources
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import fields
+from ..errors import InputError
+
+Evidence = Mapping[str, float]
+State = NDArray[np.float32]
+# "span" and "none" are log odds from the model. "in_sentence" is the share of the question's terms
+# that stand in the span's sentence. "probe" is a linear reading of a causal model's state.
+SIGNALS = ("span", "none", "in_sentence", "probe")
+
+
+def log_odds(probability: float) -> float:
+    bounded = min(max(probability, 1e-12), 1 - 1e-6)
+    return math.log(bounded / (1 - bounded))
+
+
+def predict(weights: Mapping[str, float], evidence: Evidence) -> float:
+    total = sum(weight * (1.0 if name == "bias" else evidence[name]) for name, weight in weights.items())
+    return 1 / (1 + math.exp(min(-total, 700)))
+
+
+def probe_inputs(state: State) -> State:
+    """The state at unit length, and a 1 for the bias."""
+    return np.append(state / max(float(np.linalg.norm(state)), 1e-12), np.float32(1))
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What a fit was made for. `fingerprint` knows the weights wherever they lie; `model` is for people."""
+
+    model: str
+    fingerprint: str
+    template: str
+    precision: str
+
+    def difference(self, loaded: "Subject") -> str | None:
+        if self.fingerprint != loaded.fingerprint:
+            return f"it was fitted for another model ({self.model}, weights {self.fingerprint})"
+        for name in ("template", "precision"):
+            if getattr(self, name) != getattr(loaded, name):
+                return f"it was fitted for the {name} {getattr(self, name)}, not {getattr(loaded, name)}"
+        return None
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Two logistic models: that the text holds an answer, and that the best span is right if it does."""
+
+    subject: Subject
+    answerable: Mapping[str, float]
+    right: Mapping[str, float]
+    threshold: float
+    questions: int
+    probe: str | None = None  # weights for `probe_inputs`, as little-endian float32 in base64
+
+    def read_state(self, state: State | None) -> float:
+        if self.probe is None or state is None:
+            return 0.0
+        return float(np.frombuffer(base64.b64decode(self.probe), "<f4") @ probe_inputs(state))
+
+    def to_dict(self) -> dict[str, Any]:
+        values = dataclasses.asdict(self)
+        return {**values.pop("subject"), **values}
+
+    @classmethod
+    def parse(cls, name: str, value: Any) -> "Fit":
+        subject = [field.name for field in dataclasses.fields(Subject)]
+        try:
+            given = fields.mapping(name, value)
+            fields.refuse_unknown(
+                given, [*subject, "answerable", "right", "threshold", "questions", "probe"], f"key of `{name}`"
+            )
+            return cls(
+                Subject(*(fields.text(f"{name}.{key}", given.get(key)) for key in subject)),
+                _weights(f"{name}.answerable", given.get("answerable")),
+                _weights(f"{name}.right", given.get("right")),
+                fields.number(0, 1)(f"{name}.threshold", given.get("threshold")),
+                fields.integer(1)(f"{name}.questions", given.get("questions")),
+                None if given.get("probe") is None else _probe(f"{name}.probe", given["probe"]),
+            )
+        except InputError as error:
+            raise InputError(f"{error} Run `quoth calibrate` to write it anew.") from None
+
+
+def pack_probe(weights: NDArray[np.floating]) -> str:
+    return base64.b64encode(weights.astype("<f4").tobytes()).decode()
+
+
+def _probe(name: str, value: Any) -> str:
+    with contextlib.suppress(ValueError, TypeError):
+        if np.isfinite(np.frombuffer(base64.b64decode(value, validate=True), "<f4")).all():
+            return fields.text(name, value)
+    raise fields.must_be(name, "numbers in base64", value)
+
+
+def _weights(name: str, value: Any) -> dict[str, float]:
+    fields.refuse_unknown(fields.mapping(name, value), ("bias", *SIGNALS), f"key of `{name}`")
+    return {key: fields.number(-1e6, 1e6)(f"{name}.{key}", weight) for key, weight in value.items()}
+
+
+def choose_fit(own: Fit | None, loaded: Subject) -> tuple[Fit | None, str]:
+    """The fit to use, and a sentence for `info`. The owner's comes first, then one that ships with Quoth."""
+    note = ""
+    if own is not None:
+        difference = own.subject.difference(loaded)
+        if difference is None:
+            return own, f"the owner's fit, on {own.questions} questions"
+        note = f"; the owner's fit is not used: {difference}"
+    for values in json.loads(resources.files(__package__).joinpath("fits.json").read_bytes()):
+        shipped = Fit.parse("fits.json", values)
+        difference = shipped.subject.difference(loaded)
+        if difference is None:
+            return shipped, f"the shipped fit, on {shipped.questions} questions{note}"
+        if shipped.subject.fingerprint == loaded.fingerprint:
+            note += f"; the shipped fit is not used: {difference}"
+    return None, f"none: scores are raw probabilities{note}"

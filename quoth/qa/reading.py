@@ -1,0 +1,75 @@
+"""What every reader, causal or encoder, takes and gives."""
+
+import heapq
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from ..engine.jobs import Deadline, Job
+from ..model.tokens import Tokenizer
+from ..options import AnswerOptions
+from ..results import FinishReason
+from .calibration import State
+from .documents import Window
+
+
+@dataclass(frozen=True)
+class Candidate:
+    text: str
+    start: int
+    end: int
+    probability: float
+    finish_reason: FinishReason | None = None
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One window's candidates for one question."""
+
+    window: Window
+    candidates: list[Candidate]
+    none: float  # the probability that this window holds no answer
+    # For models that always pick something: the log of this window's weight against the others.
+    strength: float | None = None
+    state: State | None = None  # a causal model's, as it is about to answer
+
+
+@dataclass(eq=False)
+class Question:
+    """A question on its way to an answer."""
+
+    text: str
+    window_size: int
+    windows: list[Window] = field(default_factory=list)  # those to read
+    total: int = 0
+    readings: list[Reading] = field(default_factory=list)
+    _best: dict[str, float] = field(default_factory=dict)
+
+    def add(self, reading: Reading) -> None:
+        self.readings.append(reading)
+        for candidate in reading.candidates:
+            self._best[candidate.text] = max(candidate.probability, self._best.get(candidate.text, 0.0))
+
+    def floor(self, count: int) -> float:
+        """The probability that a span must beat to be among the best `count` so far."""
+        return heapq.nlargest(count, self._best.values())[-1] if len(self._best) >= count else 0.0
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """A reader's defaults and limits, in tokens."""
+
+    max_seq_len: int
+    doc_stride: int
+    max_question_len: int
+    max_windows: int
+    limit: int  # the largest `max_seq_len`
+    separators: int = 0  # the part of `max_seq_len` that the model's own tokens take
+
+
+class Reader(Protocol):
+    tokenizer: Tokenizer
+
+    def sizes(self, options: AnswerOptions) -> Sizes: ...
+
+    def read(self, window: Window, questions: list[Question], options: AnswerOptions, deadline: Deadline) -> Job[None]:
+        """Adds a reading of the window to each question, as soon as it is made."""

@@ -1,0 +1,69 @@
+"""Best-first search for the most probable spans.
+
+A span's probability is that of its tokens, times that of stopping after them. It only falls as the
+span grows, so the search is exact when it ends: nothing left open can beat the spans that it has.
+"""
+
+import heapq
+import itertools
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .trie import Node, SpanTrie
+
+# Guesses that only decide what is fed early, never the result: the chance that a span goes on
+# with a given token, how far below the likeliest open node a pass still reaches, and how far
+# below the bar a guess is still cheaper than another pass.
+_GOES_ON = math.log(0.7)
+_REACH = math.log(0.01)
+_PAST_THE_BAR = math.log(0.3)
+
+
+class SpanSearch:
+    def __init__(self, trie: SpanTrie, stop_ids: NDArray[np.int64], count: int, floor: float) -> None:
+        self._trie, self._stop_ids, self._count = trie, stop_ids, count
+        self._floor = math.log(floor) if floor > 0 else -math.inf
+        self._open = {trie.root: 0.0}  # log probabilities of nodes whose next token is not scored yet
+        self.best: list[tuple[float, Node]] = []
+
+    @property
+    def _bar(self) -> float:
+        return max(self._floor, self.best[-1][0]) if len(self.best) == self._count else self._floor
+
+    def record(self, node: Node, next_token: NDArray[np.float32]) -> None:
+        """Takes the log probabilities of what follows `node`. Parents come before their children."""
+        reached = self._open.pop(node, None)
+        if reached is None:
+            return
+        if reached >= self._bar:
+            for child in self._trie.children(node):
+                self._open[child] = reached + float(next_token[child.token])
+        if node.spans:
+            stops = (
+                float(np.logaddexp.reduce(next_token[self._stop_ids], initial=-np.inf)) if len(self._stop_ids) else 0.0
+            )
+            self.best.append((reached + min(stops, 0.0), node))
+            self.best.sort(key=lambda found: -found[0])
+            del self.best[self._count :]
+
+    def propose(self, budget: int) -> list[Node]:
+        """The nodes to feed next, parents first: the likeliest open ones, and guesses at what follows them."""
+        bar = self._bar
+        self._open = {node: reached for node, reached in self._open.items() if reached > bar or bar == -math.inf}
+        order = itertools.count()
+        queue = [(-reached, next(order), node) for node, reached in self._open.items()]
+        heapq.heapify(queue)
+        if not queue:
+            return []
+        # Once there is a bar, every open node above it must be fed sooner or later.
+        least = bar + _PAST_THE_BAR if self.best else max(bar + _PAST_THE_BAR, _REACH - queue[0][0])
+        chosen: list[Node] = []
+        while queue and len(chosen) < budget and -queue[0][0] >= least:
+            cost, _, node = heapq.heappop(queue)
+            chosen.append(node)
+            children = self._trie.children(node)
+            for child in children:
+                heapq.heappush(queue, (cost - _GOES_ON + math.log(len(children)), next(order), child))
+        return chosen
