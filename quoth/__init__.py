@@ -1,0 +1,41 @@
+"""Exact answers from a language model: a span of the context, with offsets and a score."""
+
+from typing import TYPE_CHECKING, Any
+
+from .errors import InputError, LoadError, NumericError, OutOfMemoryError, QuothError, SettingsError, TimeLimitError
+from .results import Answer, Generation, Piece, Token, Windows
+
+if TYPE_CHECKING:
+    from .api import Quoth
+    from .endpoint import EndpointHandler
+
+__version__ = "0.1.0"
+__all__ = [
+    "Answer",
+    "EndpointHandler",
+    "Generation",
+    "InputError",
+    "LoadError",
+    "NumericError",
+    "OutOfMemoryError",
+    "Piece",
+    "Quoth",
+    "QuothError",
+    "SettingsError",
+    "TimeLimitError",
+    "Token",
+    "Windows",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # These import torch, which takes seconds that `quoth --help` should not spend.
+    if name == "Quoth":
+        from .api import Quoth
+
+        return Quoth
+    if name == "EndpointHandler":
+        from .endpoint import EndpointHandler
+
+        return EndpointHandler
+    raise AttributeError(f"module 'quoth' has no attribute {name!r}")

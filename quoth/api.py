@@ -1,0 +1,102 @@
+"""The Python interface."""
+
+import copy
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from .engine import jobs
+from .errors import InputError
+from .qa.documents import name_questions, parse_documents
+from .qa.verdict import Verdict
+from .results import Answer, Generation, Piece
+from .runtime import Runtime
+
+Documents = Sequence[str | Mapping[str, Any]]
+Messages = Sequence[Mapping[str, Any]]
+
+
+class Quoth:
+    """A model, loaded once.
+
+    `path` is a model folder, a Hub id, a folder with a `quoth.json`, or such a file. Keyword
+    arguments are settings. The methods take the same parameters as the endpoint.
+    """
+
+    def __init__(self, path: str | os.PathLike[str] | None = None, **settings: Any) -> None:
+        self._runtime = Runtime(path, settings)
+
+    @property
+    def info(self) -> dict[str, Any]:
+        """What was really loaded."""
+        return copy.deepcopy(self._runtime.info)
+
+    def answer(
+        self, question: str, context: str | None = None, *, documents: Documents | None = None, **parameters: Any
+    ) -> Answer:
+        """The best answer."""
+        return self._verdicts({"question": question}, context, documents, _single(parameters))[0].answers[0]
+
+    def answers(
+        self, question: str, context: str | None = None, *, documents: Documents | None = None, **parameters: Any
+    ) -> list[Answer]:
+        """Up to `top_k` distinct answers, best first."""
+        return self._verdicts({"question": question}, context, documents, parameters)[0].answers
+
+    def answer_each(
+        self,
+        questions: Sequence[str],
+        context: str | None = None,
+        *,
+        documents: Documents | None = None,
+        **parameters: Any,
+    ) -> list[Answer]:
+        """The best answer to each question. A causal model reads the text once for all of them."""
+        return [
+            verdict.answers[0]
+            for verdict in self._verdicts(name_questions(questions), context, documents, _single(parameters))
+        ]
+
+    def generate(self, prompt: str, **parameters: Any) -> Generation:
+        """Continues a raw prompt."""
+        return self._finish(self._runtime.write(self._runtime.raw_task("prompt", prompt, parameters), self._deadline()))
+
+    def chat(self, messages: Messages, **parameters: Any) -> Generation:
+        """The assistant's next turn."""
+        task = self._runtime.chat_task("messages", messages, parameters)
+        return self._finish(self._runtime.write(task, self._deadline()))
+
+    def stream(self, prompt: str | Messages, **parameters: Any) -> Iterator[Piece]:
+        """`generate` for a string, `chat` for messages, a piece at a time."""
+        runtime = self._runtime
+        if isinstance(prompt, str):
+            task = runtime.raw_task("prompt", prompt, parameters)
+        else:
+            task = runtime.chat_task("messages", prompt, parameters)
+        return jobs.stream(runtime.write(task, self._deadline()), runtime.run_pass)
+
+    def _deadline(self) -> jobs.Deadline:
+        return jobs.Deadline(self._runtime.settings.max_seconds)
+
+    def _finish(self, job: jobs.Job[jobs.T]) -> jobs.T:
+        return jobs.finish(job, self._runtime.run_pass)
+
+    def _verdicts(
+        self, questions: dict[str, Any], context: Any, documents: Any, parameters: dict[str, Any]
+    ) -> list[Verdict]:
+        if parameters.get("reply") == "text":
+            raise InputError("`reply` shapes the handler's JSON. In Python, read `.answer` of the result.")
+        options = self._runtime.settings.parameters.for_answering({**parameters, "reply": "object"})
+        job = self._runtime.answerer.answer(questions, parse_documents(context, documents), options, self._deadline())
+        verdicts = []
+        for outcome in self._finish(job):
+            if isinstance(outcome, Exception):
+                raise outcome
+            verdicts.append(outcome)
+        return verdicts
+
+
+def _single(parameters: dict[str, Any]) -> dict[str, Any]:
+    if parameters.get("top_k") not in (None, 1):
+        raise InputError("`top_k` asks for several answers, and this method returns one. Call `answers`.")
+    return {**parameters, "top_k": 1}

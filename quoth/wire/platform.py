@@ -1,0 +1,147 @@
+"""The requests of Inference Endpoints: questions, prompts, chats, and lists of them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from .. import fields
+from ..engine.jobs import Deadline, Job
+from ..errors import InputError, QuothError
+from ..options import AnswerOptions, merge
+from ..qa.answering import Outcome
+from ..qa.documents import name_questions, parse_documents
+from ..runtime import Runtime
+from . import tgi
+from .calls import Call, flag, parameters_of, shaped
+from .openai import completion_call
+
+MAX_BATCH = 2000
+_QUESTION_KEYS = ("question", "questions", "context", "documents")
+_PARAMETER_KEYS = ("temp", "temperature", "max_tokens", "max_new_tokens")
+# Older clients add `options`, about the retired Inference API's own cache and queue.
+_BODY_KEYS = ("inputs", "parameters", "stream", "options", *_QUESTION_KEYS, *_PARAMETER_KEYS)
+_SHAPES = 'Send {"inputs": {"question": "...", "context": "..."}}, or a prompt or a list of messages as `inputs`.'
+
+
+def _is_chat(inputs: Any) -> bool:
+    return isinstance(inputs, list) and bool(inputs) and all(isinstance(m, Mapping) and "role" in m for m in inputs)
+
+
+def _answer_shape(outcome: Outcome, options: AnswerOptions) -> Any:
+    if isinstance(outcome, Exception):
+        return {"error": str(outcome)}
+    if options.reply == "text":
+        return outcome.answers[0].answer
+    return [answer.to_dict() for answer in outcome.answers] if options.top_k > 1 else outcome.answers[0].to_dict()
+
+
+def _question_call(
+    runtime: Runtime, inputs: Mapping[str, Any], parameters: Mapping[str, Any], deadline: Deadline
+) -> Call:
+    if "role" in inputs:
+        raise InputError("A message with a `role` belongs in a list under `inputs` in which every item has one.")
+    fields.refuse_unknown(inputs, _QUESTION_KEYS, "key of `inputs`")
+    options = runtime.settings.parameters.for_answering(parameters)
+    several = inputs.get("questions") is not None
+    if several and inputs.get("question") is not None:
+        raise InputError("`question` and `questions` are both given. Keep one.")
+    if isinstance(inputs.get("question"), list):
+        raise InputError("`question` must be a string, but it is a list. Send several as `questions`.")
+    questions = (
+        name_questions(inputs["questions"])
+        if several
+        else {"question": fields.text("question", inputs.get("question"))}
+    )
+    documents = parse_documents(inputs.get("context"), inputs.get("documents"))
+
+    def shape(outcomes: list[Outcome]) -> Any:
+        if not several and isinstance(outcomes[0], Exception):
+            raise outcomes[0]
+        shapes = [_answer_shape(outcome, options) for outcome in outcomes]
+        return shapes if several else shapes[0]
+
+    return Call(shaped(runtime.answerer.answer(questions, documents, options, deadline), shape), asks=True)
+
+
+def generation_call(
+    runtime: Runtime, inputs: Any, parameters: Mapping[str, Any], deadline: Deadline, *, stream: bool, listed: bool
+) -> Call:
+    task = (runtime.chat_task if _is_chat(inputs) else runtime.raw_task)("inputs", inputs, parameters)
+    job = shaped(runtime.write(task, deadline), lambda result: tgi.reply(result, task.options))
+    return Call(shaped(job, lambda reply: [reply]) if listed else job, tgi.events(task.options) if stream else None)
+
+
+def _single_call(
+    runtime: Runtime, inputs: Any, parameters: Mapping[str, Any], deadline: Deadline, stream: bool
+) -> Call:
+    if isinstance(inputs, str) or _is_chat(inputs):
+        return generation_call(runtime, inputs, parameters, deadline, stream=stream, listed=True)
+    if not isinstance(inputs, Mapping):
+        raise InputError(f"`inputs` is {'missing' if inputs is None else fields.describe(inputs)}. {_SHAPES}")
+    if stream:
+        raise InputError("`stream` is for generation and chat: an answer comes whole. Leave it out.")
+    return _question_call(runtime, inputs, parameters, deadline)
+
+
+def _batch(runtime: Runtime, items: list[Any], parameters: Mapping[str, Any], deadline: Deadline) -> Job[list[Any]]:
+    results = []
+    for item in items:
+        try:
+            deadline.check()
+            results.append((yield from _single_call(runtime, item, parameters, deadline, stream=False).job))
+        except QuothError as error:
+            results.append({"error": str(error)})
+        yield None
+    return results
+
+
+def _batch_call(runtime: Runtime, inputs: list[Any], parameters: Mapping[str, Any], deadline: Deadline) -> Call:
+    items = fields.items("inputs", inputs, MAX_BATCH)
+    # A bad parameter is the whole request's fault, not an item's.
+    if any(isinstance(item, Mapping) for item in items):
+        runtime.settings.parameters.for_answering(parameters)
+    else:
+        runtime.settings.parameters.for_generating(parameters)
+    return Call(_batch(runtime, items, parameters, deadline), asks=True)
+
+
+def split_body(body: Mapping[str, Any]) -> tuple[Any, dict[str, Any], bool]:
+    """The inputs, the parameters from wherever they stand, and whether to stream."""
+    fields.refuse_unknown(body, _BODY_KEYS, "key of the request (parameters go under `parameters`)")
+    parameters = merge(parameters_of(body), {name: body[name] for name in _PARAMETER_KEYS if name in body})
+    stream = flag("stream", body.get("stream")) | flag("stream", parameters.pop("stream", None))
+    inputs, beside = body.get("inputs"), {name: body[name] for name in _QUESTION_KEYS if body.get(name) is not None}
+    if beside and not isinstance(inputs, str | None):
+        raise InputError(f"`{next(iter(beside))}` stands beside `inputs`. Move it inside, or leave `inputs` out.")
+    return beside or inputs, parameters, stream
+
+
+def platform_call(runtime: Runtime, data: Any, deadline: Deadline) -> Call:
+    if not isinstance(data, Mapping):
+        raise InputError(f"The request must be a JSON object, but it is {fields.describe(data)}. {_SHAPES}")
+    if "messages" in data:
+        # The platform's default runtime demands an `inputs` key, so an empty one may come along.
+        if data.get("inputs") not in (None, ""):
+            raise InputError("`inputs` and `messages` are both given. Keep one, or set `inputs` to null.")
+        return completion_call(runtime, {key: data[key] for key in data if key != "inputs"}, deadline, chat=True)
+    inputs, parameters, stream = split_body(data)
+    if not isinstance(inputs, list) or _is_chat(inputs):
+        return _single_call(runtime, inputs, parameters, deadline, stream)
+    if stream:
+        raise InputError("`stream` takes one prompt or one chat, but `inputs` is a batch. Send them one at a time.")
+    return _batch_call(runtime, inputs, parameters, deadline)
+
+
+def tgi_call(runtime: Runtime, data: Any, deadline: Deadline, *, stream: bool) -> Call:
+    """TGI's own routes, where the route decides whether to stream and the reply has no list around it."""
+    inputs, parameters, asked = split_body(fields.mapping("body", data))
+    if isinstance(inputs, Mapping):
+        raise InputError("`inputs` must be a prompt on this route. Send questions to `POST /`.")
+    if asked and not stream:
+        raise InputError("`stream` is true, but this route sends one reply. Use `POST /generate_stream`.")
+    return generation_call(runtime, inputs, parameters, deadline, stream=stream, listed=False)
+
+
+def turn_call(runtime: Runtime, text: Any, parameters: Mapping[str, Any], deadline: Deadline) -> Call:
+    """One chat turn. The job returns the `Generation` itself."""
+    messages = [{"role": "user", "content": fields.text("user_input", text)}]
+    return Call(runtime.write(runtime.chat_task("user_input", messages, parameters), deadline))

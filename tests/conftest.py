@@ -1,0 +1,38 @@
+import functools
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+from support.samples import DISTILBERT, MEDIUM, ROBERTA
+from support.tiny import save_model
+
+from handler import EndpointHandler
+
+settings.register_profile(
+    "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+for variable in [name for name in os.environ if name.startswith("QUOTH_")]:
+    del os.environ[variable]
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """Gives the folder of a tiny model."""
+    return functools.cache(lambda *args, **changes: save_model(tmp_path_factory.mktemp("tiny"), *args, **changes))
+
+
+@pytest.fixture(scope="session")
+def real():
+    """Gives the handler of a real model, loaded once."""
+    return functools.cache(EndpointHandler)
+
+
+@pytest.fixture(scope="session", params=[MEDIUM, ROBERTA, DISTILBERT], ids=["causal", "roberta", "distilbert"])
+def reader(request, real):
+    return real(request.param)
+
+
+@pytest.fixture
+def handler(tiny):
+    return EndpointHandler(tiny())

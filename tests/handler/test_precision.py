@@ -1,0 +1,172 @@
+"""The 8-bit kernels, the choice between them, and the cache of text already read."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support.samples import LIGHT, ROOT, SMALL, WHO, filler
+from support.stub import Spy
+from transformers import AutoModelForCausalLM, LlamaConfig
+
+from quoth import LoadError, Quoth
+from quoth.engine.feeds import Feed, Thread
+from quoth.model import cpu, kernels
+from quoth.model.int8 import Int8Linear
+from quoth.model.precision import plan_precision
+from quoth.settings import Settings
+
+WORKING = [name for name, kernel in kernels.KERNELS.items() if kernels.fault_of(kernel) is None]
+
+
+def log_probabilities(model, text):
+    causal = model._runtime.causal.model
+    ids = causal.tokenizer.encode(text).ids
+    return causal.run_pass([Feed(Thread(), ids, list(range(len(ids))))])[0].log_softmax(-1)
+
+
+def divergence(exact, rounded):
+    return float((exact.exp() * (exact - rounded)).sum(-1).mean())
+
+
+@pytest.mark.parametrize("name", WORKING)
+@settings(max_examples=15)
+@given(width=st.sampled_from([7, 48, 64, 200, 256]), outputs=st.sampled_from([17, 64]), seed=st.integers(0, 99))
+def test_a_layer_survives_huge_channels_and_keeps_rows_apart(name, width, outputs, seed):
+    torch.manual_seed(seed)
+    weight, bias, size = torch.randn(outputs, width), torch.randn(outputs), torch.ones(width)
+    size[3], weight[:, 3] = 300, weight[:, 3] / 300
+    layer = Int8Linear(lambda: [weight], bias, kernels.KERNELS[name])
+    layer(torch.randn(32, width) * size)
+    rows = torch.randn(5, width) * size
+    exact = rows @ weight.T + bias
+    assert (layer(rows) - exact).norm() < 0.03 * exact.norm()
+    beside = layer(torch.cat([rows, 1e4 * rows, 0 * rows]))
+    assert torch.allclose(beside[:5], layer(rows), atol=1e-4) and torch.allclose(beside[-1], bias)
+
+
+@pytest.fixture(scope="module")
+def exact():
+    return log_probabilities(Quoth(SMALL, quantization="none"), LIGHT * 2)
+
+
+@pytest.mark.parametrize("name", WORKING)
+def test_each_kernel_keeps_a_real_models_predictions(exact, name):
+    model = Quoth(SMALL, kernel=name)
+    assert model.info["kernel"] == name
+    assert divergence(exact, log_probabilities(model, LIGHT * 2)) < 0.02
+
+
+@pytest.mark.parametrize("architecture", ["llama", "mistral", "qwen2", "phi3", "gpt2", "gpt_neox", "mpt"])
+def test_8_bit_follows_float32_on_each_architecture(tiny, architecture):
+    exact, rounded = (log_probabilities(Quoth(tiny(architecture), quantization=q), LIGHT * 2) for q in ("none", "auto"))
+    assert divergence(exact, rounded) < 0.02 < divergence(exact, rounded.roll(1, 0))
+
+
+@pytest.mark.skipif("avx2" not in cpu.instruction_sets(), reason="imitates older x86 CPUs")
+@pytest.mark.parametrize(("aten", "onednn", "expected"), [("avx2", "AVX2", "fbgemm"), ("default", "SSE41", "portable")])
+def test_an_older_cpu_gets_a_kernel_that_is_right_on_it(aten, onednn, expected):
+    code = (
+        "from quoth import Quoth; from quoth.model import kernels\n"
+        f"model = Quoth({SMALL!r}); answer = model.answer('When was it built?', {LIGHT!r}).answer\n"
+        "print(model.info['kernel'], answer, bool(kernels.fault_of(kernels.OneDnn())))"
+    )
+    caps = {"ATEN_CPU_CAPABILITY": aten, "ONEDNN_MAX_CPU_ISA": onednn, "FBGEMM_ENABLE_INSTRUCTIONS": "AVX2"}
+    done = subprocess.run([sys.executable, "-c", code], env=os.environ | caps, cwd=ROOT, capture_output=True, text=True)
+    assert done.stdout.split() == [expected, "1911", "True"], done.stderr
+
+
+@pytest.mark.parametrize(
+    ("features", "first"),
+    [(["avx2", "avx512_vnni", "amx_tile"], "onednn"), (["avx2"], "fbgemm"), (["neon"], "int8pack"), ([], "portable")],
+)
+def test_the_kernel_for_each_class_of_cpu(features, first):
+    assert (kernels.preferred_kernels(features)[0], kernels.preferred_kernels(features)[-1]) == (first, "portable")
+
+
+@pytest.mark.parametrize(
+    ("width", "reader", "amx", "expected"),
+    [
+        (960, False, [], "fbgemm"),
+        (2048, False, [], "onednn"),
+        (768, True, [], "onednn"),
+        (960, False, ["amx_tile"], "onednn"),
+    ],
+)
+def test_only_a_narrow_causal_model_prefers_cheap_calls(monkeypatch, width, reader, amx, expected):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(kernels, "instruction_sets", lambda: ["avx2", "avx512_vnni", *amx])
+    monkeypatch.setattr(kernels, "fault_of", lambda kernel: None)
+    assert plan_precision(Settings(), LlamaConfig(hidden_size=width), reader=reader).kernel.name == expected
+
+
+def test_a_kernel_that_torch_has_dropped_is_passed_over(monkeypatch):
+    monkeypatch.setattr(kernels, "instruction_sets", lambda: ["avx2"])
+    monkeypatch.delattr(torch, "_make_per_channel_quantized_tensor")
+    assert kernels.choose_kernel("auto").name == "portable"
+    with pytest.raises(LoadError, match="`kernel`"):
+        kernels.choose_kernel("fbgemm")
+
+
+@pytest.mark.parametrize(("native_bfloat16", "dtype"), [(True, torch.bfloat16), (False, torch.float16)])
+def test_what_a_gpu_is_asked_for(monkeypatch, native_bfloat16, dtype):
+    config = LlamaConfig.from_pretrained(SMALL)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda including_emulation: native_bfloat16)
+    plan = plan_precision(Settings(), config, reader=True)
+    wanted = plan.arguments.pop("quantization_config")
+    assert (wanted.load_in_8bit, wanted.llm_int8_threshold, wanted.llm_int8_skip_modules) == (True, 6, ["qa_outputs"])
+    assert (plan.kernel, list(plan.arguments.values())) == (None, ["auto", dtype])
+    assert "quantization_config" not in plan_precision(Settings(quantization="none"), config, reader=False).arguments
+    assert "quantization_config" not in plan_precision(Settings(), config, reader=False, gguf=True).arguments
+    config.quantization_config = {"quant_method": "awq"}
+    assert "quantization_config" not in plan_precision(Settings(), config, reader=False).arguments
+
+
+@pytest.mark.parametrize(
+    ("files", "threads"),
+    [
+        ({"cpu.max": "250000 100000\n"}, 2),
+        ({"cpu.max": "50000 100000\n"}, 1),
+        ({"cpu.max": "max 100000\n"}, 64),
+        ({"cpu/cpu.cfs_quota_us": "400000\n", "cpu/cpu.cfs_period_us": "100000\n"}, 4),
+        ({"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, 64),
+        ({}, 64),
+    ],
+)
+def test_threads_follow_the_containers_quota(tmp_path, files, threads):
+    (tmp_path / "cpu").mkdir()
+    for name, content in files.items():
+        (tmp_path / name).write_text(content)
+    assert cpu.choose_threads(None, 64, cpu.cpu_quota(tmp_path)) == threads
+    assert cpu.choose_threads(7, 64, cpu.cpu_quota(tmp_path)) == 7
+
+
+def test_nothing_is_read_twice_and_the_cache_keeps_its_bound(tiny):
+    model = Quoth(tiny(length=4096), cache_mb=1)
+    first = model.answer(WHO, LIGHT)
+    with Spy(model) as spy:
+        assert model.answer(WHO, LIGHT) == first
+        assert all(feed.wanted for feeds in spy.passes for feed in feeds)
+        for number in range(16):
+            model.answer(WHO, f"{number} {filler(12)}")
+            assert 0 < spy.model.prefixes.size <= 2**20
+        spy.passes.clear()
+        assert model.answer(WHO, LIGHT) == first
+    read = spy.model.tokenizer.decode([token for (feed,) in spy.passes if not feed.wanted for token in feed.tokens])
+    assert "Harbour" in read and "Varn Canal" not in read
+
+
+@pytest.mark.parametrize(("architecture", "quantization"), [("llama", "auto"), ("llama", "none"), ("mpt", "none")])
+def test_every_runner_reports_the_same_middle_state(tiny, architecture, quantization):
+    folder = tiny(architecture, num_hidden_layers=4)
+    causal = Quoth(folder, quantization=quantization)._runtime.causal.model
+    ids, states = causal.tokenizer.encode(LIGHT).ids, []
+    causal.run_pass([Feed(Thread(), ids, [len(ids) - 1], states=states)])
+    expected = AutoModelForCausalLM.from_pretrained(folder)(
+        torch.tensor([ids]), output_hidden_states=True
+    ).hidden_states[2]
+    assert torch.cosine_similarity(states[0], expected[0, -1], dim=0) > 0.99
