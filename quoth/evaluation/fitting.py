@@ -1,0 +1,108 @@
+"""Fitting scores and the no-answer threshold to labelled questions."""
+
+import numpy as np
+import torch
+
+from ..errors import InputError
+from ..qa.calibration import SIGNALS, Evidence, Fit, Subject, pack_probe, predict, probe_inputs
+from ..runtime import Runtime
+from . import metrics
+from .data import Example
+from .trials import Trial, run_trials
+
+FEWEST_QUESTIONS = 20
+_PROBE_PULL, _FOLDS = 0.1, 5
+
+
+def _regress(inputs: metrics.Floats, targets: metrics.Floats, pull: metrics.Floats) -> metrics.Floats:
+    """Logistic regression, with a pull toward zero on each weight."""
+    rows, wanted, penalty = torch.tensor(inputs), torch.tensor(targets), torch.tensor(pull)
+    weights = torch.zeros(rows.shape[1], dtype=torch.float64, requires_grad=True)
+    optimizer = torch.optim.LBFGS([weights], max_iter=300, line_search_fn="strong_wolfe")
+
+    def loss() -> torch.Tensor:
+        optimizer.zero_grad()
+        value = torch.nn.functional.binary_cross_entropy_with_logits(rows @ weights, wanted, reduction="sum")
+        value = value + (penalty * weights.square()).sum()
+        value.backward()
+        return value
+
+    optimizer.step(loss)
+    return weights.detach().numpy()
+
+
+def _logistic(evidence: list[Evidence], outcomes: list[float], signals: tuple[str, ...]) -> dict[str, float]:
+    """The pull is weak, and only keeps small or one-sided data sane."""
+    inputs = np.array([[1.0, *(row[name] for name in signals)] for row in evidence])
+    weights = _regress(inputs, np.array(outcomes), np.array([0.01, *[0.25] * len(signals)]))
+    return {name: round(weight, 4) for name, weight in zip(("bias", *signals), weights.tolist(), strict=True)}
+
+
+def _probe_weights(inputs: metrics.Floats, labels: metrics.Floats) -> metrics.Floats:
+    """Fitted on standardised channels, and returned for the raw ones. The last input is the bias."""
+    mean, spread = np.append(inputs.mean(0)[:-1], 0), np.append(inputs.std(0)[:-1] + 1e-6, 1)
+    pull = np.append(np.full(len(mean) - 1, _PROBE_PULL * len(mean)), 0.01)
+    weights = _regress((inputs - mean) / spread, labels, pull) / spread
+    weights[-1] -= weights @ mean
+    return weights
+
+
+def _fit_probe(trials: list[Trial], labels: metrics.Floats) -> tuple[str | None, metrics.Floats]:
+    """The probe, and for each trial the reading of a probe that saw nothing of its article.
+
+    A probe has more weights than there are questions, so on its own data it would seem never to err.
+    """
+    states = [trial.verdict.state for trial in trials if trial.verdict.state is not None]
+    groups = [trial.example.article for trial in trials]
+    groups = groups if len(set(groups)) >= 3 else [trial.example.context for trial in trials]
+    readings = np.zeros(len(trials))
+    if len(states) < len(trials) or min(labels.sum(), (1 - labels).sum()) < FEWEST_QUESTIONS or len(set(groups)) < 3:
+        return None, readings
+    inputs = np.array([probe_inputs(state) for state in states], dtype=np.float64)
+    folds = np.unique(groups, return_inverse=True)[1] % _FOLDS
+    probes = []
+    for held in (folds == fold for fold in np.unique(folds)):
+        probes.append(_probe_weights(inputs[~held], labels[~held]))
+        readings[held] = inputs[held] @ probes[-1]
+    # Their mean has the scale of those readings. One probe of all the data would read larger, and seem surer.
+    return pack_probe(np.mean(probes, axis=0)), readings
+
+
+def _best_threshold(scores: metrics.Floats, gains: metrics.Floats) -> float:
+    """Where answering starts to gain more F1 than it loses. The step is softened, or a few questions would set it."""
+    bars = np.linspace(0, 1, 201)
+    answered = 1 / (1 + np.exp((bars[:, None] - scores) / 0.03))
+    return round(float(bars[(answered @ gains).argmax()]), 3)
+
+
+def check_enough(answerable: int) -> None:
+    if answerable < FEWEST_QUESTIONS:
+        raise InputError(
+            f"A fit needs {FEWEST_QUESTIONS} questions that have answers, and a few hundred to be good. "
+            f"There are {answerable}: label more."
+        )
+
+
+def fit_trials(trials: list[Trial], subject: Subject) -> Fit:
+    trials = [trial for trial in trials if trial.verdict.evidence]
+    with_answers = [trial for trial in trials if trial.example.answers]
+    check_enough(len(with_answers))
+    right = _logistic(
+        [trial.verdict.evidence for trial in with_answers],
+        [metrics.exact_match(trial.verdict.best_span, trial.example.answers) for trial in with_answers],
+        ("span", "none"),
+    )
+    labels = [float(bool(trial.example.answers)) for trial in trials]
+    probe, readings = _fit_probe(trials, np.array(labels))
+    evidence: list[Evidence] = [{**t.verdict.evidence, "probe": x} for t, x in zip(trials, readings, strict=True)]
+    answerable = _logistic(evidence, labels, () if all(labels) else SIGNALS)
+    scores = np.array([predict(answerable, row) * predict(right, row) for row in evidence])
+    gains = np.array([metrics.f1(t.verdict.best_span, t.example.answers) - (not t.example.answers) for t in trials])
+    return Fit(subject, answerable, right, _best_threshold(scores, gains), len(trials), probe)
+
+
+def calibrate(runtime: Runtime, examples: list[Example]) -> Fit:
+    options = runtime.settings.parameters.for_answering({"top_k": 1, "handle_impossible_answer": True})
+    if options.mode != "span":
+        raise InputError('A fit is for spans, and `mode` is "generate" in these settings. Set it to "span".')
+    return fit_trials(run_trials(runtime, examples, options), runtime.subject)

@@ -1,0 +1,42 @@
+"""Putting labelled questions to a model."""
+
+import itertools
+import time
+from dataclasses import dataclass
+
+from tqdm import tqdm
+
+from ..errors import InputError
+from ..options import AnswerOptions
+from ..qa.verdict import Verdict
+from ..runtime import Runtime
+from .data import Example
+
+_QUESTIONS_AT_ONCE = 32
+
+
+@dataclass(frozen=True)
+class Trial:
+    example: Example
+    verdict: Verdict
+    seconds: float
+
+
+def run_trials(
+    runtime: Runtime, examples: list[Example], options: AnswerOptions, *, together: bool = True
+) -> list[Trial]:
+    """With `together`, the questions on one context go in one request and share its time."""
+    trials, size = [], _QUESTIONS_AT_ONCE if together else 1
+    with tqdm(total=len(examples), unit="question", leave=False) as progress:
+        for context, same in itertools.groupby(examples, lambda example: example.context):
+            while group := list(itertools.islice(same, size)):
+                began = time.perf_counter()
+                questions = {f"questions[{index}]": example.question for index, example in enumerate(group)}
+                outcomes = runtime.ask(questions, context, options)
+                seconds = (time.perf_counter() - began) / len(group)
+                for example, outcome in zip(group, outcomes, strict=True):
+                    if isinstance(outcome, Exception):
+                        raise InputError(f"Could not ask {example.question[:60]!r}: {outcome}")
+                    trials.append(Trial(example, outcome, seconds))
+                progress.update(len(group))
+    return trials
