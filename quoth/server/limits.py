@@ -1,0 +1,14 @@
+"""How much a server takes on."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Limits:
+    max_active: int = 8
+    max_queue: int = 64
+    max_body_mb: int = 64
+
+    @property
+    def body_bytes(self) -> int:
+        return self.max_body_mb * 2**20

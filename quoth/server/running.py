@@ -1,0 +1,50 @@
+"""Serving on a socket until a signal says to stop."""
+
+import contextlib
+import signal
+import socket
+import threading
+
+import uvicorn
+
+from ..errors import SettingsError
+from .app import create_app
+from .replies import log
+from .service import Service
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, OverflowError) as error:
+        raise SettingsError(
+            f"Cannot listen on {host}, port {port}: {error}. Choose another --host or --port."
+        ) from None
+    # Accepted sockets inherit this. Without it, a reply's body waits 40 ms behind its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def serve(service: Service, host: str, port: int, api_key: str | None) -> None:
+    """Listens at once, so that /health can say that the model is loading."""
+    listener = _listen(host, port)
+    # uvicorn's access log would hold query strings, and with them users' text.
+    server = uvicorn.Server(
+        uvicorn.Config(create_app(service, api_key), access_log=False, log_level="warning", ws="none")
+    )
+    log.info("Listening on http://%s:%d", f"[{host}]" if ":" in host else host, listener.getsockname()[1])
+
+    def stop_if_loading_fails() -> None:
+        service.settled.wait()
+        server.should_exit |= service.failure is not None
+
+    service.start()
+    threading.Thread(target=stop_if_loading_fails, daemon=True).start()
+    if threading.current_thread() is threading.main_thread():
+        # uvicorn finishes what it has accepted, then passes the signal on to this handler.
+        signal.signal(signal.SIGTERM, lambda *_: setattr(server, "should_exit", True))
+    with contextlib.suppress(KeyboardInterrupt):
+        server.run([listener])
+    service.stop()
+    if service.failure is not None:
+        raise service.failure

@@ -1,0 +1,124 @@
+"""Runs many jobs on one model, a pass at a time, in one thread.
+
+transformers' own continuous batching owns the cache and the sampling loop, so it could run neither
+the span search nor the stopping rules. This is the small part that is left: whose pass is next.
+"""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from torch import Tensor
+
+from ..engine.feeds import Feed
+from ..engine.jobs import Deadline, advance
+from ..results import Piece
+from ..runtime import Runtime
+from ..wire.calls import Call
+
+
+@dataclass(frozen=True)
+class Ended:
+    result: Any = None
+    error: BaseException | None = None
+
+
+@dataclass(eq=False)
+class Ticket:
+    call: Call
+    deadline: Deadline
+    send: Callable[[Piece | Ended], None]  # called in the scheduler's thread
+    cancelled: bool = False
+    feed: Feed | None = None  # the pass that it is waiting for
+
+
+class Scheduler:
+    def __init__(self, runtime: Runtime, max_active: int, on_pass: Callable[[list[Feed]], None]) -> None:
+        self._runtime, self._max_active, self._on_pass = runtime, max_active, on_pass
+        self._waiting: list[Ticket] = []
+        self.active: list[Ticket] = []
+        self._changed = threading.Condition()
+        self._stopping = False
+
+    def submit(self, ticket: Ticket) -> None:
+        with self._changed:
+            self._waiting.append(ticket)
+            self._changed.notify()
+
+    def stop(self) -> None:
+        with self._changed:
+            self._stopping = True
+            self._changed.notify()
+
+    def run(self) -> None:
+        """Decoding steps and other work take turns, so neither holds the other up for more than a pass."""
+        while self._admit():
+            self._decode()
+            self._serve_one_other()
+
+    def _admit(self) -> bool:
+        with self._changed:
+            self._changed.wait_for(lambda: self._waiting or self.active or self._stopping)
+            for ticket in list(self._waiting):
+                # Questions have places of their own, so that long generations cannot take them all.
+                rivals = sum(other.call.asks == ticket.call.asks for other in self.active)
+                if ticket.cancelled or rivals < self._max_active:
+                    self._waiting.remove(ticket)
+                    self.active.append(ticket)
+                    ticket.deadline.restart()
+            return not self._stopping
+
+    def _live(self, *, decoding: bool) -> list[Ticket]:
+        for ticket in [ticket for ticket in self.active if ticket.cancelled]:
+            ticket.call.job.close()
+            self._end(ticket, Ended())
+        return [ticket for ticket in self.active if decoding == bool(ticket.feed and ticket.feed.stepwise)]
+
+    def _decode(self) -> None:
+        tickets = self._live(decoding=True)
+        for group in [tickets] if tickets and self._runtime.shares_passes else [[ticket] for ticket in tickets]:
+            self._run_pass(group)
+
+    def _serve_one_other(self) -> None:
+        for ticket in self._live(decoding=False)[:1]:
+            self.active.remove(ticket)
+            self.active.append(ticket)
+            if ticket.feed is None:
+                self._resume(ticket, None)
+            if ticket.feed is not None:
+                self._run_pass([ticket])
+
+    def _run_pass(self, tickets: list[Ticket]) -> None:
+        feeds = [ticket.feed for ticket in tickets if ticket.feed is not None]
+        lengths = [feed.thread.trunk for feed in feeds]
+        try:
+            replies: list[Tensor | Exception] = [*self._runtime.run_pass(feeds)]
+            self._on_pass(feeds)
+        except Exception as error:
+            replies = [error] if len(tickets) == 1 else []
+        if not replies:
+            # Whose fault it was shows when each tries alone.
+            for ticket, feed, length in zip(tickets, feeds, lengths, strict=True):
+                feed.thread.rewind(length)
+                self._run_pass([ticket])
+        for ticket, reply in zip(tickets, replies, strict=False):
+            self._resume(ticket, reply)
+
+    def _resume(self, ticket: Ticket, reply: Tensor | Exception | None) -> None:
+        try:
+            step = advance(ticket.call.job, reply)
+            while isinstance(step, Piece):
+                if ticket.call.events is not None:
+                    ticket.send(step)
+                step = advance(ticket.call.job, None)
+            ticket.feed = step
+        except StopIteration as stop:
+            self._end(ticket, Ended(stop.value))
+        except Exception as error:
+            self._end(ticket, Ended(error=error))
+
+    def _end(self, ticket: Ticket, ending: Ended) -> None:
+        self.active.remove(ticket)
+        ticket.feed = None
+        ticket.send(ending)
