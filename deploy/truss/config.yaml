@@ -1,0 +1,23 @@
+# Push with: truss push deploy/truss
+model_name: quoth
+python_version: py311
+external_package_dirs:
+  - lib  # holds a link to the quoth package
+requirements:
+  - accelerate>=1.6.0
+  - bitsandbytes>=0.46.1
+  - bm25s>=0.2.14
+  - huggingface-hub>=0.30.2
+  - jinja2>=3.1
+  - numpy>=1.26
+  - regex>=2023.10.3
+  - safetensors>=0.4.3
+  - torch>=2.5.1
+  - transformers>=4.51.3
+resources:
+  accelerator: T4
+  cpu: "3"
+  memory: 14Gi
+  use_gpu: true
+environment_variables:
+  QUOTH_MODEL: HuggingFaceTB/SmolLM2-1.7B-Instruct

@@ -1,0 +1,67 @@
+"""The endpoint's own settings: its hardware and its scaling."""
+
+import dataclasses
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from .. import fields
+from ..errors import InputError, SettingsError
+
+# Gigabytes for size x1, from the platform's price list. A size of xN has N times as much.
+_MEMORY = {"intel-spr": 2, "intel-icl": 2, "nvidia-t4": 14, "nvidia-l4": 24, "nvidia-a10g": 24, "nvidia-l40s": 48}
+_CHECKS: dict[str, fields.Check] = {
+    "accelerator": fields.choice("cpu", "gpu"),
+    "instance_type": fields.text,
+    "instance_size": fields.text,
+    "region": fields.choice("us", "eu"),
+    "min_replica": fields.integer(0),
+    "max_replica": fields.integer(1),
+    "scale_to_zero_timeout": fields.integer(1),
+    "memory_gb": fields.number(0, 1e5, above=True),
+}
+
+
+@dataclass(frozen=True)
+class Hardware:
+    accelerator: str = "cpu"
+    instance_type: str = "intel-spr"
+    instance_size: str = "x4"
+    region: str = "us"
+    min_replica: int = 0
+    max_replica: int = 1
+    scale_to_zero_timeout: int = 15  # minutes
+    memory_gb: float | None = None  # for an instance type that Quoth does not know
+
+    def __str__(self) -> str:
+        return f"{self.instance_type} {self.instance_size}"
+
+    @property
+    def gigabytes(self) -> float | None:
+        count = self.instance_size.removeprefix("x")
+        known = (
+            _MEMORY[self.instance_type] * int(count) if self.instance_type in _MEMORY and count.isdecimal() else None
+        )
+        return self.memory_gb or known
+
+    @property
+    def arguments(self) -> dict[str, object]:
+        return {name: value for name, value in dataclasses.asdict(self).items() if name != "memory_gb"}
+
+
+def load_hardware(file: Path | None) -> Hardware:
+    try:
+        values = fields.mapping("the file", json.loads(file.read_bytes())) if file else {}
+        fields.refuse_unknown(values, _CHECKS, "endpoint setting")
+        hardware = Hardware(**{name: _CHECKS[name](name, value) for name, value in values.items()})
+        if hardware.min_replica > hardware.max_replica:
+            raise InputError("`min_replica` is above `max_replica`. Lower it.")
+        if hardware.instance_type in _MEMORY and hardware.instance_type.startswith("nvidia") != (
+            hardware.accelerator == "gpu"
+        ):
+            raise InputError(
+                f"`accelerator` is {hardware.accelerator}, which {hardware.instance_type} is not. Change one."
+            )
+    except ValueError as error:
+        raise SettingsError(f"{file}: {error}") from None
+    return hardware

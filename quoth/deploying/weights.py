@@ -1,0 +1,70 @@
+"""Putting a model into a bundle: its files by allow-list, or a pinned reference to them."""
+
+import fnmatch
+import json
+import shutil
+from pathlib import Path
+from typing import Any
+
+from ..errors import LoadError
+from ..model.checkpoint import Checkpoint, find_checkpoint
+from ..settings import Settings
+
+_TOKENIZER = (
+    *("tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json", "tokenizer.model"),
+    *("vocab.json", "vocab.txt", "merges.txt", "spiece.model", "sentencepiece.bpe.model", "chat_template.jinja"),
+    *("chat_template.json", "config.json", "LICENSE", "LICENSE.txt", "LICENSE.md", "NOTICE"),
+)
+_CONFIGS = ("generation_config.json", "adapter_config.json", "quantize_config.json")
+_SAFETENSORS = ("model*.safetensors", "model.safetensors.index.json", "adapter_model.safetensors")
+_PICKLES = ("pytorch_model*.bin", "pytorch_model.bin.index.json", "adapter_model.bin")
+
+
+def _matching(names: list[str], patterns: tuple[str, ...]) -> list[str]:
+    return [name for name in names if "/" not in name and any(fnmatch.fnmatchcase(name, each) for each in patterns)]
+
+
+def _copy(source: Checkpoint, target: Path, *, weights: bool, code: bool) -> str:
+    names = source.list_files()
+    wanted = _matching(names, (*_TOKENIZER, *(["*.py"] if code else [])))
+    if weights and source.gguf_file:
+        wanted.append(source.gguf_file)
+    elif weights:
+        wanted += _matching(names, _CONFIGS) + (_matching(names, _SAFETENSORS) or _matching(names, _PICKLES))
+    for name in wanted:
+        file = source.file(name)
+        if file is None:
+            raise LoadError(f"Could not fetch {name} from {source.name}. Check the network, and try again.")
+        (target / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, target / name)
+    return f"./{target.name}"
+
+
+def _commit(source: Checkpoint) -> str:
+    """The Hub's cache keeps each file in a folder that is named after its commit."""
+    for name in (source.gguf_file or "config.json", "tokenizer_config.json", "tokenizer.json"):
+        if file := source.file(name):
+            return file.parents[name.count("/")].name
+    raise LoadError(f"Could not find {source.name} on the Hub. Check the name, and HF_TOKEN if it is private.")
+
+
+def place_model(settings: Settings, folder: Path, *, copy: bool) -> tuple[dict[str, Any], Checkpoint]:
+    """Returns the settings that name the model from inside the bundle. What is local is always copied."""
+
+    def place(source: Checkpoint, name: str, *, weights: bool = True) -> tuple[str, str | None]:
+        if copy or source is checkpoint.adapter or Path(source.name).is_dir():
+            return _copy(source, folder / name, weights=weights, code=settings.trust_remote_code), None
+        return source.name, _commit(source)
+
+    checkpoint = find_checkpoint(settings)
+    values: dict[str, Any] = {"gguf_file": checkpoint.gguf_file, "tokenizer": None, "tokenizer_revision": None}
+    values["model"], values["revision"] = place(checkpoint.adapter or checkpoint, "model")
+    if checkpoint.adapter:
+        base, revision = place(checkpoint, "base")
+        pinned = {"base_model_name_or_path": base if revision else "../base", "revision": revision}
+        config = checkpoint.adapter.read_json("adapter_config.json") | pinned
+        (folder / "model/adapter_config.json").write_text(json.dumps(config, indent=2))
+    if settings.tokenizer:
+        tokenizer = Checkpoint(settings.tokenizer, settings.tokenizer_revision)
+        values["tokenizer"], values["tokenizer_revision"] = place(tokenizer, "tokenizer", weights=False)
+    return values, checkpoint
