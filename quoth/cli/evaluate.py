@@ -1,0 +1,87 @@
+"""`quoth eval` and `quoth calibrate`."""
+
+import argparse
+import json
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..errors import InputError
+from . import common
+from .terminal import note
+
+if TYPE_CHECKING:
+    from ..evaluation.data import Example
+
+_PICTURES = (".png", ".svg", ".pdf")
+
+
+def register(commands: common.Commands) -> None:
+    evaluate = common.add_command(commands, "eval", run_eval, "score a model on labelled questions")
+    calibrate = common.add_command(commands, "calibrate", run_calibrate, "fit the score and the no-answer threshold")
+    for parser in (evaluate, calibrate):
+        parser.add_argument("file", type=Path, help="questions in SQuAD's JSON format")
+        parser.add_argument("--limit", type=common.positive, metavar="N", help="use a random sample of this size")
+        parser.add_argument("--seed", type=int, default=0, help="for the sample (default: 0)")
+    evaluate.add_argument("--json", action="store_true", help="print the figures as JSON")
+    evaluate.add_argument(
+        "--plot", type=Path, metavar="FILE", help="draw calibration and coverage (.png, .svg or .pdf)"
+    )
+    evaluate.add_argument("--card", type=Path, metavar="FILE", help="write the results into this model card")
+    common.add_answer_flags(evaluate)
+    calibrate.add_argument(
+        "--out", type=Path, metavar="FILE", help="the settings file to write (default: the one in use, or ./quoth.json)"
+    )
+
+
+def _examples(arguments: argparse.Namespace) -> "list[Example]":
+    from ..evaluation.data import load_examples, sample
+
+    return sample(load_examples(arguments.file), arguments.limit, arguments.seed)
+
+
+def run_eval(arguments: argparse.Namespace) -> None:
+    if arguments.plot and (arguments.plot.suffix.lower() not in _PICTURES or not arguments.plot.parent.is_dir()):
+        raise InputError(f"`--plot` must be a {', '.join(_PICTURES)} file in a folder that exists.")
+    examples = _examples(arguments)
+    from ..deploying.card import check_subject, read_card, write_results
+    from ..evaluation.report import as_text, evaluate
+
+    card, runtime = arguments.card and read_card(arguments.card), common.load_runtime(arguments)
+    if card:
+        check_subject(card, runtime.subject.fingerprint, runtime.subject.model)
+    report = evaluate(runtime, arguments.file.stem, examples, common.answer_parameters(arguments))
+    print(json.dumps(report) if arguments.json else as_text(report))
+    if card:
+        write_results(arguments.card, report)
+    if arguments.plot:
+        from ..evaluation.plot import draw
+
+        draw({report["dataset"]: report}, arguments.plot)
+
+
+def run_calibrate(arguments: argparse.Namespace) -> None:
+    examples = _examples(arguments)
+    from ..evaluation.fitting import calibrate, check_enough
+    from ..model.source import resolve, settings_file
+    from ..settings import FILE_NAME, read_file, write_file
+
+    check_enough(sum(bool(example.answers) for example in examples))
+    path = common.model_path(arguments)
+    in_use = settings_file(path)
+    file = arguments.out or in_use or Path(path if path and Path(path).is_dir() else ".", FILE_NAME)
+    if file.exists() and not (in_use and file.samefile(in_use)):
+        if resolve(file, {}).model != resolve(path, {}).model:
+            raise InputError(f"{file} is for another model, and was left as it is. Choose another `--out`.")
+        arguments.model = str(file)
+    values = read_file(file) if file.exists() else read_file(in_use) if in_use else {}
+    runtime = common.load_runtime(arguments)
+    model = str(runtime.settings.model)
+    if not file.exists() and os.path.realpath(model) != os.path.realpath(file.parent):
+        values["model"] = model
+    fit = calibrate(runtime, examples)
+    write_file(file, values | {"calibration": fit.to_dict()})
+    print(f"Fitted {model} on {fit.questions} questions, with a threshold of {fit.threshold}. Wrote {file}.")
+    if all(example.answers for example in examples):
+        note('Every question had an answer, so this fit never says "no answer". Add some that have none.')
+    note("To check the fit, run `quoth eval` on questions from other documents.")

@@ -1,0 +1,118 @@
+"""`quoth extract`: every question of every file, into a table."""
+
+import argparse
+import contextlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..errors import InputError, QuothError
+from ..files.questions import read_questions
+from ..files.reading import SUFFIXES, FileText, read_file
+from ..files.results import Results, Row, key_of
+from . import common
+from .ask import page_of
+from .terminal import note
+
+if TYPE_CHECKING:
+    from ..options import AnswerOptions
+    from ..qa.answering import Outcome
+    from ..runtime import Runtime
+
+# Rows are saved after this many questions, which bounds the work that a kill can waste.
+_QUESTIONS_AT_ONCE = 32
+
+
+def register(commands: common.Commands) -> None:
+    parser = common.add_command(commands, "extract", run, "ask every question of every file, and save a table")
+    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="files, or folders to search")
+    parser.add_argument("--questions", required=True, type=Path, metavar="FILE", help="one a line, or .csv or .json")
+    parser.add_argument(
+        "--out", required=True, type=Path, metavar="FILE", help=".csv or .jsonl; a rerun goes on with it"
+    )
+    common.add_answer_flags(parser)
+
+
+def _find_files(paths: list[Path], own: list[Path]) -> list[Path]:
+    found: dict[str, Path] = {}
+    skipped, ours = [], {os.path.realpath(path) for path in own}
+    for path in paths:
+        for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
+            hidden = any(part.startswith((".", "~$")) for part in file.relative_to(path).parts)
+            if file != path and (hidden or file.is_dir() or os.path.realpath(file) in ours):
+                continue
+            if file == path or file.suffix.lower() in SUFFIXES:
+                found.setdefault(os.path.realpath(file), file)
+            else:
+                skipped.append(file)
+    if skipped:
+        note(f"Left out {len(skipped)} files of other types, such as {skipped[0]}. Name one to read it as text.")
+    if not found:
+        raise InputError(f"There are no files to read. Quoth looks in folders for {', '.join(SUFFIXES)}.")
+    return list(found.values())
+
+
+def _row(outcome: "Outcome", source: FileText) -> Row:
+    if isinstance(outcome, Exception):
+        return {"error": str(outcome)}
+    answer = outcome.answers[0]
+    notes = [None if answer.answer else common.no_answer_words(answer), common.windows_words(answer), source.warning]
+    return {
+        **answer.to_dict(),
+        "score": round(answer.score, 4),
+        "page": page_of(answer, source),
+        "note": "; ".join(filter(None, notes)) or None,
+    }
+
+
+def _rows(runtime: "Runtime", file: Path, questions: list[str], options: "AnswerOptions") -> Iterator[list[Row]]:
+    source = None
+    for at in range(0, len(questions), _QUESTIONS_AT_ONCE):
+        group = questions[at : at + _QUESTIONS_AT_ONCE]
+        try:
+            source = source or read_file(file)
+            named = {f"question {at + index + 1}": question for index, question in enumerate(group)}
+            rows = [_row(outcome, source) for outcome in runtime.ask(named, source.text, options)]
+        except QuothError as error:
+            rows = [{"error": str(error)}] * len(group)
+        yield [{"file": str(file), "question": question, **row} for question, row in zip(group, rows, strict=True)]
+
+
+@contextlib.contextmanager
+def _alone(out: Path) -> Iterator[None]:
+    """Two runs on one table would write every row twice."""
+    from filelock import FileLock, Timeout
+
+    lock = out.with_name(f".{out.name}.lock")
+    try:
+        with FileLock(lock, timeout=0):
+            yield
+    except Timeout:
+        raise InputError(f"Another `quoth extract` is writing {out}. Wait for it, or choose another `--out`.") from None
+    lock.unlink(missing_ok=True)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from tqdm import tqdm
+
+    questions, results = read_questions(arguments.questions), Results(arguments.out)
+    files = _find_files(arguments.paths, [arguments.questions, arguments.out])
+    keys = {(file, question): key_of(str(file), question) for file in files for question in questions}
+    failures: list[str] = []
+    with _alone(arguments.out):
+        done = results.resume(set(keys.values()))
+        left = sum(key not in done for key in keys.values())
+        if left:
+            runtime = common.load_runtime(arguments)
+            options = runtime.settings.parameters.for_answering(common.answer_parameters(arguments))
+            with tqdm(total=len(keys), initial=len(keys) - left, unit="answer") as progress:
+                for file in files:
+                    for rows in _rows(runtime, file, [q for q in questions if keys[file, q] not in done], options):
+                        results.append(rows)
+                        failures += (row["error"] for row in rows if "error" in row)
+                        progress.update(len(rows))
+    for failure in dict.fromkeys(failures):
+        note(failure)
+    note(f"{arguments.out}: {len(keys)} rows, {left} of them new, {len(failures)} with an error.")
+    return 1 if failures else 0

@@ -1,0 +1,129 @@
+"""`quoth eval` and `quoth calibrate`."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support.command import quoth
+from support.samples import DISTILBERT, LIGHT, MEDIUM, ROBERTA, WHO
+from support.tiny import write_settings
+
+from quoth import Answer, Quoth
+from quoth.evaluation import metrics
+from quoth.evaluation.data import Example
+from quoth.evaluation.fitting import fit_trials
+from quoth.evaluation.trials import Trial
+from quoth.qa.calibration import Fit, Subject, predict
+from quoth.qa.verdict import Verdict
+
+
+def write_squad(labels, copies=1):
+    qas = [{"question": question, "answers": [{"text": text} for text in texts]} for question, texts in labels]
+    paragraphs = [{"context": f"{LIGHT} It has {number} steps.", "qas": qas} for number in range(copies)]
+    Path("set.json").write_text(json.dumps({"data": [{"title": "Light", "paragraphs": paragraphs}]}))
+
+
+@pytest.mark.parametrize(
+    ("reply", "answers", "exact", "f1"),
+    [
+        ("the Pier.", ["pier"], 1, 1),
+        ("north pier", ["a quay", "pier"], 0, 2 / 3),
+        ("東京都。", ["東京"], 0, 0.8),
+        ("", [], 1, 1),
+        ("", ["pier"], 0, 0),
+        ("the", [], 0, 0),
+    ],
+)
+def test_metrics(reply, answers, exact, f1):
+    assert (metrics.exact_match(reply, answers), metrics.f1(reply, answers)) == (exact, pytest.approx(f1))
+
+
+def test_calibration_error_and_coverage():
+    scores, right = np.array([0.9, 0.9, 0.2, 0.2]), np.array([1.0, 1.0, 1.0, 0.0])
+    assert metrics.calibration_error(scores, right) == pytest.approx(0.2)
+    assert [metrics.accuracy_at(coverage, scores, right) for coverage in (0.5, 1)] == [1, 0.75]
+
+
+def test_eval_reports_both_halves_and_draws(with_roberta):
+    write_squad([(WHO, ["Mara Ellison"]), ("When was it built?", ["in 1911"]), ("Who owns the bakery?", [])])
+    report = json.loads(quoth("eval", "set.json", "--json", "--plot", "plot.png").out)
+    figures = [report[name] for name in ("exact_match", "f1", "answerable_f1", "unanswerable_accuracy", "exact_quotes")]
+    assert figures == pytest.approx([200 / 3, 800 / 9, 250 / 3, 100, 100], abs=0.01)
+    assert report["intervals"]["f1"][0] < report["f1"] < report["intervals"]["f1"][1]
+    assert Path("plot.png").read_bytes().startswith(b"\x89PNG")
+    assert quoth("eval", "set.json", "--limit", 2).out.startswith("2 questions")
+
+
+@pytest.mark.parametrize(
+    ("content", "named"),
+    [
+        ("{", "line 1"),
+        ("{}", "`data`"),
+        ('{"data": [{"paragraphs": [{"qas": []}]}]}', "`data[0].paragraphs[0].context`"),
+    ],
+)
+def test_a_bad_data_file_names_the_place(content, named):
+    Path("set.json").write_text(content)
+    assert named in quoth("eval", "set.json").err
+
+
+def test_a_fit_recovers_the_true_chances():
+    random, trials = np.random.default_rng(0), []
+    for span, none in random.normal(0, 2, (3000, 2)):
+        answerable, right = random.random(2) < 1 / (1 + np.exp([none - 1, -span]))
+        verdict = Verdict(
+            [Answer("", 0, 0, 0)], "yes" if right else "no", {"span": span, "none": none, "in_sentence": 0}
+        )
+        trials.append(Trial(Example("", "", "", ("yes",) if answerable else ()), verdict, 0))
+    fit, evidence = (
+        fit_trials(trials, Subject("m", "f", "t", "p")),
+        {"span": 2.2, "none": 1, "in_sentence": 0, "probe": 0},
+    )
+    assert (predict(fit.right, evidence), predict(fit.answerable, evidence)) == pytest.approx((0.9, 0.5), abs=0.04)
+    assert 0.1 < fit.threshold < 0.5
+
+
+def test_a_fit_is_saved_and_used_only_for_what_it_was_made_for(tiny):
+    folder = write_settings(Path("endpoint"), model=tiny(), system="Kept.")
+    write_squad([(WHO, ["Mara Ellison"]), ("Who owns it?", [])])
+    assert "label more" in quoth("calibrate", "set.json", "--model", folder).err
+    write_squad([(WHO, ["Mara Ellison"]), ("Who owns it?", [])], copies=20)
+    assert quoth("calibrate", "set.json", "--model", folder).code == 0
+    saved = json.loads(Path(folder, "quoth.json").read_text())
+    assert (saved["version"], saved["system"], saved["calibration"]["precision"]) == (1, "Kept.", "int8")
+    assert Quoth(folder).answer(WHO, LIGHT).score != Quoth(tiny()).answer(WHO, LIGHT).score
+    assert (
+        "another model" in quoth("calibrate", "set.json", "--model", tiny("gpt2"), "--out", f"{folder}/quoth.json").err
+    )
+    moved = str(shutil.copytree(tiny(), "moved"))
+    assert Quoth(folder, model=moved).info["calibration"] == "the owner's fit, on 40 questions"
+    for change, why in (
+        ({"quantization": "none"}, "precision"),
+        ({"template": "instruction"}, "template"),
+        ({"model": tiny("gpt2")}, "model"),
+    ):
+        fitted, plain = Quoth(folder, **change), Quoth(tiny(), **change)
+        assert "is not used" in fitted.info["calibration"] and why in fitted.info["calibration"]
+        assert fitted.answer(WHO, LIGHT) == plain.answer(WHO, LIGHT)
+
+
+@pytest.mark.parametrize("name", [MEDIUM, ROBERTA, DISTILBERT])
+def test_recommended_models_ship_with_a_fit(real, name):
+    assert real(name).info["calibration"].startswith("the shipped fit")
+
+
+def test_a_probe_learns_from_states_and_earns_no_trust_from_noise():
+    def fitted(strength):
+        random, trials = np.random.default_rng(0), []
+        for number in range(200):
+            state = random.normal(size=256).astype(np.float32)
+            state[:8] += strength * (number % 2)
+            verdict = Verdict([Answer("", 0, 0, 0)], "yes", {"span": 0, "none": 0, "in_sentence": 0}, state)
+            trials.append(Trial(Example(f"article {number // 40}", "", "", ("yes",) * (number % 2)), verdict, 0))
+        fit = Fit.parse("calibration", fit_trials(trials, Subject("m", "f", "t", "p")).to_dict())
+        readings = [{**verdict.evidence, "probe": fit.read_state(trial.verdict.state)} for trial in trials[1::2]]
+        return np.mean([predict(fit.answerable, evidence) for evidence in readings])
+
+    assert fitted(0) < 0.65 and fitted(2) > 0.9

@@ -1,0 +1,134 @@
+"""`quoth bundle`, `quoth check`, the model card, and the bundle on the platform's own server."""
+
+import json
+import os
+import re
+import shutil
+from pathlib import Path
+
+import peft
+import pytest
+import requests
+from huggingface_hub import InferenceClient, ModelCard
+from support.command import quoth
+from support.samples import LIGHT, ROOT, SMALL, WHO, ask
+from support.servers import server_process
+from support.tiny import make_model, write_settings
+from transformers import AutoModelForCausalLM
+
+from quoth import Quoth
+from quoth.deploying.requirements import check_requirements
+from quoth.model.source import DEFAULT_MODEL
+
+HF_SERVE = ROOT / ".venv-serve/bin/hf-serve"
+
+
+def settings_of(folder):
+    return json.loads(Path(folder, "quoth.json").read_text())
+
+
+def test_a_local_model_is_copied_by_allow_list(tiny, monkeypatch):
+    shutil.copytree(tiny(), "mine")
+    for name in (".env", "secrets.json", "train.py", "training_args.bin", "notes.txt"):
+        Path("mine", name).write_text("hf_secret")
+    write_settings(Path("mine"), template="instruction")
+    monkeypatch.setenv("QUOTH_THREADS", "1")
+    assert quoth("bundle", "out", "--model", "mine").code == 0
+    assert not any(b"hf_secret" in file.read_bytes() for file in Path("out").rglob("*") if file.is_file())
+    assert settings_of("out") == {"version": 1, "template": "instruction", "model": "./model"}
+    expected = Quoth("mine").answer(WHO, LIGHT)
+    shutil.rmtree("mine")
+    assert Quoth(Path("out").rename("moved")).answer(WHO, LIGHT) == expected
+
+
+def test_a_hub_model_is_pinned_or_copied_and_a_rebundle_keeps_the_owners_things():
+    quoth("bundle", "out", "--model", SMALL, "--weights", "--settings", ROOT / "deploy/instruction.quoth.json")
+    assert Path("out/model/model.safetensors").stat().st_size > 10**8
+    Path("out/notes.txt").write_text("mine")
+    quoth("bundle", "out", "--model", SMALL)
+    settings = settings_of("out")
+    assert (settings["model"], settings["template"]) == (SMALL, "instruction")
+    assert re.fullmatch("[0-9a-f]{40}", settings["revision"]) and not Path("out/model/model.safetensors").exists()
+    assert Path("out/notes.txt").exists() and "notes.txt" not in Path("out/MANIFEST.txt").read_text()
+    card = ModelCard.load("out/README.md")
+    assert (card.data.base_model, card.data.license, card.data.eval_results) == (SMALL, "apache-2.0", None)
+    assert "1.7B" not in str(card)
+
+
+def test_a_folder_that_is_not_a_bundle_is_left_alone(tiny):
+    Path("quoth").mkdir()
+    assert "not a bundle" in quoth("bundle", ".", "--model", tiny()).err and os.listdir() == ["quoth"]
+
+
+def test_an_adapter_travels_with_its_base_and_peft(tiny):
+    tuning = peft.LoraConfig(target_modules=["q_proj"], init_lora_weights=False)
+    peft.get_peft_model(AutoModelForCausalLM.from_pretrained(tiny()), tuning).save_pretrained("adapter")
+    quoth("bundle", "out", "--model", "adapter")
+    assert "peft" in Path("out/requirements.txt").read_text()
+    assert Quoth("out").answer(WHO, LIGHT) == Quoth("adapter").answer(WHO, LIGHT)
+    shutil.rmtree("out/base")
+    done = quoth("check", "out")
+    assert done.code == 1 and "base_model_name_or_path" in done.out
+
+
+def test_check_reports_each_fault_with_its_remedy(tiny):
+    quoth("bundle", "out", "--model", tiny("llama", "spm", "llama3"))
+    write_settings(Path("out"), model="./model", tokenizer=tiny("llama", "spm", "llama3"))
+    with Path("out/requirements.txt").open("a") as requirements:
+        requirements.write("Transformers>=5  # newer\n")
+    Path("small.json").write_text('{"memory_gb": 0.5}')
+    done = quoth("check", "out", "--endpoint", "small.json")
+    for said in ("miss <|eot_id|>", "doubled BOS", "replace transformers 4.51.3", "has 0.5 GB", "outside the folder"):
+        assert said in done.out
+    assert done.code == 1 and "Errors: 3." in done.out
+    assert done.out.count("Remedy: ") == done.out.count("Error: ") + done.out.count("Warning: ")
+
+
+def test_our_requirements_suit_both_images():
+    ours = (ROOT / "requirements.txt").read_text()
+    assert not list(check_requirements(ours, ["bitsandbytes"]))
+    assert [finding.fatal for finding in check_requirements(ours + "torch==2.5.1\n-r more.txt\n", ["peft"])] == [
+        True,
+        False,
+        True,
+    ]
+
+
+def test_the_card_is_valid_and_its_results_are_those_that_were_measured():
+    card = ModelCard.load(ROOT / "model_card.md")
+    assert (card.data.pipeline_tag, card.data.base_model) == ("question-answering", DEFAULT_MODEL)
+    reports = map(json.loads, (ROOT / "docs/results/quality.jsonl").read_text().splitlines())
+    measured = {report["run"]: round(report["f1"], 1) for report in reports if report["model"] == DEFAULT_MODEL}
+    stated = {
+        result.dataset_name: result.metric_value for result in card.data.eval_results if result.metric_type == "f1"
+    }
+    assert stated and stated.items() <= measured.items()
+
+
+def test_eval_writes_a_models_own_results_and_no_others(tiny):
+    quoth("bundle", "out", "--model", tiny())
+    qas = [{"question": WHO, "answers": [{"text": "Oslo"}]}]
+    Path("a|b.json").write_text(json.dumps({"data": [{"paragraphs": [{"context": "Oslo", "qas": qas}]}]}))
+    for _ in range(2):
+        assert quoth("eval", "a|b.json", "--model", "out", "--card", "out/README.md").code == 0
+    card = ModelCard.load("out/README.md")
+    assert [result.metric_value for result in card.data.eval_results if result.metric_type == "f1"] == [100]
+    assert "| a\\|b | 1 | int8 | 100.0 |" in card.text
+    make_model("gpt2", 600).save_pretrained(shutil.copytree(tiny(), "other"))
+    assert "not about" in quoth("eval", "a|b.json", "--model", "other", "--card", "out/README.md").err
+
+
+@pytest.mark.skipif(not HF_SERVE.exists(), reason="run scripts/platform-environment first")
+def test_a_bundle_runs_on_the_platforms_own_server(tmp_path):
+    quoth("bundle", "out", "--model", SMALL)
+    command = [HF_SERVE, "--task", "custom", "--model-dir", tmp_path / "out", "--host", "127.0.0.1"]
+    variables = os.environ | {"TRUST_REMOTE_CODE": "1", "HF_SERVE_LOGGING_LEVEL": "WARNING"}
+    with server_process(command, tmp_path / "log", env=variables) as (url, _):
+        client = InferenceClient(url, token="none")
+        assert client.question_answering("When was it built?", LIGHT).answer == "1911"
+        assert "Paris" in client.text_generation("The capital of France is", max_new_tokens=4)
+        refused = requests.post(url, json=ask(top_k=0))
+        assert refused.status_code == 400 and "`top_k`" in refused.text
+        assert quoth("check", url).code == 0
+    log = (tmp_path / "log").read_text()
+    assert "Quoth loaded" in log and "Harbour" not in log

@@ -1,0 +1,158 @@
+"""The real huggingface_hub client against a mock of the platform."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from huggingface_hub import constants
+from support.command import quoth
+from support.hub import TOKEN
+from support.samples import ROOT
+
+from quoth.deploying import check, publish, steps
+
+
+@pytest.fixture
+def deploy(hub, tiny, monkeypatch):
+    monkeypatch.setattr(constants, "ENDPOINT", hub.url)
+    monkeypatch.setattr(constants, "INFERENCE_ENDPOINTS_ENDPOINT", hub.url)
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", True)
+    monkeypatch.setattr(publish, "POLL_SECONDS", 0.01)
+    monkeypatch.setenv("HF_TOKEN", TOKEN)
+    # The check takes seconds, and has tests of its own. The first test here puts it back.
+    monkeypatch.setattr(
+        steps, "check_folder", lambda *_, **__: ([], {"model": "maker/model", "base_model": None, "tokenizer": None})
+    )
+
+    def run(*flags, stdin=b"", yes=True):
+        done = quoth("deploy", "--model", tiny(), "--name", "reader", *flags, *["--yes"] * yes, stdin=stdin)
+        assert os.environ["HF_TOKEN"] not in done.out + done.err
+        return done
+
+    return run
+
+
+def test_from_a_model_to_a_working_curl_line(hub, deploy, monkeypatch):
+    monkeypatch.setattr(steps, "check_folder", check.check_folder)
+    hub.busy = [503]
+    done = deploy(stdin=b"y\n", yes=False)
+    assert done.code == 0 and "billed by the hour" in done.err and "initializing" in done.err, done.err
+    assert hub.private and {"handler.py", "README.md", "quoth.json", "model/model.safetensors"} <= set(hub.files)
+    ((_, created),) = hub.changes
+    assert (created["type"], created["compute"]["scaling"]["minReplica"]) == ("authenticated", 0)
+    assert (created["model"]["revision"], created["model"]["image"]) == (hub.sha, {"huggingface": {}})
+    assert created["model"]["env"] == {"HF_SERVE_LOGGING_LEVEL": "WARNING", "TRUST_REMOTE_CODE": "1"}
+    assert "trust_remote_code" not in json.loads(hub.files["quoth.json"]) and "secrets" not in created["model"]
+    assert json.loads(subprocess.run(done.out, shell=True, capture_output=True).stdout)["answer"] == "Mara Ellison"
+
+
+def test_running_it_twice_changes_nothing_and_a_change_updates(hub, deploy):
+    deploy()
+    hub.endpoint["model"]["env"]["OWNERS"] = "kept"
+    assert deploy(yes=False).code == 0 and (hub.commits, len(hub.changes)) == (1, 1)
+    flags = ("--endpoint", ROOT / "deploy/endpoint.gpu.json", "--image", "registry.example/quoth:1")
+    assert deploy(*flags, yes=False).code == 1 and len(hub.changes) == 1
+    assert deploy(*flags).code == deploy(*flags).code == 0
+    assert [kind for kind, _ in hub.changes] == ["create", "update"]
+    assert hub.endpoint["model"]["image"]["custom"] == {
+        "url": "registry.example/quoth:1",
+        "port": 8080,
+        "healthRoute": "/health",
+    }
+    assert (hub.endpoint["compute"]["instanceType"], hub.endpoint["model"]["env"]["OWNERS"]) == ("nvidia-t4", "kept")
+    hub.files["quoth/gone.py"] = b"old"
+    assert deploy().code == 0 and hub.endpoint["model"]["image"] == {"huggingface": {}}
+    assert "quoth/gone.py" not in hub.files and hub.endpoint["model"]["revision"] == hub.sha
+
+
+def test_a_sleeping_endpoint_is_left_asleep_and_a_paused_one_resumes(hub, deploy):
+    deploy()
+    hub.endpoint["status"]["state"], hub.busy = "scaledToZero", [503]
+    assert deploy().code == 0 and hub.busy
+    hub.endpoint["status"]["state"] = "paused"
+    assert deploy().code == 0 and hub.changes[-1][0] == "resume"
+
+
+def test_nothing_starts_without_a_yes_and_a_dry_run_uses_no_network(hub, deploy):
+    plan = deploy("--dry-run", "--endpoint", ROOT / "deploy/endpoint.cpu.json")
+    assert plan.code == 0 and "intel-spr x4" in plan.out and hub.calls == 0
+    assert "--yes" in deploy(yes=False).err and hub.files is None and not hub.changes
+
+
+def test_a_bad_token_is_explained_and_never_printed(deploy, monkeypatch):
+    monkeypatch.setenv("HF_TOKEN", "hf_wrongTokenForTests")
+    for flags in ([], ["--namespace", "ana"]):
+        done = deploy(*flags)
+        assert done.code == 1 and "401" in done.err and "hf auth login" in done.err
+
+
+@pytest.mark.parametrize(
+    ("route", "status", "message"),
+    [("create", 409, "Name already taken"), ("create", 403, "Payment method required"), ("store", 400, "storage")],
+)
+def test_a_refusal_shows_the_platforms_message_and_a_rerun_finishes(hub, deploy, route, status, message):
+    hub.refuse[route] = status, message
+    done = deploy()
+    assert done.code == 1 and (message in done.err or route == "store") and not hub.changes
+    hub.refuse.clear()
+    assert deploy().code == 0 and hub.commits == 1
+
+
+def test_an_upload_that_is_cut_off_leaves_the_repository_whole(hub, deploy, monkeypatch):
+    def hang_up(*_, **__):
+        raise ConnectionResetError("Connection reset by peer")
+
+    with monkeypatch.context() as patch:
+        patch.setattr("huggingface_hub.lfs._upload_single_part", hang_up)
+        done = deploy()
+    assert done.code == 1 and "run the command again" in done.err and hub.files == {} and not hub.changes
+    assert deploy().code == 0
+
+
+@pytest.mark.parametrize(
+    ("states", "said"), [(["failed"], "no space left on device"), (["initializing"], "hf endpoints pause reader")]
+)
+def test_a_failed_build_and_a_timeout(hub, deploy, states, said):
+    hub.states = states
+    done = deploy("--timeout", 1)
+    assert done.code == 1 and said in done.err and not done.out
+
+
+@pytest.mark.parametrize(("files", "private"), [({"model.safetensors": b"mine"}, True), ({}, False)])
+def test_a_public_or_foreign_repository_is_left_alone(hub, deploy, files, private):
+    hub.files, hub.private = files, private
+    assert "left as it is" in deploy().err and not hub.commits
+
+
+def test_a_gated_model_needs_a_read_token_which_becomes_a_secret(hub, deploy, monkeypatch):
+    hub.restricted.add("maker/model")
+    assert "--weights" in deploy().err and not hub.changes
+    for token in ("hf_readOne", "hf_readOne", "hf_readTwo"):
+        monkeypatch.setenv("QUOTH_READ_TOKEN", token)
+        assert token not in deploy().err
+    assert [change["model"]["secrets"] for _, change in hub.changes] == [
+        {"HF_TOKEN": "hf_readOne"},
+        {"HF_TOKEN": "hf_readTwo"},
+    ]
+
+
+def test_check_smoke_tests_a_url_and_keeps_the_hub_token_to_itself(hub, monkeypatch):
+    monkeypatch.setenv("HF_TOKEN", TOKEN)
+    done = quoth("check", f"{hub.url}/live")
+    assert done.code == 1 and "HTTP 401" in done.out and "QUOTH_API_KEY" in done.out
+    monkeypatch.setenv("QUOTH_API_KEY", TOKEN)
+    assert quoth("check", f"{hub.url}/live").code == 0
+    hub.handler = lambda _: [{"generated_text": "Well, Mara"}]
+    assert "not an exact quote" in quoth("check", f"{hub.url}/live").out
+
+
+@pytest.mark.parametrize("example", sorted((ROOT / "docs/examples").glob("with_*")), ids=lambda path: path.name)
+def test_the_examples_for_apps_wait_out_503_and_429(hub, example):
+    hub.busy = [503, 429]
+    command = [sys.executable if example.suffix == ".py" else "node", Path(example)]
+    variables = {"ENDPOINT_URL": f"{hub.url}/live", "HF_TOKEN": TOKEN}
+    done = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
+    assert (done.stdout, hub.busy) == ("Mara Ellison\n", []), done.stderr

@@ -1,0 +1,125 @@
+"""The page, in real Chromium."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+from support.samples import MEDIUM, filler
+from support.servers import serving
+
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if path is None:
+        pytest.skip("needs Chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def page(browser, url):
+    opened, trouble = browser.new_page(permissions=["clipboard-read", "clipboard-write"]), []
+    opened.on("pageerror", trouble.append)
+    opened.on("console", lambda message: "Content Security Policy" in message.text and trouble.append(message.text))
+    opened.on("request", lambda request: request.url.startswith("http://127.0.0.1") or trouble.append(request.url))
+    opened.goto(url)
+    yield opened
+    opened.close()
+    assert not trouble
+
+
+def ask(page, question, context=None):
+    if context:
+        page.get_by_label("Document", exact=True).fill(context)
+    page.get_by_label("Question").fill(question)
+    page.keyboard.press("Enter")
+
+
+def test_the_example_works_by_keyboard_alone(page):
+    for _ in range(4):
+        page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    expect(page.locator("mark")).to_have_text("Mara Ellison")
+    expect(page.locator("#facts")).to_contain_text("score 0.")
+    runner_up = page.locator("#runners button").last
+    runner_up.press("Enter")
+    assert runner_up.inner_text().startswith(page.locator("#answer").inner_text())
+    page.get_by_role("tab", name="Ask a document").press("ArrowRight")
+    expect(page.get_by_label("Message")).to_be_visible()
+
+
+@pytest.mark.parametrize("width", [1200, 360])
+def test_the_quote_is_marked_in_view_after_emoji_and_markup_stays_text(page, width):
+    page.set_viewport_size({"width": width, "height": 700})
+    context = f"🦊👩‍👩‍👧 <img src=x onerror=alert(1)><b>bold</b>\n{filler(120)} 🦊 The PIN is 4410. {filler(30)}"
+    ask(page, "What is the PIN?", context)
+    expect(page.locator("mark")).to_have_text("4410")
+    expect(page.locator("mark")).to_be_in_viewport()
+    assert page.locator("#view").text_content() == context and page.locator("#view *").count() == 1
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_no_answer_and_errors_are_shown(page):
+    ask(page, "Who owns it?", "The shop opens at 9.")
+    expect(page.locator("#answer")).to_have_text("Not in the text")
+    ask(page, " ")
+    expect(page.get_by_role("alert")).to_contain_text("`question` is blank")
+
+
+def test_a_dropped_file_is_read(page):
+    files = page.evaluate_handle(
+        "() => { const d = new DataTransfer(); "
+        "d.items.add(new File(['<p>It is in <b>Oslo</b>.'], 'a.html')); return d }"
+    )
+    page.dispatch_event("#context", "drop", {"dataTransfer": files})
+    expect(page.locator("#context")).to_have_value("It is in Oslo.")
+
+
+@pytest.mark.parametrize(("button", "runner"), [("curl", ["bash"]), ("Python", [sys.executable, "-"])])
+def test_the_copied_request_runs_and_its_text_stays_text(page, tmp_path, button, runner):
+    context = 'It\'s "$(touch made)" `touch made` \\ 🦊\nJSON\nThe tower was designed by Mara Ellison.'
+    page.locator("#context").fill(context)
+    page.get_by_role("button", name=f"Copy as {button}").click()
+    expect(page.locator("#copied")).to_have_text("Copied.")
+    code = page.evaluate("navigator.clipboard.readText()")
+    output = subprocess.run(runner, input=code, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
+    assert f'"start": {context.index("Mara")}' in output.replace("'", '"') and not list(tmp_path.iterdir())
+
+
+def test_chat_streams_and_remembers(page):
+    page.get_by_role("tab", name="Chat").click()
+    for message, word in (("What is the capital of France?", "Paris"), ("And of Italy?", "Rome")):
+        page.get_by_label("Message").fill(message)
+        with page.expect_request("**/chat/completions") as sent:
+            page.keyboard.press("Enter")
+        expect(page.locator(".assistant").last).to_contain_text(word)
+        expect(page.locator("#send")).to_have_text("Send")
+    assert len(json.loads(sent.value.post_data)["messages"]) == 3
+
+
+def test_dark_mode_follows_the_system(page):
+    def brightness():
+        return page.evaluate("+getComputedStyle(document.body).backgroundColor.match(/\\d+/)[0]")
+
+    light = brightness()
+    page.emulate_media(color_scheme="dark")
+    assert brightness() < 60 < 200 < light
+
+
+def test_the_page_asks_for_a_key(page, real):
+    with serving(real(MEDIUM), key="secret") as url:
+        page.goto(url)
+        page.get_by_label("API key").fill("secret")
+        page.keyboard.press("Enter")
+        expect(page.locator("#model")).to_contain_text("SmolLM2")
+        page.get_by_role("button", name="Copy as curl").click()
+        assert (
+            "$QUOTH_API_KEY" in page.locator("#code").inner_text()
+            and "secret" not in page.locator("#code").inner_text()
+        )
