@@ -1,0 +1,43 @@
+"""From raw times to ratios with their spread."""
+
+from typing import Any
+
+# For each kind of work: its title, and the engine or case that the others are divided by.
+WORK = {
+    "question": ("A question on a new paragraph", "Quoth"),
+    "read": ("Reading 256 tokens", "Quoth"),
+    "decode": ("Decoding one token", "Quoth"),
+    "again": ("Two questions on 500 tokens", "second"),
+    "twenty": ("Questions on 1,000 tokens", "one"),
+    "drafting": ("Repeating a passage, with drafting", "on"),
+    "encoder": ("A question on a new paragraph", "Quoth"),
+    "paper": ("A question on a paper", "all"),
+    "size": ("A question on a large text", "100 KB"),
+}
+
+
+def ratio(times: dict[str, list[float]], name: str, base: str) -> tuple[float, float, float]:
+    """The ratio of total times, and the least and the greatest ratio of a single round."""
+    rounds = [other / own for other, own in zip(times[name], times[base], strict=True)]
+    return sum(times[name]) / sum(times[base]), min(rounds), max(rounds)
+
+
+def ratio_text(times: dict[str, list[float]], name: str, base: str) -> str:
+    if name == base:
+        return f"{1000 * sum(times[name]) / len(times[name]):,.0f} ms"
+    return "{:.2f} ({:.2f} to {:.2f})".format(*ratio(times, name, base))
+
+
+def as_text(result: dict[str, Any]) -> str:
+    lines = [
+        f"{result['model']} on {result['cpu']}, {result['threads']} threads: {' '.join(result['instruction_sets'])}"
+    ]
+    for work, times in result["seconds"].items():
+        title, base = WORK[work]
+        lines.append(f"{title}: time, as a multiple of {base!r}")
+        lines += (f"  {name:<26}{ratio_text(times, name, base)}" for name in times)
+    for key in ("peak_gigabytes", "load_seconds", "perplexity", "limits"):
+        if key in result:
+            lines.append(key.replace("_", " ").capitalize())
+            lines += (f"  {name:<26}{value:.2f}" for name, value in result[key].items())
+    return "\n".join(lines)
