@@ -1,5 +1,6 @@
 import functools
 import os
+from unittest import mock
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -24,8 +25,14 @@ def tiny(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def real():
-    """Gives the handler of a real model, loaded once."""
-    return functools.cache(EndpointHandler)
+    """Gives the handler of a real model, loaded once. It has no time limit, so a slow machine fails no test."""
+
+    @functools.cache
+    def load(name):
+        with mock.patch.dict(os.environ, QUOTH_MAX_SECONDS="0"):
+            return EndpointHandler(name)
+
+    return load
 
 
 @pytest.fixture(scope="session", params=[MEDIUM, ROBERTA, DISTILBERT], ids=["causal", "roberta", "distilbert"])

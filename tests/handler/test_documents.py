@@ -51,13 +51,13 @@ def test_control_tokens_in_a_document_are_text(reader):
 @pytest.mark.parametrize("before", [0, 150, 300])
 def test_a_fact_is_found_wherever_it_stands(reader, before):
     context = f"{filler(before)} The PIN is 4410. {filler(300 - before)}"
-    reply = reader(ask("What is the PIN?", context))
+    reply = reader(ask("What is the PIN?", context, max_seq_len=128))
     assert (reply["answer"], reply["start"]) == ("4410", context.index("4410"))
     assert 1 <= reply["windows"]["read"] < reply["windows"]["total"]
 
 
 def test_max_windows_and_the_window_sizes_are_honoured(reader):
-    context = f"{filler(20)} The PIN is 4410. {filler(20)}"
+    context = f"{filler(12)} The PIN is 4410. {filler(12)}"
     narrow = {"max_seq_len": 128, "max_windows": "all"}
     apart, close = (reader(ask("What is the PIN?", context, doc_stride=stride, **narrow)) for stride in (8, 60))
     assert apart["answer"] == close["answer"] == "4410"

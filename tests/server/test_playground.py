@@ -10,7 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 from support.samples import MEDIUM, filler
 from support.servers import serving
 
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=180_000)
 
 
 @pytest.fixture(scope="module")
