@@ -8,7 +8,7 @@ from ..errors import InputError, TimeLimitError
 from ..options import AnswerOptions
 from .calibration import Fit
 from .documents import Document, Tokenized, Window, tokenize
-from .ranking import rank_windows, within_budget
+from .ranking import choose_windows, score_windows
 from .reading import Question, Reader, Sizes
 from .verdict import Verdict, decide
 
@@ -97,11 +97,9 @@ class Answerer:
         for size in dict.fromkeys(question.window_size for question in questions):
             windows = _cut(tokenized, size, _overlap(sizes, options, size))
             group = [question for question in questions if question.window_size == size]
-            rankings = yield from rank_windows(windows, [question.text for question in group])
-            for question, ranked in zip(group, rankings, strict=True):
-                if options.max_windows is None:
-                    ranked = within_budget(windows, ranked, sizes.max_windows, size)
-                question.windows = [windows[index] for index in ranked[: options.max_windows]]
+            scored = yield from score_windows(windows, [question.text for question in group])
+            for question, scores in zip(group, scored, strict=True):
+                question.windows = choose_windows(windows, scores, options.max_windows, sizes.max_windows, size)
                 question.total = len(windows)
 
     def _read(self, questions: list[Question], options: AnswerOptions, deadline: Deadline) -> Job[None]:

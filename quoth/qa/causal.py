@@ -124,7 +124,7 @@ class CausalReader:
             for group in self._groups(tails):
                 thread.rewind(shared)
                 searches = [
-                    SpanSearch(trie, self.stop_ids, options.top_k, questions[index].floor(options.top_k))
+                    SpanSearch(trie, self.stop_ids, options.top_k, questions[index].floor(window, options.top_k))
                     for index in group
                 ]
                 firsts = yield from _search_together(thread, trie.root, [tails[index] for index in group], searches)

@@ -1,7 +1,7 @@
 """What every reader, causal or encoder, takes and gives."""
 
 import heapq
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from ..engine.jobs import Deadline, Job
@@ -39,19 +39,25 @@ class Question:
 
     text: str
     window_size: int
-    windows: list[Window] = field(default_factory=list)  # those to read
+    windows: dict[Window, float] = field(default_factory=dict)  # those to read, and the weight that ranking gave
     total: int = 0
     readings: list[Reading] = field(default_factory=list)
     _best: dict[str, float] = field(default_factory=dict)
 
     def add(self, reading: Reading) -> None:
+        if reading.strength is None:  # made to answer, a causal model can be as sure of any window as of the right one
+            weight = self.windows[reading.window]
+            weighed = [replace(found, probability=found.probability * weight) for found in reading.candidates]
+            reading = replace(reading, candidates=weighed)
         self.readings.append(reading)
         for candidate in reading.candidates:
             self._best[candidate.text] = max(candidate.probability, self._best.get(candidate.text, 0.0))
 
-    def floor(self, count: int) -> float:
-        """The probability that a span must beat to be among the best `count` so far."""
-        return heapq.nlargest(count, self._best.values())[-1] if len(self._best) >= count else 0.0
+    def floor(self, window: Window, count: int) -> float:
+        """The probability that a span of this window must beat to be among the best `count` so far."""
+        if len(self._best) < count:
+            return 0.0
+        return heapq.nlargest(count, self._best.values())[-1] / self.windows[window]
 
 
 @dataclass(frozen=True)

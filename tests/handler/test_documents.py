@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support.samples import HI, LIGHT, MEDIUM, ROBERTA, WHO, ask, filler
-from support.stub import Spy
+from support.stub import Spy, script
 
 from quoth import InputError, Quoth
 from quoth.model import compat
@@ -84,6 +84,17 @@ def test_scores_compare_across_passages(reader, order):
     assert [replies[0][key] for key in ("answer", "document", "start", "end")] == ["9 euros", "fees", 11, 18]
     assert all(reply["score"] < 0.05 for reply in replies if reply["document"] == "pets")
     assert reader({"inputs": inputs})["score"] == pytest.approx(replies[0]["score"], abs=0.03)
+
+
+@pytest.mark.parametrize(
+    ("question", "max_windows", "score"),
+    [("What is the fee?", None, 0.1), ("What is the fee?", 2, 0.1), ("What is the fee?", "all", 1), ("Wo?", None, 1)],
+)
+def test_a_passage_counts_for_less_only_if_another_matches_the_question(handler, question, max_windows, score):
+    script(handler, " Oslo\n")
+    inputs = {"question": question, "documents": ["It is in Oslo.", "The fee is 9 euros."]}
+    reply = handler({"inputs": inputs, "parameters": {"max_windows": max_windows}})
+    assert (reply["answer"], reply["score"]) == ("Oslo", pytest.approx(score))
 
 
 def test_short_passages_are_all_read_and_named_by_their_index(reader):
