@@ -94,9 +94,11 @@ def quality_tables(results: Results) -> dict[str, str]:
     }
 
 
-def any_other_kernel(run: dict[str, Any]) -> dict[str, Any]:
+def load_runs(pattern: str) -> dict[str, dict[str, Any]]:
     """Which kernel is not the default depends on the model. One name lets those runs share a row."""
-    return dict(json.loads(re.sub("Quoth, (fbgemm|onednn)", "Quoth, other kernel", json.dumps(run))))
+    texts = (file.read_text() for file in sorted((ROOT / "docs/results").glob(pattern)))
+    runs = (json.loads(re.sub("Quoth, (fbgemm|onednn)", "Quoth, other kernel", text)) for text in texts)
+    return {NAMES[run["model"]]: run for run in runs}
 
 
 def speed_tables(peers: dict[str, dict[str, Any]], texts: dict[str, dict[str, Any]]) -> dict[str, str]:
@@ -168,14 +170,10 @@ def main() -> None:
     draw({short: results[model, "squad2"] for model, short in NAMES.items()}, ROOT / "docs/calibration.png")
     for name in SETS:
         write_results(ROOT / "model_card.md", results[BIG, name])
-    peers, texts = (
-        {
-            NAMES[run["model"]]: any_other_kernel(run)
-            for run in (json.loads(file.read_text()) for file in sorted((ROOT / "docs/results").glob(pattern)))
-        }
-        for pattern in ("peers-*.json", "documents-*.json")
-    )
-    fill("docs/speed.md", **speed_tables(peers, texts))
+    peers = load_runs("peers-*.json")
+    older = speed_tables(load_runs("avx2-peers.json"), load_runs("avx2-documents.json"))
+    tables = speed_tables(peers, load_runs("documents-*.json"))
+    fill("docs/speed.md", **tables, avx2_peers=older["peers"], avx2_documents=older["documents"])
     draw_speed(peers, ROOT / "docs/speed.png")
 
 
