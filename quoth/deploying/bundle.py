@@ -10,7 +10,7 @@ from huggingface_hub import ModelCard
 
 from ..errors import InputError
 from ..model.checkpoint import Checkpoint
-from ..model.loading import explained
+from ..model.loading import NOT_FOUND_REMEDY, explained
 from ..model.source import resolve_alone, settings_file
 from ..settings import FILE_NAME, Settings, check_values, read_file, write_file
 from .card import card_for, read_card
@@ -61,7 +61,7 @@ def _card(checkpoint: Checkpoint, values: dict[str, Any]) -> str:
 
 
 def _fill(folder: Path, settings: Settings, values: dict[str, Any], *, weights: bool) -> None:
-    with explained(str(settings.model), "Check the name, the network, and HF_TOKEN if the model is private or gated."):
+    with explained(str(settings.model), NOT_FOUND_REMEDY):
         where, checkpoint = place_model(settings, folder, copy=weights)
     values = {name: value for name, value in {**values, **where}.items() if value is not None}
     write_file(folder / FILE_NAME, values)

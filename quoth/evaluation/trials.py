@@ -22,14 +22,12 @@ class Trial:
     seconds: float
 
 
-def run_trials(
-    runtime: Runtime, examples: list[Example], options: AnswerOptions, *, together: bool = True
-) -> list[Trial]:
-    """With `together`, the questions on one context go in one request and share its time."""
-    trials, size = [], _QUESTIONS_AT_ONCE if together else 1
+def run_trials(runtime: Runtime, examples: list[Example], options: AnswerOptions) -> list[Trial]:
+    """The questions on one context go in one request and share its time."""
+    trials = []
     with tqdm(total=len(examples), unit="question", leave=False) as progress:
         for context, same in itertools.groupby(examples, lambda example: example.context):
-            while group := list(itertools.islice(same, size)):
+            while group := list(itertools.islice(same, _QUESTIONS_AT_ONCE)):
                 began = time.perf_counter()
                 questions = {f"questions[{index}]": example.question for index, example in enumerate(group)}
                 outcomes = runtime.ask(questions, context, options)

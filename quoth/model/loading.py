@@ -21,6 +21,7 @@ _TOKENIZER_FILES = ("tokenizer.json", "tokenizer.model", "vocab.json", "vocab.tx
 _LENGTH_NAMES = ("max_position_embeddings", "max_seq_len", "n_positions", "seq_length")
 _OTHER_HEADS = ("MaskedLM", "PreTraining", "Classification", "MultipleChoice")
 _UNSTATED_LENGTH = 2048
+NOT_FOUND_REMEDY = "Check the name, the network, and HF_TOKEN if the model is private or gated."
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,7 @@ def _max_tokens(model: Any, reader: bool) -> int:
 
 
 def load(settings: Settings) -> Loaded:
-    with explained(str(settings.model), "Check the name, the network, and HF_TOKEN if the model is private or gated."):
+    with explained(str(settings.model), NOT_FOUND_REMEDY):
         checkpoint = find_checkpoint(settings)
     if checkpoint.adapter:
         require_peft(checkpoint.adapter)
