@@ -1,7 +1,6 @@
 """`quoth extract`: every question of every file, into a table."""
 
 import argparse
-import contextlib
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,7 +9,9 @@ from typing import TYPE_CHECKING
 from ..errors import InputError, QuothError
 from ..files.questions import read_questions
 from ..files.reading import SUFFIXES, FileText, read_file
-from ..files.results import Results, Row, key_of
+from ..files.results import Results, key_of
+from ..files.rows import Row
+from ..writing import alone
 from . import common
 from .ask import page_of
 from .terminal import note
@@ -67,7 +68,8 @@ def _row(outcome: "Outcome", source: FileText) -> Row:
 
 
 def _rows(runtime: "Runtime", file: Path, questions: list[str], options: "AnswerOptions") -> Iterator[list[Row]]:
-    source = None
+    # The real path, since a relative one would name another file from another working folder.
+    source, path = None, os.path.realpath(file)
     for at in range(0, len(questions), _QUESTIONS_AT_ONCE):
         group = questions[at : at + _QUESTIONS_AT_ONCE]
         try:
@@ -76,21 +78,7 @@ def _rows(runtime: "Runtime", file: Path, questions: list[str], options: "Answer
             rows = [_row(outcome, source) for outcome in runtime.ask(named, source.text, options)]
         except QuothError as error:
             rows = [{"error": str(error)}] * len(group)
-        yield [{"file": str(file), "question": question, **row} for question, row in zip(group, rows, strict=True)]
-
-
-@contextlib.contextmanager
-def _alone(out: Path) -> Iterator[None]:
-    """Two runs on one table would write every row twice."""
-    from filelock import FileLock, Timeout
-
-    lock = out.with_name(f".{out.name}.lock")
-    try:
-        with FileLock(lock, timeout=0):
-            yield
-    except Timeout:
-        raise InputError(f"Another `quoth extract` is writing {out}. Wait for it, or choose another `--out`.") from None
-    lock.unlink(missing_ok=True)
+        yield [{"file": path, "question": question, **row} for question, row in zip(group, rows, strict=True)]
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -100,7 +88,7 @@ def run(arguments: argparse.Namespace) -> int:
     files = _find_files(arguments.paths, [arguments.questions, arguments.out])
     keys = {(file, question): key_of(str(file), question) for file in files for question in questions}
     failures: list[str] = []
-    with _alone(arguments.out):
+    with alone(arguments.out, "quoth extract"):
         done = results.resume(set(keys.values()))
         left = sum(key not in done for key in keys.values())
         if left:

@@ -1,100 +1,59 @@
-"""The output of `quoth extract`: CSV or JSON Lines that survive being cut off at any byte."""
+"""The output of `quoth extract`: a file that is added to, and picked up again after a kill or an edit."""
 
-import csv
-import io
-import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 from ..errors import InputError
+from ..writing import replace_file
+from .rows import Csv, Damage, JsonLines, Row
 
-Row = dict[str, Any]
-COLUMNS = ("file", "question", "answer", "score", "start", "end", "page", "note", "error")
-_FORMULA_SIGNS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
-
-
-def _as_cell(value: Any) -> Any:
-    """An apostrophe keeps a spreadsheet from running a cell. Text that starts with one gets another."""
-    risky = isinstance(value, str) and (
-        value.lstrip().startswith(_FORMULA_SIGNS) or value.startswith(("\t", "\r", "'"))
-    )
-    return "'" + value if risky else value
+Key = tuple[str, str]
 
 
-class _Csv:
-    # The byte-order mark makes Excel read UTF-8.
-    header = ("\ufeff" + ",".join(COLUMNS) + "\r\n").encode()
-
-    def encode(self, row: Row) -> bytes:
-        line = io.StringIO()
-        cells = [_as_cell(row.get(column)) for column in COLUMNS]
-        # Text is always quoted: where spreadsheets split at semicolons, a bare `;=` would start a formula.
-        csv.writer(line, quoting=csv.QUOTE_NONNUMERIC).writerow(cells)
-        return line.getvalue().encode(errors="backslashreplace")
-
-    def decode(self, data: bytes) -> Iterator[tuple[Row, bytes]]:
-        record = b""
-        for line in data.splitlines(keepends=True):
-            record += line
-            if record.count(b'"') % 2 == 0 and record.endswith(b"\r\n"):
-                cells = next(csv.reader(io.StringIO(record.decode(), newline="")))
-                yield dict(zip(COLUMNS, (cell.removeprefix("'") for cell in cells), strict=True)), record
-                record = b""
+def key_of(file: str, question: str) -> Key:
+    """The same for two spellings of a path. Rows of 0.1.0 may hold a relative one, from the working folder."""
+    return os.path.realpath(file).encode(errors="backslashreplace").decode(), question
 
 
-class _JsonLines:
-    header = b""
-
-    def encode(self, row: Row) -> bytes:
-        return json.dumps({column: row.get(column) for column in COLUMNS}).encode() + b"\n"
-
-    def decode(self, data: bytes) -> Iterator[tuple[Row, bytes]]:
-        *lines, cut = data.split(b"\n")
-        if not b'{"file": '.startswith(cut[:9]):
-            raise ValueError("not a row")
-        for line in lines:
-            row = json.loads(line)
-            yield {column: row[column] for column in COLUMNS}, line + b"\n"
+def _only_failed(row: Row) -> bool:
+    """A failed row that someone has filled in, or commented on, is theirs."""
+    return {column for column, value in row.items() if value not in (None, "")} == {"file", "question", "error"}
 
 
 class Results:
     def __init__(self, file: Path) -> None:
-        formats: dict[str, _Csv | _JsonLines] = {".csv": _Csv(), ".jsonl": _JsonLines()}
+        formats: dict[str, Csv | JsonLines] = {".csv": Csv(), ".jsonl": JsonLines()}
         if file.suffix.lower() not in formats:
             raise InputError(f"`--out` must end in .csv or .jsonl, but it is {file}.")
         self._file, self._format = file, formats[file.suffix.lower()]
 
-    def resume(self, wanted: set[tuple[str, str]]) -> set[tuple[str, str]]:
-        """The pairs of file and question that are done. Drops half a row, and failures that will be tried again."""
-        header, data = self._format.header, self._file.read_bytes() if self._file.exists() else b""
+    def resume(self, wanted: set[Key]) -> set[Key]:
+        """The pairs of file and question that are done. Drops a torn last row, and failures to be tried again."""
+        data = self._file.read_bytes() if self._file.exists() else b""
+        text = data.decode(errors="surrogateescape")  # a kill can cut a character in two
+        kept, done = [], set()
         try:
-            if not header.startswith(data[: len(header)]):
-                raise ValueError("another header")
-            rows = [
-                (key_of(row["file"], row["question"]), row, raw)
-                for row, raw in self._format.decode(data[len(header) :])
-            ]
-        except (ValueError, KeyError, TypeError, csv.Error):
+            for record, row in self._format.read(text):
+                if row is not None:
+                    key = key_of(row["file"], row["question"])
+                    if key in wanted and _only_failed(row):
+                        continue
+                    done.add(key)
+                kept.append(record)
+        except Damage as damage:
+            line = text.count("\n", 0, damage.offset) + 1
             raise InputError(
-                f"{self._file} exists, and is not as `quoth extract` left it. Move it away, or choose another `--out`."
+                f"{self._file} cannot be resumed, and was left as it is: line {line} {damage}. "
+                "Mend that line, or choose another `--out`."
             ) from None
-        kept = [(key, raw) for key, row, raw in rows if not (row["error"] and key in wanted)]
-        clean = header + b"".join(raw for _, raw in kept)
+        clean = "".join(kept).encode()
         if clean != data or not data:
-            draft = self._file.with_name(self._file.name + ".part")
-            draft.write_bytes(clean)
-            draft.replace(self._file)
-        return {key for key, _ in kept}
+            replace_file(self._file, clean)
+        return done
 
     def append(self, rows: Iterable[Row]) -> None:
         with self._file.open("ab") as stream:
-            stream.write(b"".join(map(self._format.encode, rows)))
+            stream.write("".join(map(self._format.write, rows)).encode(errors="backslashreplace"))
             stream.flush()
             os.fsync(stream.fileno())
-
-
-def key_of(file: str, question: str) -> tuple[str, str]:
-    """The same for two spellings of a path."""
-    return os.path.realpath(file).encode(errors="backslashreplace").decode(), question

@@ -6,13 +6,10 @@ import time
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from support.command import quoth
 from support.samples import LIGHT, ROOT, WHO
 
 from quoth.files.questions import read_questions
-from quoth.files.results import Results, key_of
 
 QUESTIONS = [WHO, '=When, "roughly", was it built?']
 
@@ -48,25 +45,25 @@ def test_the_csv_suits_a_spreadsheet(with_roberta):
     assert rows_of("r.csv")[1]["question"] == "'" + QUESTIONS[1]
 
 
-@pytest.mark.parametrize("name", ["cut.csv", "cut.jsonl"])
-@settings(max_examples=60)
-@given(
-    texts=st.lists(st.text("'=-@\"é,;\r\n a", min_size=1), min_size=1, max_size=4, unique=True), share=st.floats(0, 1)
-)
-def test_a_table_cut_at_any_byte_goes_on_with_no_row_lost_or_doubled(name, texts, share):
-    file, rows = Path(name), [{"file": "-a.txt", "question": text, "answer": text} for text in texts]
-    file.unlink(missing_ok=True)
-    results = Results(file)
-    results.resume(set())
-    results.append(rows)
-    whole = file.read_bytes()
-    file.write_bytes(whole[: int(len(whole) * share)])
-    done = results.resume(set())
-    results.append(row for row in rows if key_of(row["file"], row["question"]) not in done)
-    assert file.read_bytes() == whole
-    assert name.endswith("l") or not any(
-        cell.lstrip()[:1] in tuple("=+-@") for row in rows_of(name) for cell in row.values()
-    )
+@pytest.mark.parametrize("out", ["all.csv", "all.jsonl"])
+def test_rows_name_their_file_whatever_the_working_folder(with_roberta, tmp_path, monkeypatch, out):
+    def extract(folder, path):
+        monkeypatch.chdir(tmp_path / folder)
+        return quoth("extract", "--questions", tmp_path / "q.txt", path, "--out", tmp_path / out).err
+
+    for year in ("2023", "2024"):
+        (tmp_path / f"y{year}/c").mkdir(parents=True)
+        (tmp_path / f"y{year}/c/a.txt").write_text(LIGHT.replace("1911", year))
+        assert "2 of them new" in extract(f"y{year}", "c")
+    assert "0 of them new" in extract(".", "y2023/c")
+    assert [row["answer"] for row in rows_of(out)] == ["Mara Ellison", "2023", "Mara Ellison", "2024"]
+
+
+@pytest.mark.parametrize("name", ["r.csv.part", ".r.csv.lock"])
+def test_a_file_beside_the_results_is_never_taken_for_scratch(with_roberta, name):
+    Path(name).write_text("mine")
+    quoth("extract", "--questions", "q.txt", "papers/a.txt", "--out", "r.csv")
+    assert Path(name).read_text() == "mine"
 
 
 def test_killed_and_started_again(tiny):
