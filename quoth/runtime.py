@@ -19,6 +19,7 @@ from .generation.ends import configured_end_ids, find_end_ids
 from .generation.prompts import Prompts
 from .generation.reply import Task
 from .model.cpu import bound_kernel_caches, keep_freed_memory, return_freed_memory, set_threads
+from .model.fingerprint import fingerprint
 from .model.loading import Loaded, load
 from .model.source import resolve
 from .options import AnswerOptions
@@ -71,7 +72,7 @@ class Runtime:
         template = self._causal.template if self._causal else None
         self.subject = Subject(
             str(settings.model),
-            loaded.checkpoint.fingerprint(),
+            fingerprint(loaded.checkpoint),
             f"{template.name}:{hashlib.sha256(template.source.encode()).hexdigest()[:8]}" if template else "none",
             loaded.precision.name,
         )

@@ -15,10 +15,13 @@ from .generation.chat_templates import check_chat_template
 from .options import Defaults
 from .qa.calibration import Fit
 from .qa.templates import check_template
+from .writing import replace_file
 
 FILE_NAME = "quoth.json"
 FORMAT_VERSION = 1
 KERNELS = ("onednn", "fbgemm", "int8pack", "portable")
+# The settings that say where the model's files are.
+MODEL_SOURCE = ("model", "revision", "tokenizer", "tokenizer_revision", "gguf_file")
 
 
 @dataclass(frozen=True)
@@ -89,11 +92,8 @@ def read_file(file: Path) -> dict[str, Any]:
 
 
 def write_file(file: Path, values: Mapping[str, Any]) -> None:
-    """Replaces the file in one step, so that a crash cannot leave half of it."""
-    draft = file.with_name(file.name + ".part")
     content = json.dumps({"version": FORMAT_VERSION, **values}, indent=2, ensure_ascii=False)
-    draft.write_text(content + "\n", encoding="utf-8")
-    draft.replace(file)
+    replace_file(file, content.encode() + b"\n")
 
 
 def check_values(values: Mapping[str, Any], origin: str) -> dict[str, Any]:
@@ -140,7 +140,7 @@ def load_settings(file: Path | None, *overrides: Mapping[str, Any]) -> Settings:
     for layer in overrides:
         if layer.get("model", values.get("model")) != values.get("model"):
             # These pin the files of the model that is being replaced.
-            for name in ("revision", "tokenizer", "tokenizer_revision", "gguf_file"):
+            for name in MODEL_SOURCE:
                 values.pop(name, None)
         values |= layer
     return Settings(**values)

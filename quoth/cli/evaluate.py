@@ -4,7 +4,7 @@ import argparse
 import json
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
 from . import common
@@ -12,8 +12,10 @@ from .terminal import note
 
 if TYPE_CHECKING:
     from ..evaluation.data import Example
+    from ..runtime import Runtime
 
 _PICTURES = (".png", ".svg", ".pdf")
+_SHAPE_A_FIT = ("model", "revision", "gguf_file", "template", "chat_template", "quantization")
 
 
 def register(commands: common.Commands) -> None:
@@ -40,9 +42,18 @@ def _examples(arguments: argparse.Namespace) -> "list[Example]":
     return sample(load_examples(arguments.file), arguments.limit, arguments.seed)
 
 
-def run_eval(arguments: argparse.Namespace) -> None:
-    if arguments.plot and (arguments.plot.suffix.lower() not in _PICTURES or not arguments.plot.parent.is_dir()):
+def _check_plot(file: Path) -> None:
+    from ..evaluation.plot import was_drawn_here
+
+    if file.suffix.lower() not in _PICTURES or not file.parent.is_dir():
         raise InputError(f"`--plot` must be a {', '.join(_PICTURES)} file in a folder that exists.")
+    if file.exists() and file.stat().st_size and not was_drawn_here(file):
+        raise InputError(f"`quoth eval` did not draw {file}, so it was left as it is. Choose another `--plot`.")
+
+
+def run_eval(arguments: argparse.Namespace) -> None:
+    if arguments.plot:
+        _check_plot(arguments.plot)
     examples = _examples(arguments)
     from ..deploying.card import check_subject, read_card, write_results
     from ..evaluation.report import as_text, evaluate
@@ -60,6 +71,28 @@ def run_eval(arguments: argparse.Namespace) -> None:
         draw({report["dataset"]: report}, arguments.plot)
 
 
+def _check_replaceable(file: Path, runtime: "Runtime") -> None:
+    """A calibration gives way to a new one of the same model, or of what the file itself has since become."""
+    from ..model.source import resolve_alone
+    from ..qa.calibration import same_weights
+    from ..settings import load_settings
+
+    fit, loaded = load_settings(file).calibration, runtime.subject
+    if fit is None:
+        return
+    stored, difference = fit.subject, fit.subject.difference(loaded)
+    named_alike = os.path.realpath(stored.model) == os.path.realpath(loaded.model)
+    if difference is None and (named_alike or stored.fingerprint == loaded.fingerprint):
+        return
+    own = resolve_alone(file)
+    overridden = any(getattr(own, name) != getattr(runtime.settings, name) for name in _SHAPE_A_FIT)
+    if overridden or not (named_alike or same_weights(stored.fingerprint, loaded.fingerprint)):
+        raise InputError(
+            f"{file} has a calibration, and was left as it is: {difference or f'it was fitted for {stored.model}'}. "
+            "Choose another `--out`, or remove its `calibration`."
+        )
+
+
 def run_calibrate(arguments: argparse.Namespace) -> None:
     examples = _examples(arguments)
     from ..evaluation.fitting import calibrate, check_enough
@@ -70,17 +103,25 @@ def run_calibrate(arguments: argparse.Namespace) -> None:
     path = common.model_path(arguments)
     in_use = settings_file(path)
     file = arguments.out or in_use or Path(path if path and Path(path).is_dir() else ".", FILE_NAME)
+    if not file.parent.is_dir():
+        raise InputError(f"`--out` must be in a folder that exists, but it is {file}.")
     if file.exists() and not (in_use and file.samefile(in_use)):
         if resolve(file, {}).model != resolve(path, {}).model:
             raise InputError(f"{file} is for another model, and was left as it is. Choose another `--out`.")
         arguments.model = str(file)
-    values = read_file(file) if file.exists() else read_file(in_use) if in_use else {}
     runtime = common.load_runtime(arguments)
     model = str(runtime.settings.model)
-    if not file.exists() and os.path.realpath(model) != os.path.realpath(file.parent):
-        values["model"] = model
+
+    def other_settings() -> dict[str, Any]:
+        if file.exists():
+            _check_replaceable(file, runtime)
+            return read_file(file)
+        beside_it = os.path.realpath(model) == os.path.realpath(file.parent)
+        return (read_file(in_use) if in_use else {}) | ({} if beside_it else {"model": model})
+
+    other_settings()  # refuses before the long part, in which the file may still change
     fit = calibrate(runtime, examples)
-    write_file(file, values | {"calibration": fit.to_dict()})
+    write_file(file, other_settings() | {"calibration": fit.to_dict()})
     print(f"Fitted {model} on {fit.questions} questions, with a threshold of {fit.threshold}. Wrote {file}.")
     if all(example.answers for example in examples):
         note('Every question had an answer, so this fit never says "no answer". Add some that have none.')

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ..deploying.hardware import Hardware, load_hardware
 from ..errors import InputError, QuothError
+from ..writing import scratch_folder
 from . import common
 from .terminal import note, printable
 
@@ -139,8 +140,8 @@ def run_deploy(arguments: argparse.Namespace) -> None:
     try:
         platform = Platform(token, say)
         target = Target(arguments.name, arguments.namespace or platform.user(), hardware, arguments.image, read_token)
-        with tempfile.TemporaryDirectory() as scratch:
-            folder = arguments.folder or Path(scratch, "bundle")
+        with scratch_folder(Path(tempfile.gettempdir())) as scratch:
+            folder = arguments.folder or scratch / "bundle"
             if bundles:
                 _bundle(arguments, folder)
             print(

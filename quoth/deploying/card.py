@@ -7,6 +7,8 @@ from typing import Any
 from huggingface_hub import EvalResult, ModelCard
 
 from ..errors import InputError
+from ..qa.calibration import same_weights
+from ..writing import replace_file
 
 _METRICS = {
     "exact_match": "Exact match",
@@ -14,6 +16,9 @@ _METRICS = {
     "exact_quotes": "Exact quotes, %",
     "calibration_error": "Calibration error",
 }
+# The settings that a card's results depend on.
+SHAPE_RESULTS = ("template", "quantization", "kernel", "parameters", "calibration", "tokenizer")
+_FACTS = ("questions", "precision", "template")
 _NO_RESULTS = "None yet. `quoth eval FILE.json --model FOLDER --card FOLDER/README.md` writes them here."
 
 
@@ -24,6 +29,10 @@ def replace_section(text: str, name: str, content: str) -> str:
     if not closing:
         raise InputError(f"The card has no place for its {name}. Add the lines <!-- {name} --> and <!-- /{name} -->.")
     return f"{before}{opening}\n{content}\n{closing}{after}"
+
+
+def _section(text: str, name: str) -> str:
+    return text.partition(f"<!-- {name} -->")[2].rpartition(f"<!-- /{name} -->")[0].strip()
 
 
 def _as_words(text: str) -> str:
@@ -44,8 +53,18 @@ def _table(results: list[EvalResult]) -> str:
     return "\n".join(lines) if rows else _NO_RESULTS
 
 
+def _own_results(card: Any) -> list[EvalResult]:
+    return [result for result in card.data.eval_results or [] if set(result.dataset_args or ()) == set(_FACTS)]
+
+
+def _other_results(card: Any) -> list[EvalResult]:
+    return [result for result in card.data.eval_results or [] if result not in _own_results(card)]
+
+
 def _with_results(card: Any, results: list[EvalResult]) -> str:
-    card.data.eval_results, card.data.model_name = results or None, "Quoth" if results else None
+    """`results` take the place of those that Quoth wrote. Any others stay."""
+    card.data.eval_results = [*_other_results(card), *results] or None
+    card.data.model_name = (card.data.model_name or "Quoth") if card.data.eval_results else None
     card.text = replace_section(card.text, "results", _table(results))
     return str(card)
 
@@ -60,7 +79,8 @@ def read_card(file: Path) -> Any:
 
 
 def check_subject(card: Any, fingerprint: str, model: str) -> None:
-    if (card.data.get("quoth_weights") or card.data.base_model) not in (fingerprint, model):
+    stated = card.data.get("quoth_weights")
+    if not (same_weights(stated, fingerprint) if stated else card.data.base_model == model):
         raise InputError(f"That card is not about the weights of {model}. Run `quoth bundle` to get one that is.")
 
 
@@ -68,13 +88,17 @@ def write_results(file: Path, report: dict[str, Any]) -> None:
     """Adds a report's figures, in place of earlier ones on the same data."""
     card, name = read_card(file), report["dataset"]
     check_subject(card, report["fingerprint"], report["model"])
-    results = [result for result in card.data.eval_results or [] if result.dataset_name != name]
-    facts = {key: report[key] for key in ("questions", "precision", "template")}
+    results = [result for result in _own_results(card) if result.dataset_name != name]
+    facts = {key: report[key] for key in _FACTS}
+    # The card's format joins results on one dataset, unless something tells ours from the others.
+    config = "quoth" if any(result.dataset_type == name for result in _other_results(card)) else None
     for metric in _METRICS.keys() & report.keys():
         value = round(report[metric], 3 if metric == "calibration_error" else 1)
-        results.append(EvalResult("question-answering", name, name, metric, value, dataset_args=dict(facts)))
+        results.append(
+            EvalResult("question-answering", name, name, metric, value, dataset_config=config, dataset_args=dict(facts))
+        )
     results.sort(key=lambda result: (result.dataset_name, result.metric_type))
-    file.write_text(_with_results(card, results), "utf-8")
+    replace_file(file, _with_results(card, results).encode())
 
 
 def card_for(
@@ -85,4 +109,20 @@ def card_for(
     card.data.base_model, card.data.license, card.data["quoth_weights"] = hub_id, license_, fingerprint
     terms = f"Its licence is {_as_words(license_)}." if license_ else "Its own card names no licence: ask its maker."
     card.text = replace_section(card.text, "model", f"The model is {_as_words(name)}. {terms}")
-    return _with_results(card, (card.data.eval_results or []) if keep else [])
+    return _with_results(card, _own_results(card) if keep else [])
+
+
+def carry_over(edited: Path, fresh: Path, *, same_settings: bool) -> bytes:
+    """An edited card, with what Quoth wrote in it brought into line with a fresh one."""
+    try:
+        card, new = read_card(edited), read_card(fresh)
+    except InputError:
+        return edited.read_bytes()  # a card of the owner's own
+    stated, weights = card.data.get("quoth_weights"), new.data.get("quoth_weights")
+    if same_settings and (same_weights(stated, weights) if weights else not stated):
+        return edited.read_bytes()
+    card.data["quoth_weights"] = weights
+    if (about := _section(new.text, "model")) != _section(card.text, "model") != "":
+        card.data.base_model, card.data.license = new.data.base_model, new.data.license
+        card.text = replace_section(card.text, "model", about)
+    return _with_results(card, _own_results(new)).encode()

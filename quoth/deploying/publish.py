@@ -1,4 +1,4 @@
-"""Uploading a bundle, and bringing an endpoint into line with it."""
+"""Bringing an endpoint into line with a bundle."""
 
 import contextlib
 import hashlib
@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, InferenceEndpoint
+from huggingface_hub import HfApi, InferenceEndpoint
 from huggingface_hub.errors import HfHubHTTPError
 
 from ..errors import QuothError
-from .bundle import MANIFEST, bundle_files
 from .hardware import Hardware
+from .upload import upload_bundle
 
 POLL_SECONDS = 5.0
 ENVIRONMENT = {
@@ -106,25 +106,9 @@ class Platform:
         return endpoint
 
     def upload(self, folder: Path, target: Target) -> str:
-        """One commit, so that a cut-off upload leaves the repository as it was. Returns the commit's id."""
-        repository, names = target.repository, bundle_files(folder)
-        with platform_errors(f"upload to {repository}"):
-            self._api.create_repo(repository, private=True, exist_ok=True)
-            found = self._api.model_info(repository)
-            hosted = {file.rfilename for file in found.siblings or []} - {".gitattributes"}
-            if not found.private or (hosted and MANIFEST not in hosted):
-                why = "holds something other than a bundle" if found.private else "is public"
-                raise DeployError(f"The repository {repository} {why}, and was left as it is. Choose another --name.")
-            stale = [
-                name
-                for name in sorted(hosted - set(names))
-                if name.split("/")[0] in ("quoth", "model", "base", "tokenizer")
-            ]
-            operations: list[Any] = [
-                *(CommitOperationAdd(name, folder / name) for name in names),
-                *map(CommitOperationDelete, stale),
-            ]
-            return self._api.create_commit(repository, operations, commit_message="Deploy with Quoth").oid
+        """Returns the id of the commit."""
+        with platform_errors(f"upload to {target.repository}"):
+            return upload_bundle(self._api, folder, target.repository)
 
     def apply(
         self, target: Target, endpoint: InferenceEndpoint | None, revision: str, confirm: Callable[[], None]

@@ -1,5 +1,6 @@
 """Whether a requirements file leaves the platform's images as they are."""
 
+import re
 from collections.abc import Iterator
 
 from packaging.requirements import InvalidRequirement, Requirement
@@ -15,6 +16,17 @@ IMAGES = {
     },
     "hf-serve": {"torch": "2.13.0", "transformers": "5.27.1", "huggingface-hub": "2.8.0", "starlette": "1.11.2"},
 }
+
+
+def with_missing(text: str, needed: str) -> str:
+    """The requirements in `text` as they are, and after them those of `needed` whose packages it does not name."""
+
+    def package(line: str) -> str:
+        return canonicalize_name(re.split(r"[^\w.-]", line.strip())[0])
+
+    named = {"", *map(package, text.splitlines())}
+    missing = [f"{line}\n" for line in needed.splitlines() if package(line) not in named]
+    return text.removesuffix("\n") + "\n" + "".join(missing)
 
 
 def check_requirements(text: str, needed: list[str]) -> Iterator[Finding]:

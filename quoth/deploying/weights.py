@@ -24,6 +24,13 @@ def _matching(names: list[str], patterns: tuple[str, ...]) -> list[str]:
     return [name for name in names if "/" not in name and any(fnmatch.fnmatchcase(name, each) for each in patterns)]
 
 
+def is_model_file(name: str) -> bool:
+    """Whether a path within a bundle is one that `place_model` can write."""
+    folder, _, file = name.partition("/")
+    copied = file.endswith(".gguf") or _matching([file], (*_TOKENIZER, *_CONFIGS, *_SAFETENSORS, *_PICKLES, "*.py"))
+    return folder in ("model", "base", "tokenizer") and bool(copied)
+
+
 def _copy(source: Checkpoint, target: Path, *, weights: bool, code: bool) -> str:
     names = source.list_files()
     wanted = _matching(names, (*_TOKENIZER, *(["*.py"] if code else [])))

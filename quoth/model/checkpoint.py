@@ -1,6 +1,5 @@
 """What kind of checkpoint a folder or a Hub repository holds."""
 
-import hashlib
 import json
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +14,6 @@ from ..errors import LoadError
 from ..settings import Settings
 from .source import locate
 
-_SAMPLES = 128
 _GGML_MAGIC = (b"lmgg", b"fmgg", b"tjgg")
 _GGML_ADVICE = (
     "is in the old GGML format, which transformers cannot read. Set `model` to the original checkpoint that it "
@@ -60,21 +58,6 @@ class Checkpoint:
                 break
         if self.adapter:
             self.adapter.fetch_weights()
-
-    def fingerprint(self) -> str:
-        """Tells weights apart wherever they lie, from samples of their files."""
-        marker = self.file(self.gguf_file or "config.json") or self.file("adapter_config.json")
-        assert marker is not None
-        patterns = [marker.name] if self.gguf_file else ["*.safetensors", "*model*.bin"]
-        files = next((found for pattern in patterns if (found := sorted(marker.parent.glob(pattern)))), [])
-        digest = hashlib.sha256(self.adapter.fingerprint().encode() if self.adapter else b"")
-        for file in files:
-            size = file.stat().st_size
-            with file.open("rb") as stream:
-                for index in range(_SAMPLES):
-                    stream.seek(size * index // _SAMPLES)
-                    digest.update(stream.read(256))
-        return digest.hexdigest()[:16]
 
     def list_files(self) -> list[str]:
         if Path(self.name).is_dir():

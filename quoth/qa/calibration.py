@@ -38,6 +38,11 @@ def probe_inputs(state: State) -> State:
     return np.append(state / max(float(np.linalg.norm(state)), 1e-12), np.float32(1))
 
 
+def same_weights(stored: str | None, fingerprint: str) -> bool:
+    """0.1.0 stored only the first half of today's fingerprint."""
+    return stored in (fingerprint, fingerprint.partition("-")[0])
+
+
 @dataclass(frozen=True)
 class Subject:
     """What a fit was made for. `fingerprint` knows the weights wherever they lie; `model` is for people."""
@@ -48,7 +53,7 @@ class Subject:
     precision: str
 
     def difference(self, loaded: "Subject") -> str | None:
-        if self.fingerprint != loaded.fingerprint:
+        if not same_weights(self.fingerprint, loaded.fingerprint):
             return f"it was fitted for another model ({self.model}, weights {self.fingerprint})"
         for name in ("template", "precision"):
             if getattr(self, name) != getattr(loaded, name):
@@ -93,7 +98,7 @@ class Fit:
                 None if given.get("probe") is None else _probe(f"{name}.probe", given["probe"]),
             )
         except InputError as error:
-            raise InputError(f"{error} Run `quoth calibrate` to write it anew.") from None
+            raise InputError(f"{error} Remove `{name}`, and run `quoth calibrate` to write it anew.") from None
 
 
 def pack_probe(weights: NDArray[np.floating]) -> str:
@@ -125,6 +130,6 @@ def choose_fit(own: Fit | None, loaded: Subject) -> tuple[Fit | None, str]:
         difference = shipped.subject.difference(loaded)
         if difference is None:
             return shipped, f"the shipped fit, on {shipped.questions} questions{note}"
-        if shipped.subject.fingerprint == loaded.fingerprint:
+        if same_weights(shipped.subject.fingerprint, loaded.fingerprint):
             note += f"; the shipped fit is not used: {difference}"
     return None, f"none: scores are raw probabilities{note}"

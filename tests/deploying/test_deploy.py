@@ -18,6 +18,7 @@ from quoth.deploying import check, publish, steps
 @pytest.fixture
 def deploy(hub, tiny, monkeypatch):
     monkeypatch.setattr(constants, "ENDPOINT", hub.url)
+    monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", hub.url + "/{repo_id}/resolve/{revision}/{filename}")
     monkeypatch.setattr(constants, "INFERENCE_ENDPOINTS_ENDPOINT", hub.url)
     monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", True)
     monkeypatch.setattr(publish, "POLL_SECONDS", 0.01)
@@ -63,7 +64,9 @@ def test_running_it_twice_changes_nothing_and_a_change_updates(hub, deploy):
         "healthRoute": "/health",
     }
     assert (hub.endpoint["compute"]["instanceType"], hub.endpoint["model"]["env"]["OWNERS"]) == ("nvidia-t4", "kept")
-    hub.files["quoth/gone.py"] = b"old"
+    hub.record(
+        "Deploy with Quoth", {"quoth/gone.py": b"", "MANIFEST.txt": hub.files["MANIFEST.txt"] + b"quoth/gone.py"}
+    )
     assert deploy().code == 0 and hub.endpoint["model"]["image"] == {"huggingface": {}}
     assert "quoth/gone.py" not in hub.files and hub.endpoint["model"]["revision"] == hub.sha
 
@@ -121,7 +124,20 @@ def test_a_failed_build_and_a_timeout(hub, deploy, states, said):
     assert done.code == 1 and said in done.err and not done.out
 
 
-@pytest.mark.parametrize(("files", "private"), [({"model.safetensors": b"mine"}, True), ({}, False)])
+def test_what_others_put_in_the_repository_stays(hub, deploy, tiny):
+    deploy()
+    hub.record("Add notes", {"model/notes.txt": b"mine"})
+    assert deploy("--model", tiny("gpt2")).code == 0 and hub.files["model/notes.txt"] == b"mine"
+    hub.record("Update README.md", {"README.md": b"Our card"})
+    before = dict(hub.files)
+    done = deploy()
+    assert done.code == 1 and "README.md" in done.err and hub.files == before
+
+
+@pytest.mark.parametrize(
+    ("files", "private"),
+    [({"model.safetensors": b"mine"}, True), ({"MANIFEST.txt": b"model/a", "model/a": b"mine"}, True), ({}, False)],
+)
 def test_a_public_or_foreign_repository_is_left_alone(hub, deploy, files, private):
     hub.files, hub.private = files, private
     assert "left as it is" in deploy().err and not hub.commits

@@ -5,7 +5,7 @@ import hashlib
 import json
 
 from fastapi import FastAPI, Request
-from fastapi.responses import JSONResponse
+from fastapi.responses import JSONResponse, Response
 
 TOKEN = "hf_writeTokenForTests"
 
@@ -17,10 +17,16 @@ def _merge(old, new):
     return old
 
 
+def _oid(path, content):
+    large = path.endswith(".safetensors")
+    return (hashlib.sha256(content) if large else hashlib.sha1(b"blob %d\0" % len(content) + content)).hexdigest()
+
+
 class Hub:
     def __init__(self, handler):
         self.handler, self.url = handler, None
-        self.files, self.blobs, self.private, self.commits = None, {}, None, 0
+        self.files, self.blobs, self.private = None, {}, None
+        self.history = []  # the title and the files of each commit
         self.endpoint, self.changes, self.calls = None, [], 0
         self.states = ["initializing", "running"]  # what an endpoint goes through after a change
         self.refuse = {}  # from a route's name to a status and a message
@@ -32,7 +38,11 @@ class Hub:
             ("POST", "/api/validate-yaml", self.validate),
             ("POST", "/api/repos/create", self.create_repo),
             ("GET", "/api/models/{owner}/{name}/auth-check", self.auth_check),
-            ("GET", "/api/models/ana/{name:path}", self.repo_info),
+            ("GET", "/api/models/ana/{name}/commits/main", self.log),
+            ("GET", "/api/models/ana/{name}/revision/{revision}", self.repo_info),
+            ("GET", "/api/models/ana/{name}", self.repo_info),
+            ("GET", "/ana/{name}/resolve/{revision}/{path:path}", self.download),
+            ("HEAD", "/ana/{name}/resolve/{revision}/{path:path}", self.download),
             ("POST", "/api/models/ana/{name}/preupload/main", self.preupload),
             ("POST", "/ana/{name}/info/lfs/objects/batch", self.lfs_batch),
             ("PUT", "/storage/{oid}", self.store),
@@ -59,6 +69,10 @@ class Hub:
         return guarded
 
     @property
+    def commits(self):
+        return len(self.history)
+
+    @property
     def sha(self):
         return f"{self.commits:040x}"
 
@@ -78,19 +92,34 @@ class Hub:
         self.files, self.private = {}, json.loads(body).get("visibility") == "private"
         return reply
 
-    def repo_info(self, _, name):
-        siblings = [{"rfilename": path} for path in self.files]
+    def record(self, title, changes=()):
+        self.files.update(changes)
+        self.history.append((title, dict(self.files)))
+
+    def _files_at(self, revision):
+        return self.files if revision == "main" else self.history[int(revision, 16) - 1][1]
+
+    def log(self, _, name):
+        rest = {"authors": [], "date": "2026-01-01T00:00:00.000Z", "message": ""}
+        return [{"id": f"{at + 1:040x}", "title": title, **rest} for at, (title, _) in enumerate(self.history)][::-1]
+
+    def repo_info(self, _, name, revision="main"):
+        def describe(path, content):
+            lfs = {"size": len(content), "sha256": _oid(path, content), "pointerSize": 134}
+            stored = {"lfs": lfs} if path.endswith(".safetensors") else {}
+            return {"rfilename": path, "size": len(content), "blobId": _oid(path, content), **stored}
+
+        siblings = [describe(*file) for file in self._files_at(revision).items()]
         return {"id": f"ana/{name}", "sha": self.sha, "private": self.private, "siblings": siblings}
+
+    def download(self, _, name, revision, path):
+        content = self._files_at(revision)[path]
+        return Response(content, headers={"ETag": f'"{_oid(path, content)}"', "X-Repo-Commit": revision})
 
     def preupload(self, body, name):
         def describe(path):
             content, large = self.files.get(path), path.endswith(".safetensors")
-            oid = (
-                content
-                and (
-                    hashlib.sha256(content) if large else hashlib.sha1(b"blob %d\0" % len(content) + content)
-                ).hexdigest()
-            )
+            oid = content and _oid(path, content)
             return {"path": path, "uploadMode": "lfs" if large else "regular", "shouldIgnore": False, "oid": oid}
 
         return {"files": [describe(file["path"]) for file in json.loads(body)["files"]]}
@@ -114,7 +143,7 @@ class Hub:
                 self.files[value["path"]] = (
                     base64.b64decode(value["content"]) if kind == "file" else self.blobs[value["oid"]]
                 )
-        self.commits += 1
+        self.record(json.loads(body.splitlines()[0])["value"]["summary"])
         return {"commitUrl": f"{self.url}/ana/{name}/commit/{self.sha}", "commitOid": self.sha}
 
     def _change(self, kind, body):
