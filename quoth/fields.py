@@ -2,15 +2,35 @@
 
 import difflib
 import math
+import re
 from collections.abc import Callable, Collection, Iterable, Mapping
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
 
 from .errors import InputError
 
+T = TypeVar("T")
 Check = Callable[[str, Any], Any]
+Schema = dict[str, Any]
 
 INVISIBLE = "\ufeff\u200b\u2060"
+_BLANK = re.compile(rf"[\s{INVISIBLE}]*+")
 _KINDS = {list: "a list", tuple: "a list", dict: "an object", type(None): "null"}
+
+
+@dataclass(frozen=True)
+class Rule(Generic[T]):
+    """A check, with the JSON Schema of what it accepts."""
+
+    check: Callable[[str, Any], T]
+    schema: Schema
+
+    def __call__(self, name: str, value: Any) -> T:
+        return self.check(name, value)
+
+
+def rule(**schema: Any) -> Callable[[Callable[[str, Any], T]], Rule[T]]:
+    return lambda check: Rule(check, schema)
 
 
 def describe(value: Any) -> str:
@@ -30,6 +50,7 @@ def must_be(name: str, wanted: str, value: Any) -> InputError:
     return InputError(f"`{name}` must be {wanted}, but it is {describe(value)}.")
 
 
+@rule(type="string")
 def string(name: str, value: Any) -> str:
     if not isinstance(value, str):
         raise must_be(name, "a string", value)
@@ -44,9 +65,10 @@ def string(name: str, value: Any) -> str:
 
 
 def is_blank(value: str) -> bool:
-    return all(char.isspace() or char in INVISIBLE for char in value)
+    return _BLANK.fullmatch(value) is not None
 
 
+@rule(type="string", pattern=rf"[^\s{INVISIBLE}]")
 def text(name: str, value: Any) -> str:
     """A string with something in it."""
     if value is None:
@@ -56,6 +78,7 @@ def text(name: str, value: Any) -> str:
     return str(value)
 
 
+@rule(type="boolean")
 def boolean(name: str, value: Any) -> bool:
     if not isinstance(value, bool):
         raise must_be(name, "true or false", value)
@@ -79,9 +102,10 @@ def items(name: str, value: Any, most: int) -> list[Any]:
     return list(value)
 
 
-def integer(least: int, most: int = 2**31) -> Check:
+def integer(least: int, most: int = 2**31) -> Rule[int]:
     bounds = f"of {least} or more" if most == 2**31 else f"from {least} to {most}"
 
+    @rule(type="integer", minimum=least, maximum=most)
     def check(name: str, value: Any) -> int:
         whole = int(value) if isinstance(value, float) and value.is_integer() else value
         if isinstance(whole, bool) or not isinstance(whole, int) or whole < least:
@@ -93,9 +117,10 @@ def integer(least: int, most: int = 2**31) -> Check:
     return check
 
 
-def number(least: float, most: float, *, above: bool = False) -> Check:
+def number(least: float, most: float, *, above: bool = False) -> Rule[float]:
     bounds = f"above {least:g} and at most {most:g}" if above else f"from {least:g} to {most:g}"
 
+    @rule(type="number", **{"exclusiveMinimum" if above else "minimum": least}, maximum=most)
     def check(name: str, value: Any) -> float:
         valid = isinstance(value, int | float) and not isinstance(value, bool) and least <= value <= most
         if not valid or math.isnan(value) or (above and value == least):
@@ -105,7 +130,8 @@ def number(least: float, most: float, *, above: bool = False) -> Check:
     return check
 
 
-def choice(*options: str) -> Check:
+def choice(*options: str) -> Rule[str]:
+    @rule(enum=list(options))
     def check(name: str, value: Any) -> str:
         if not isinstance(value, str) or value not in options:
             raise must_be(name, "one of " + ", ".join(f'"{option}"' for option in options), value)
@@ -114,11 +140,12 @@ def choice(*options: str) -> Check:
     return check
 
 
-def only(accepted: Any, why: str) -> Check:
-    """For an option that Quoth lacks: accepts its harmless default, which clients send unasked."""
+def only(why: str, *accepted: Any) -> Rule[None]:
+    """For an option that Quoth lacks: accepts its harmless defaults, which clients send unasked."""
 
+    @rule(enum=[*accepted, None], description=f"Not supported: {why}.")
     def check(name: str, value: Any) -> None:
-        if value != accepted:
+        if value not in accepted:
             raise InputError(f"`{name}` is not supported: {why}. Leave it out.")
 
     return check

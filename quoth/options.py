@@ -19,7 +19,7 @@ class GenerateOptions:
     max_new_tokens: int | None = None  # None: DEFAULT_NEW_TOKENS, or the room that the prompt leaves
     temperature: float | None = None
     do_sample: bool = False
-    top_k: int = 0
+    top_k: int = 0  # 0 and -1 are off
     top_p: float = 1.0
     typical_p: float = 1.0
     min_p: float = 0.0
@@ -29,7 +29,7 @@ class GenerateOptions:
     no_repeat_ngram_size: int = 0
     stop: tuple[str, ...] = ()
     stop_on_loop: bool = True
-    seed: int | None = None
+    seed: int | None = None  # None and -1 are a random one
     truncate: int | None = None
     return_full_text: bool = False
     details: bool = False
@@ -63,6 +63,10 @@ class AnswerOptions:
         return self.handle_impossible_answer or self.min_score is not None
 
 
+_STOP = {"type": "string", "maxLength": MAX_STOP_LENGTH}
+
+
+@fields.rule(anyOf=[_STOP, {"type": "array", "items": _STOP, "maxItems": MAX_STOPS}])
 def _stop(name: str, value: Any) -> tuple[str, ...]:
     given = [value] if isinstance(value, str) else value
     if given in ([], ()):
@@ -75,6 +79,7 @@ def _stop(name: str, value: Any) -> tuple[str, ...]:
     return tuple(stop for stop in stops if stop)
 
 
+@fields.rule(anyOf=[fields.integer(1).schema, {"const": "all"}])
 def _max_windows(name: str, value: Any) -> int:
     try:
         return ALL_WINDOWS if value == "all" else int(fields.integer(1)(name, value))
@@ -82,13 +87,13 @@ def _max_windows(name: str, value: Any) -> int:
         raise fields.must_be(name, 'a whole number of 1 or more, or "all"', value) from None
 
 
-_ALIASES = {"temp": "temperature", "max_tokens": "max_new_tokens", "stop_sequences": "stop"}
+ALIASES = {"temp": "temperature", "max_tokens": "max_new_tokens", "stop_sequences": "stop"}
 
-_DECODING: dict[str, fields.Check] = {
+_DECODING: dict[str, fields.Rule[Any]] = {
     "max_new_tokens": fields.integer(1),
     "temperature": fields.number(0, 1e6),
     "do_sample": fields.boolean,
-    "top_p": fields.number(0, 1, above=True),
+    "top_p": fields.number(0, 1),
     "typical_p": fields.number(0, 1, above=True),
     "min_p": fields.number(0, 1),
     "repetition_penalty": fields.number(0.01, 100),
@@ -97,25 +102,25 @@ _DECODING: dict[str, fields.Check] = {
     "no_repeat_ngram_size": fields.integer(0, 1000),
     "stop": _stop,
     "stop_on_loop": fields.boolean,
-    "seed": fields.integer(0, 2**64 - 1),
+    "seed": fields.integer(-(2**63), 2**64 - 1),
 }
-GENERATE_CHECKS: dict[str, fields.Check] = {
+GENERATE_CHECKS: dict[str, fields.Rule[Any]] = {
     **_DECODING,
-    "top_k": fields.integer(0),
+    "top_k": fields.integer(-1),
     "truncate": fields.integer(1),
     "return_full_text": fields.boolean,
     "details": fields.boolean,
     "system": fields.string,
-    "watermark": fields.only(False, "Quoth does not watermark text"),
-    "decoder_input_details": fields.only(False, "Quoth does not score the prompt's tokens"),
-    "best_of": fields.only(1, "Quoth writes one reply"),
-    "num_return_sequences": fields.only(1, "Quoth writes one reply"),
-    "num_beams": fields.only(1, "Quoth has no beam search"),
-    "top_n_tokens": fields.only(0, "Quoth reports the chosen tokens only"),
-    "grammar": fields.only(None, "Quoth has no grammars"),
-    "adapter_id": fields.only(None, "the endpoint's settings choose the adapter"),
+    "watermark": fields.only("Quoth does not watermark text", False),
+    "decoder_input_details": fields.only("Quoth does not score the prompt's tokens", False),
+    "best_of": fields.only("Quoth writes one reply", 1),
+    "num_return_sequences": fields.only("Quoth writes one reply", 1),
+    "num_beams": fields.only("Quoth has no beam search", 1),
+    "top_n_tokens": fields.only("Quoth reports the chosen tokens only", 0),
+    "grammar": fields.only("Quoth has no grammars"),
+    "adapter_id": fields.only("the endpoint's settings choose the adapter"),
 }
-_ANSWERING: dict[str, fields.Check] = {
+_ANSWERING: dict[str, fields.Rule[Any]] = {
     "mode": fields.choice("span", "generate"),
     "reply": fields.choice("object", "text"),
     "top_k": fields.integer(1, 100),
@@ -128,7 +133,9 @@ _ANSWERING: dict[str, fields.Check] = {
     "max_question_len": fields.integer(1),
     "max_windows": _max_windows,
 }
-ANSWER_CHECKS: dict[str, fields.Check] = {**_ANSWERING, **_DECODING}
+ANSWER_CHECKS: dict[str, fields.Rule[Any]] = {**_ANSWERING, **_DECODING}
+# A question that sets one of these needs `mode` "generate". Older apps send the other two with every request.
+ONLY_FOR_WRITING = _DECODING.keys() - {"temperature", "max_new_tokens"}
 
 
 def merge(first: Mapping[str, Any], second: Mapping[str, Any]) -> dict[str, Any]:
@@ -144,10 +151,10 @@ def merge(first: Mapping[str, Any], second: Mapping[str, Any]) -> dict[str, Any]
 
 def _checked(given: Mapping[str, Any], checks: Mapping[str, fields.Check], kind: str) -> dict[str, Any]:
     """The checked values under their main names. Null counts as left out."""
-    fields.refuse_unknown(given, {*checks, *_ALIASES}, kind)
+    fields.refuse_unknown(given, {*checks, *ALIASES}, kind)
     clean: dict[str, Any] = {}
     for name, value in given.items():
-        main = _ALIASES.get(name, name)
+        main = ALIASES.get(name, name)
         if value is not None and (checked := checks[main](name, value)) is not None:
             clean = merge(clean, {main: checked})
     return clean
@@ -174,6 +181,16 @@ class Defaults:
         defaults.for_answering({})
         return defaults
 
+    @property
+    def conflict(self) -> str | None:
+        """A request like this is refused. Settings like this have always loaded, so they get a warning."""
+        if self.answering.get("handle_impossible_answer") is not False or "min_score" not in self.answering:
+            return None
+        return (
+            "The settings have both `min_score` and `handle_impossible_answer` false. `min_score` wins, so a reply "
+            'can be "no answer". Remove `min_score` to always get a span.'
+        )
+
     def for_generating(self, given: Mapping[str, Any]) -> GenerateOptions:
         return GenerateOptions(**{**self.generating, **_checked(given, GENERATE_CHECKS, "parameter for generation")})
 
@@ -193,7 +210,7 @@ class Defaults:
         if options.top_k > 1 and (options.reply == "text" or options.mode == "generate"):
             other = '`reply` "text"' if options.reply == "text" else '`mode` "generate"'
             raise InputError(f"`top_k` is {options.top_k}, but {other} gives one answer. Set `top_k` to 1.")
-        unused = sorted((asked.keys() & _DECODING.keys()) - {"temperature", "max_new_tokens"})
+        unused = sorted(asked.keys() & ONLY_FOR_WRITING)
         if options.mode == "span" and unused:
             raise InputError(f'`{unused[0]}` has no effect on a span. Leave it out, or set `mode` to "generate".')
         if options.mode == "generate" and "max_answer_len" in asked:

@@ -57,12 +57,14 @@ class Causal:
         self.reader = CausalReader(self.model, self.writer, self.template)
         known = [named_template("instruction").headers, ALPACA_HEADERS]
         known += [self.template.headers] if self.template.name == "custom" else []
-        self.prompts = Prompts(loaded.tokenizer, self.chat, settings.system, known)
+        self.prompts = Prompts(loaded.tokenizer, self.chat, settings.system, known, loaded.max_tokens)
 
 
 class Runtime:
     def __init__(self, path: str | os.PathLike[str] | None, arguments: Mapping[str, Any]) -> None:
         self.settings = settings = resolve(path, arguments)
+        if settings.parameters.conflict:
+            log.warning("%s", settings.parameters.conflict)
         threads = set_threads(settings.threads)
         bound_kernel_caches()
         keep_freed_memory()
@@ -137,21 +139,21 @@ class Runtime:
         job = self.answerer.answer(questions, parse_documents(context, None), options, Deadline(None))
         return finish(job, self.run_pass)
 
-    def raw_task(self, name: str, prompt: Any, parameters: Mapping[str, Any]) -> Task:
+    def raw_task(self, name: str, prompt: Any, parameters: Mapping[str, Any], deadline: Deadline) -> Task:
         if parameters.get("system") is not None:
             raise InputError(
                 "`system` is for chats, and a raw prompt is sent as it is. Send messages, or leave it out."
             )
-        return self.causal.prompts.raw(name, prompt, self.settings.parameters.for_generating(parameters))
+        return self.causal.prompts.raw(name, prompt, self.settings.parameters.for_generating(parameters), deadline)
 
-    def chat_task(self, name: str, messages: Any, parameters: Mapping[str, Any]) -> Task:
+    def chat_task(self, name: str, messages: Any, parameters: Mapping[str, Any], deadline: Deadline) -> Task:
         parsed = parse_messages(name, messages)
         if parameters.get("system") and parsed[0]["role"] == "system":
             raise InputError(f"`system` is given twice: as a parameter and in `{name}`. Keep one.")
         options = self.settings.parameters.for_generating(parameters)
         if options.return_full_text and parameters.get("return_full_text"):
             raise InputError("`return_full_text` is for raw prompts: a chat returns the reply alone. Leave it out.")
-        return self.causal.prompts.chat(name, parsed, options)
+        return self.causal.prompts.chat(name, parsed, options, deadline)
 
     def write(self, task: Task, deadline: Deadline) -> Job[Generation]:
         """Checks at once that the task fits. The job that it returns does the work."""

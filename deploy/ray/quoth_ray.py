@@ -16,7 +16,7 @@ from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 from starlette.types import Message
 
-from quoth.server.bodies import read_body
+from quoth.server.bodies import parse_json, read_body
 from quoth.server.gate import check_key
 from quoth.server.limits import Limits
 from quoth.server.replies import RETRY_SOON, Refusal, error_body, error_response, overloaded
@@ -73,11 +73,11 @@ class Replica:
 def document_key(body: bytes) -> str:
     """The same for all requests about one text, so that they meet its cache. Empty for other requests."""
     try:
-        request = json.loads(body)
+        request = parse_json(body)
         inputs = request["inputs"] if isinstance(request.get("inputs"), dict) else request
         text = inputs.get("context") or inputs.get("documents")
         return hashlib.sha256(json.dumps(text).encode()).hexdigest() if text else ""
-    except (ValueError, RecursionError, AttributeError):
+    except (Refusal, RecursionError, AttributeError):
         return ""  # the replica will say what is wrong with it
 
 

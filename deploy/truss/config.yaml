@@ -6,7 +6,6 @@ external_package_dirs:
 requirements:
   - accelerate>=1.6.0
   - bitsandbytes>=0.46.1
-  - bm25s>=0.2.14
   - huggingface-hub>=0.30.2
   - jinja2>=3.1
   - numpy>=1.26

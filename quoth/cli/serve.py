@@ -10,6 +10,7 @@ _LIMITS = {
     "max_active": "generations that run together, and as many questions (default: 8)",
     "max_queue": "requests that may be running or waiting; more get 429 (default: 64)",
     "max_body_mb": "the largest request body; more gets 413 (default: 64)",
+    "shutdown_seconds": "how long accepted requests may go on after SIGTERM (default: 90)",
 }
 
 

@@ -12,7 +12,6 @@ from . import common
 from .terminal import note, printable
 
 if TYPE_CHECKING:
-    from ..generation.reply import Task
     from ..runtime import Runtime
 
 _FLAGS = ("max_new_tokens", "temperature", "top_p", "repetition_penalty", "seed", "stop", "system")
@@ -36,10 +35,11 @@ def register(commands: common.Commands) -> None:
         )
 
 
-def _show(runtime: "Runtime", task: "Task") -> str:
+def _show(runtime: "Runtime", prompt: str | list[dict[str, str]], arguments: argparse.Namespace) -> str:
     from ..engine.jobs import Deadline, stream
 
-    reply = ""
+    make_task, name = (runtime.raw_task, "prompt") if isinstance(prompt, str) else (runtime.chat_task, "messages")
+    task, reply = make_task(name, prompt, common.given(arguments, _FLAGS), Deadline(None)), ""
     for piece in stream(runtime.write(task, Deadline(None)), runtime.run_pass):
         reply += piece.text
         print(
@@ -56,8 +56,7 @@ def _text(name: str, argument: str) -> str:
 
 def run_generate(arguments: argparse.Namespace) -> None:
     prompt = _text("prompt", arguments.prompt)
-    runtime = common.load_runtime(arguments)
-    _show(runtime, runtime.raw_task("prompt", prompt, common.given(arguments, _FLAGS)))
+    _show(common.load_runtime(arguments), prompt, arguments)
 
 
 def _turns() -> Iterator[str]:
@@ -79,7 +78,7 @@ def run_chat(arguments: argparse.Namespace) -> None:
     for turn in turns:
         asked = [*messages, {"role": "user", "content": turn}]
         try:
-            reply = _show(runtime, runtime.chat_task("messages", asked, common.given(arguments, _FLAGS)))
+            reply = _show(runtime, asked, arguments)
         except InputError as error:
             if not (messages and sys.stdin.isatty()):
                 raise

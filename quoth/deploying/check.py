@@ -70,7 +70,7 @@ def check_folder(folder: Path, hardware: Hardware, *, own_image: bool = False) -
         return [Finding(f"{folder} has no {missing[0]}.", "Make the folder with `quoth bundle`.")], {}
     report = _run_probe(folder)
     info = report.get("info", {})
-    needed = ["bm25s", *["peft"] * bool(info.get("base_model")), *["gguf"] * bool(info.get("gguf_file"))]
+    needed = [*["peft"] * bool(info.get("base_model")), *["gguf"] * bool(info.get("gguf_file"))]
     needed += ["bitsandbytes"] * (hardware.accelerator == "gpu")
     requirements = (folder / "requirements.txt").read_text("utf-8-sig", errors="replace")
     findings = [] if own_image else list(check_requirements(requirements, needed))

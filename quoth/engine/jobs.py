@@ -15,6 +15,7 @@ from torch import Tensor
 
 from ..errors import NumericError, OutOfMemoryError, TimeLimitError
 from ..results import Piece
+from ..text.windows import BLOCK
 from .feeds import Feed
 
 T = TypeVar("T")
@@ -25,10 +26,10 @@ RunPass = Callable[[list[Feed]], list[Tensor]]
 class Deadline:
     def __init__(self, seconds: float | None) -> None:
         self._seconds = seconds
-        self.restart()
+        self._end = time.monotonic() + seconds if seconds else math.inf
 
-    def restart(self) -> None:
-        self._end = time.monotonic() + self._seconds if self._seconds else math.inf
+    def extend(self, seconds: float) -> None:
+        self._end += seconds
 
     @property
     def passed(self) -> bool:
@@ -40,6 +41,21 @@ class Deadline:
                 f"`max_seconds` ({self._seconds:g}) ran out before this was answered. "
                 "Send less in one request, or raise that setting."
             )
+
+
+class Pace:
+    """Pauses work on text as often as passes would, so that other requests run and the deadline holds."""
+
+    def __init__(self, deadline: Deadline) -> None:
+        self._deadline, self._work = deadline, 0
+
+    def spend(self, work: int) -> Job[None]:
+        """Call it before each step. A unit of `work` is about what tokenizing one character takes."""
+        self._work += work
+        if self._work > BLOCK:
+            self._work = work
+            yield None
+            self._deadline.check()
 
 
 def check_finite(logits: Tensor) -> None:

@@ -13,31 +13,40 @@ from ..model.tokens import Span, Tokenizer
 from .chat_templates import ALPACA_HEADERS, NAMED
 
 MAX_MESSAGES = 2000
-_ROLES = {"system": "system", "developer": "system", "user": "user", "assistant": "assistant"}
+ROLES = {"system": "system", "developer": "system", "user": "user", "assistant": "assistant"}
 # Clients send these back with an earlier reply. They carry nothing for the prompt.
-_ECHOED_KEYS = ("refusal", "reasoning", "reasoning_content", "annotations")
+ECHOED_KEYS = ("refusal", "reasoning", "reasoning_content", "annotations")
+PART_TYPES = ("text", "refusal")
 _QUESTION, _REPLY, _FOLLOW_UP = "QuothFirst", "QuothReply", "QuothAgain"
 
 Message = dict[str, str]
 
 
+def _part(name: str, part: Any) -> str:
+    kind = part.get("type") if isinstance(part, Mapping) else None
+    if kind not in PART_TYPES:
+        raise InputError(f'`{name}` must be {{"type": "text", "text": ...}}: Quoth reads text only.')
+    return fields.string(f"{name}.{kind}", part.get(kind))
+
+
 def _content(name: str, value: Any) -> str:
     if not isinstance(value, list):
         return fields.string(name, value)
-    for index, part in enumerate(value):
-        if not isinstance(part, Mapping) or part.get("type") != "text":
-            raise InputError(f'`{name}[{index}]` must be {{"type": "text", "text": ...}}: Quoth reads text only.')
-    return "\n".join(fields.string(f"{name}[{index}].text", part.get("text")) for index, part in enumerate(value))
+    return "\n".join(_part(f"{name}[{index}]", part) for index, part in enumerate(value))
+
+
+def _message(at: str, given: Mapping[str, Any]) -> Message:
+    role = ROLES[fields.choice(*ROLES)(f"{at}.role", given.get("role"))]
+    used = [key for key, content in given.items() if content not in (None, []) and key not in ECHOED_KEYS]
+    fields.refuse_unknown(used, ("role", "content", "name"), f"key of `{at}`")
+    silent = role == "assistant" and given.get("content") is None  # as after a refusal
+    message = {"role": role, "content": "" if silent else _content(f"{at}.content", given.get("content"))}
+    return message | ({"name": fields.string(f"{at}.name", given["name"])} if "name" in used else {})
 
 
 def parse_messages(name: str, value: Any) -> list[Message]:
-    messages = []
-    for index, item in enumerate(fields.items(name, value, MAX_MESSAGES)):
-        at, given = f"{name}[{index}]", fields.mapping(f"{name}[{index}]", item)
-        used = [key for key, content in given.items() if content not in (None, []) and key not in _ECHOED_KEYS]
-        fields.refuse_unknown(used, ("role", "content"), f"key of `{at}`")
-        role = _ROLES[fields.choice(*_ROLES)(f"{at}.role", given.get("role"))]
-        messages.append({"role": role, "content": _content(f"{at}.content", given.get("content"))})
+    items = {f"{name}[{index}]": item for index, item in enumerate(fields.items(name, value, MAX_MESSAGES))}
+    messages = [_message(at, fields.mapping(at, item)) for at, item in items.items()]
     if all(fields.is_blank(message["content"]) for message in messages):
         raise InputError(f"Every `content` in `{name}` is blank. Send some text.")
     return messages
@@ -59,6 +68,7 @@ class ChatFormat:
         if setting == "chatml":
             markup += ["<|im_start|>", "<|im_end|>"]
         self._markup = re.compile("|".join(re.escape(name) for name in markup if name) or "(?!)", re.IGNORECASE)
+        self.thinks = tokenizer.id_of("<think>") is not None
         self.sample = ""  # a short conversation in this template
         self.closer_id: int | None = None
         self.header_ids: tuple[int, ...] = ()
@@ -108,12 +118,15 @@ class ChatFormat:
 
         The mark stands inside the token, so templates that search the contents for one do not see it either.
         """
-        used = set("".join(message["content"] for message in messages))
+        used = set("".join(text for message in messages for text in message.values()))
         mark = next((char for char in map(chr, range(0xF0000, 0xFFFFE)) if char not in used), None)
         if mark is None:
             raise InputError("`messages` use every private-use character of Unicode's plane 15. Remove some.")
         marked = [
-            {**message, "content": self._markup.sub(lambda m: m[0][0] + mark + m[0][1:], message["content"])}
+            {
+                key: text if key == "role" else self._markup.sub(lambda m: m[0][0] + mark + m[0][1:], text)
+                for key, text in message.items()
+            }
             for message in messages
         ]
         pieces, plain, at = self._apply(marked).split(mark), [], 0
@@ -122,14 +135,10 @@ class ChatFormat:
             plain.append((at - 1, at))
         return Rendered("".join(pieces), plain)
 
-    def encode(self, messages: list[Message], system: str | None) -> tuple[list[int], bool]:
-        """The prompt's tokens, and whether it leaves the model inside a `<think>` block."""
+    def prompt(self, messages: list[Message], system: str | None) -> tuple[Rendered, bool]:
+        """The prompt, and whether it leaves the model inside a `<think>` block."""
         if system and messages[0]["role"] != "system":
             messages = [{"role": "system", "content": system}, *messages]
         rendered = self.render(messages)
-        opener = len(rendered.text.rstrip()) - len("<think>")
-        thinking = rendered.text.startswith("<think>", opener) and not messages[-1]["content"].rstrip().endswith(
-            "<think>"
-        )
-        ids = self._tokenizer.encode(rendered.text, rendered.plain).ids
-        return self._tokenizer.with_one_bos(ids), thinking
+        opened = rendered.text.rstrip().endswith("<think>")
+        return rendered, opened and not messages[-1]["content"].rstrip().endswith("<think>")

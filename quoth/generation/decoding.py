@@ -16,6 +16,13 @@ from .sampling import Sampler, generation_config
 DEFAULT_NEW_TOKENS = 256
 
 
+def too_long(size: str, limit: int) -> InputError:
+    return InputError(
+        f"The prompt has {size}, but the model reads {limit:,} in all. Shorten "
+        "`inputs`, lower `max_new_tokens`, or set `truncate` to keep only the prompt's last tokens."
+    )
+
+
 class Writer:
     def __init__(self, model: CausalModel, end_ids: Sequence[int]) -> None:
         self._model, self.end_ids = model, tuple(end_ids)
@@ -27,10 +34,7 @@ class Writer:
         length, limit, asked = sum(map(len, task.parts)), self._model.max_tokens, task.options.max_new_tokens
         if length + (asked or 1) > limit:
             wanted = f" and `max_new_tokens` is {asked:,}" if asked else ""
-            raise InputError(
-                f"The prompt has {length:,} tokens{wanted}, but the model reads {limit:,} in all. Shorten "
-                "`inputs`, lower `max_new_tokens`, or set `truncate` to keep only the prompt's last tokens."
-            )
+            raise too_long(f"{length:,} tokens{wanted}", limit)
         return asked or min(DEFAULT_NEW_TOKENS, limit - length)
 
     def write(self, task: Task, deadline: Deadline) -> Job[Generation]:
@@ -72,6 +76,7 @@ class Writer:
             [*task.parts[:-1], tail[:cached]], len(tail) - cached + min(budget, CHUNK), decodes=True
         )
         thread = yield from until(deadline, reading)
+        deadline.check()
         feed = Feed(thread, tail[cached:], [len(tail) - cached - 1])
         drafter, draft = Drafter(), list[int]()
         while True:

@@ -29,7 +29,7 @@ def generation_config(options: GenerateOptions, budget: int, end_ids: Sequence[i
     sampling = {
         "do_sample": True,
         "temperature": temperature,
-        "top_k": options.top_k,
+        "top_k": max(0, options.top_k),
         "top_p": options.top_p,
         "typical_p": options.typical_p,
         "min_p": options.min_p,
@@ -57,7 +57,7 @@ class Sampler:
             self._penalties.append(NoRepeatNGramLogitsProcessor(config.no_repeat_ngram_size))
         if config.do_sample:
             # 53 bits, so that JavaScript can send the reported seed back unchanged.
-            self.seed = secrets.randbits(53) if options.seed is None else options.seed
+            self.seed = secrets.randbits(53) if options.seed in (None, -1) else options.seed
             self._random = torch.Generator().manual_seed(self.seed)
             filters = [
                 (TopKLogitsWarper, config.top_k, 0),

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..errors import LoadError
+from ..text.windows import BLOCK
 
 Span = tuple[int, int]
 # Stands before text that continues other text, so that SentencePiece adds no space of its own.
@@ -54,6 +55,8 @@ class Tokenizer:
         self.size = min(self.size, embeddings)
 
     def _raw(self, text: str) -> Any:
+        if len(text) > BLOCK:  # the batch call lets other threads run meanwhile
+            return self._backend.encode_batch([text], add_special_tokens=False)[0]
         return self._backend.encode(text, add_special_tokens=False)
 
     def _run(self, text: str, start: int, end: int, continues: bool) -> Encoded:

@@ -1,22 +1,26 @@
 """Answering questions about texts of any length, with any reader."""
 
+import dataclasses
+import math
 from typing import Any
 
 from .. import fields
-from ..engine.jobs import Deadline, Job
+from ..engine.jobs import Deadline, Job, Pace
 from ..errors import InputError, TimeLimitError
 from ..options import AnswerOptions
+from ..results import Answer
+from ..text.terms import terms
 from .calibration import Fit
-from .documents import Document, Tokenized, Window, tokenize
-from .ranking import choose_windows, score_windows
+from .documents import LONGEST_TOKEN, Document, Tokenized, Window, tokenize
+from .ranking import Index, choose_windows
 from .reading import Question, Reader, Sizes
 from .verdict import Verdict, decide
 
 # Room for the question grows in these steps, so that most questions get the very same windows.
 _QUESTION_STEP = 48
-_LONGEST_TOKEN = 64  # characters: a bound that refuses a huge question before it is tokenized
 # Windows that overlap almost wholly multiply the text by this much or more.
 _MOST_COPIES, _MANY_WINDOWS = 8, 2000
+_WINDOW_WORK = 100  # of cutting and indexing a window, beyond its characters
 
 Outcome = Verdict | InputError | TimeLimitError
 
@@ -28,10 +32,9 @@ class Answerer:
     def describe(self, options: AnswerOptions) -> dict[str, int]:
         """The window sizes that hold for these options and a short question."""
         sizes = self._reader.sizes(options)
-        length = _sequence_length(sizes, options)
         return {
-            "max_seq_len": length,
-            "doc_stride": _overlap(sizes, options, length - sizes.separators - _question_room(1, length)),
+            "max_seq_len": _sequence_length(sizes, options),
+            "doc_stride": _overlap(sizes, options, _window_size(sizes, options, 1)),
             "max_question_len": options.max_question_len or sizes.max_question_len,
             "max_windows": options.max_windows or sizes.max_windows,
         }
@@ -40,28 +43,34 @@ class Answerer:
         self, questions: dict[str, Any], documents: list[Document], options: AnswerOptions, deadline: Deadline
     ) -> Job[list[Outcome]]:
         """Takes each question under the name that an error should call it. A bad one does not stop the others."""
-        sizes = self._reader.sizes(options)
+        sizes, pace = self._reader.sizes(options), Pace(deadline)
         _sequence_length(sizes, options)
         checked: list[Question | InputError] = []
-        for name, question in questions.items():
-            try:
-                checked.append(self._check(name, question, sizes, options))
-            except InputError as error:
-                checked.append(error)
-        good = [question for question in checked if isinstance(question, Question)]
         late = None
         try:
-            if good:
+            for name, question in questions.items():
+                yield from pace.spend(len(question) if isinstance(question, str) else 0)
+                try:
+                    checked.append(self._check(name, question, sizes, options))
+                except InputError as error:
+                    checked.append(error)
+            if good := [question for question in checked if isinstance(question, Question)]:
                 deadline.check()
-                yield from self._plan(good, documents, sizes, options)
-                yield from self._read(good, options, deadline)
+                yield from self._plan(good, documents, sizes, options, pace)
+                yield from self._read(good, options, deadline, pace)
         except TimeLimitError as error:
             late = error
-        return [self._outcome(question, options, late) for question in checked]
+        outcomes = [self._outcome(question, options, late) for question in checked]
+        outcomes += [late] * (len(questions) - len(checked)) if late else []
+        if options.mode == "generate":
+            yield from _place_all(outcomes, documents, options, Pace(deadline))
+        return outcomes
 
     def _outcome(self, question: Question | InputError, options: AnswerOptions, late: TimeLimitError | None) -> Outcome:
         if isinstance(question, InputError):
             return question
+        if question.error:
+            return question.error
         if late and len(question.readings) < max(1, len(question.windows)):
             return late
         try:
@@ -71,45 +80,100 @@ class Answerer:
 
     def _check(self, name: str, question: Any, sizes: Sizes, options: AnswerOptions) -> Question:
         text, most = fields.text(name, question), options.max_question_len or sizes.max_question_len
-        words = " ".join(text.split())
-        limit = min(most, sizes.limit) * _LONGEST_TOKEN
-        count = len(self._reader.tokenizer.encode_plain(words[:limit]).ids)
-        if count > most or len(words) > limit:
-            found = f"{count:,} tokens" if len(words) <= limit else f"{len(words):,} characters"
+        limit = min(most, sizes.limit) * LONGEST_TOKEN  # a huge question is refused before it is split or tokenized
+        words = " ".join(text.split(maxsplit=limit))
+        count = len(self._reader.tokenizer.encode_plain(words).ids) if len(words) <= limit else None
+        if count is None or count > most:
+            found = f"{len(words):,} characters" if count is None else f"{count:,} tokens"
             raise InputError(
                 f"`{name}` has {found}, and `max_question_len` is {most:,} tokens. Shorten it, or raise that."
             )
-        length = _sequence_length(sizes, options)
-        size = length - sizes.separators - _question_room(count, length)
+        size = _window_size(sizes, options, count)
         if size < 2:
             raise InputError(
                 f"`{name}` has {count:,} tokens, which leaves no room for the context in `max_seq_len` "
-                f"({length:,}). Shorten it, or raise that."
+                f"({_sequence_length(sizes, options):,}). Shorten it, or raise that."
             )
-        return Question(text, size)
+        return Question(name, words, size)
 
     def _plan(
-        self, questions: list[Question], documents: list[Document], sizes: Sizes, options: AnswerOptions
+        self, questions: list[Question], documents: list[Document], sizes: Sizes, options: AnswerOptions, pace: Pace
     ) -> Job[None]:
+        """Gives each question the windows to read."""
         tokenized = []
         for document in documents:
-            tokenized.append((yield from tokenize(document, self._reader.tokenizer)))
+            tokenized.append((yield from tokenize(document, self._reader.tokenizer, pace)))
+        tokens, widest = sum(len(document.ids) for document in tokenized), _window_size(sizes, options, 1)
+        if not _moves_on(tokens, widest, _overlap(sizes, options, widest)):  # for no question, however short
+            raise InputError(
+                f"`doc_stride` is {options.doc_stride:,}, and a window holds {widest:,} tokens of the context, so "
+                "windows would hardly move on. Lower it, or raise `max_seq_len`."
+            )
         for size in dict.fromkeys(question.window_size for question in questions):
-            windows = _cut(tokenized, size, _overlap(sizes, options, size))
-            group = [question for question in questions if question.window_size == size]
-            scored = yield from score_windows(windows, [question.text for question in group])
-            for question, scores in zip(group, scored, strict=True):
-                question.windows = choose_windows(windows, scores, options.max_windows, sizes.max_windows, size)
-                question.total = len(windows)
+            group, overlap = [each for each in questions if each.window_size == size], _overlap(sizes, options, size)
+            if _moves_on(tokens, size, overlap):
+                yield from _rank(group, tokenized, overlap, sizes, options, pace)
+                continue
+            for question in group:
+                question.error = InputError(
+                    f"`{question.name}` leaves a window {size:,} tokens of the context, and `doc_stride` is "
+                    f"{overlap:,}, so windows would hardly move on. Shorten it, lower that, or raise `max_seq_len`."
+                )
 
-    def _read(self, questions: list[Question], options: AnswerOptions, deadline: Deadline) -> Job[None]:
+    def _read(self, questions: list[Question], options: AnswerOptions, deadline: Deadline, pace: Pace) -> Job[None]:
         """Each window is read once, for all the questions that want it."""
         wanted: dict[Window, list[Question]] = {}
         for question in questions:
+            yield from pace.spend(len(question.windows))
             for window in question.windows:
                 wanted.setdefault(window, []).append(question)
         for window, group in wanted.items():
             yield from self._reader.read(window, group, options, deadline)
+
+
+def _rank(
+    questions: list[Question],
+    documents: list[Tokenized],
+    overlap: int,
+    sizes: Sizes,
+    options: AnswerOptions,
+    pace: Pace,
+) -> Job[None]:
+    """For questions that have one size of window."""
+    size, queries = questions[0].window_size, []
+    for question in questions:
+        yield from pace.spend(len(question.text))
+        queries.append(terms(question.text))
+    index, windows = Index(queries), []
+    for window in (window for document in documents for window in document.windows(size, overlap)):
+        yield from pace.spend(_WINDOW_WORK + window.end - window.start)
+        index.add(window)
+        windows.append(window)
+    for question, query in zip(questions, queries, strict=True):
+        scores = yield from index.scores(query, pace)
+        question.windows = choose_windows(windows, scores, options.max_windows, sizes.max_windows, size)
+        question.total = len(windows)
+
+
+def _place_all(outcomes: list[Outcome], documents: list[Document], options: AnswerOptions, pace: Pace) -> Job[None]:
+    for index, outcome in enumerate(outcomes):
+        if isinstance(outcome, Verdict):
+            try:
+                answer = yield from _place(outcome.answers[0], documents, options, pace)
+                outcomes[index] = dataclasses.replace(outcome, answers=[answer])
+            except TimeLimitError as error:
+                outcomes[index] = error
+
+
+def _place(answer: Answer, documents: list[Document], options: AnswerOptions, pace: Pace) -> Job[Answer]:
+    """Gives a written answer its offsets: in the document that it was written from, or else in another."""
+    if not answer.answer:
+        return dataclasses.replace(answer, start=0, end=0)
+    for document in sorted(documents, key=lambda document: document.id != answer.document):
+        start = yield from document.find(answer.answer, pace, words=options.align_to_words)
+        if start >= 0:
+            return dataclasses.replace(answer, start=start, end=start + len(answer.answer), document=document.id)
+    return answer
 
 
 def _sequence_length(sizes: Sizes, options: AnswerOptions) -> int:
@@ -119,21 +183,16 @@ def _sequence_length(sizes: Sizes, options: AnswerOptions) -> int:
     return length
 
 
-def _question_room(count: int, length: int) -> int:
+def _window_size(sizes: Sizes, options: AnswerOptions, question_tokens: int) -> int:
+    length = _sequence_length(sizes, options)
     step = max(1, min(_QUESTION_STEP, length // 4))
-    return -(-max(1, count) // step) * step
+    return length - sizes.separators - math.ceil(max(1, question_tokens) / step) * step
 
 
 def _overlap(sizes: Sizes, options: AnswerOptions, size: int) -> int:
     return min(sizes.doc_stride, size // 2) if options.doc_stride is None else options.doc_stride
 
 
-def _cut(documents: list[Tokenized], size: int, overlap: int) -> list[Window]:
-    tokens = sum(len(document.ids) for document in documents)
+def _moves_on(tokens: int, size: int, overlap: int) -> bool:
     step = size - overlap
-    if step < 1 or (size > step * _MOST_COPIES and tokens > step * _MANY_WINDOWS):
-        raise InputError(
-            f"`doc_stride` is {overlap:,}, and a window holds {size:,} tokens of the context, so windows would "
-            "hardly move on. Lower it, or raise `max_seq_len`."
-        )
-    return [window for document in documents for window in document.windows(size, overlap)]
+    return step >= 1 and (size <= step * _MOST_COPIES or tokens <= step * _MANY_WINDOWS)

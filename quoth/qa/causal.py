@@ -10,14 +10,13 @@ from torch import Tensor
 
 from ..engine.causal import CHUNK, CausalModel, logits_of
 from ..engine.feeds import Feed, Thread
-from ..engine.jobs import Deadline, Job, until
+from ..engine.jobs import Deadline, Job, Pace, until
 from ..errors import InputError
 from ..generation.decoding import DEFAULT_NEW_TOKENS, Writer
 from ..generation.reply import Task
 from ..options import AnswerOptions
 from ..results import Generation
-from ..text.edges import find_edges
-from ..text.sentences import best_occurrence
+from ..text.sentences import sentence_fit
 from .calibration import State
 from .documents import Window
 from .prompting import PromptTokens, encode_prompt
@@ -32,6 +31,7 @@ _SLACK = 8
 # Up to about this many tokens, a pass takes as long as it takes to fetch the weights.
 _FREE_TOKENS = 16
 _LEAST_TOKENS = 3
+_SENTENCE_WORK = 400
 _SEARCH_ROOM = 48  # tokens that a question and its search usually take
 
 
@@ -81,17 +81,23 @@ class CausalReader:
         return Sizes(window, _OVERLAP, question, _WINDOWS_READ, limit)
 
     def read(self, window: Window, questions: list[Question], options: AnswerOptions, deadline: Deadline) -> Job[None]:
-        prompts = [encode_prompt(self.template, self.tokenizer, window.text, question.text) for question in questions]
-        room = self._model.max_tokens - max(map(len, prompts))
-        if room < 1:
-            raise InputError(
-                f"The prompt has {self._model.max_tokens - room:,} tokens, and the model reads "
-                f"{self._model.max_tokens:,}. Lower `max_seq_len`."
-            )
+        fitting, prompts, pace = [], [], Pace(deadline)
+        for question in questions:
+            yield from pace.spend(window.end - window.start + len(self.template.source) + len(question.text))
+            prompt = encode_prompt(self.template, self.tokenizer, window.text, question.text)
+            if len(prompt) < self._model.max_tokens:
+                fitting.append(question)
+                prompts.append(prompt)
+            else:
+                question.error = InputError(
+                    f"The prompt has {len(prompt):,} tokens, and the model reads {self._model.max_tokens:,}. "
+                    "Lower `max_seq_len`."
+                )
+        room = self._model.max_tokens - max(map(len, prompts), default=0)
         if options.mode == "span":
-            yield from until(deadline, self._find_spans(window, questions, prompts, options, room))
+            yield from until(deadline, self._find_spans(window, fitting, prompts, options, room, pace))
             return
-        for question, prompt in zip(questions, prompts, strict=True):
+        for question, prompt in zip(fitting, prompts, strict=True):
             deadline.check()
             question.add((yield from self._write_answer(window, prompt, options, deadline)))
 
@@ -107,16 +113,20 @@ class CausalReader:
         probability = _probability_of(text, written)
         if options.may_abstain and text.rstrip(".") in ("", self.template.unknown):
             return Reading(window, [], probability)
-        start = window.document.text.find(text)
-        end = start + len(text) if start >= 0 else -1
-        return Reading(window, [Candidate(text, start, end, probability, written.finish_reason)], 0.0)
+        return Reading(window, [Candidate(text, -1, -1, probability, written.finish_reason)], 0.0)
 
     def _find_spans(
-        self, window: Window, questions: list[Question], prompts: list[PromptTokens], options: AnswerOptions, room: int
+        self,
+        window: Window,
+        questions: list[Question],
+        prompts: list[PromptTokens],
+        options: AnswerOptions,
+        room: int,
+        pace: Pace,
     ) -> Job[None]:
         text = window.document.text
-        edges = find_edges(text, window.start, window.end, words=options.align_to_words)
-        trie = SpanTrie(text, edges, self._encode, self.template.lead, min(options.max_answer_len, room))
+        edges = window.document.edges(window.start, window.end, words=options.align_to_words)
+        trie = SpanTrie(text, edges, self._encode, self.template.lead, min(options.max_answer_len, room), pace)
         for parts, indices in _by_shared_parts(prompts).items():
             thread = yield from self._model.read(parts, _SEARCH_ROOM * len(indices[:12]))
             shared = thread.trunk
@@ -129,7 +139,8 @@ class CausalReader:
                 ]
                 firsts = yield from _search_together(thread, trie.root, [tails[index] for index in group], searches)
                 for index, search, first in zip(group, searches, firsts, strict=True):
-                    questions[index].add(self._reading(window, questions[index].text, search, *first))
+                    question = questions[index]
+                    question.add((yield from self._reading(window, question.text, search, *first, pace)))
 
     def _groups(self, tails: dict[int, list[int]]) -> list[list[int]]:
         """The questions that share passes."""
@@ -142,11 +153,17 @@ class CausalReader:
         return groups
 
     def _reading(
-        self, window: Window, question: str, search: SpanSearch, first_row: NDArray[np.float32], state: State | None
-    ) -> Reading:
+        self,
+        window: Window,
+        question: str,
+        search: SpanSearch,
+        first_row: NDArray[np.float32],
+        state: State | None,
+        pace: Pace,
+    ) -> Job[Reading]:
         text, candidates = window.document.text, []
         for log_probability, node in search.best:
-            start, end = best_occurrence(question, text, node.spans)
+            start, end = yield from _best_occurrence(question, text, node.spans, pace)
             candidates.append(Candidate(text[start:end], start, end, math.exp(log_probability)))
         refusals = self.stop_ids if self._unknown_id is None else [self._unknown_id]
         return Reading(window, candidates, min(1.0, float(np.exp(first_row[refusals]).sum())), state=state)
@@ -158,6 +175,15 @@ def _by_shared_parts(prompts: list[PromptTokens]) -> dict[tuple[tuple[int, ...],
     for index, prompt in enumerate(prompts):
         groups.setdefault((prompt.head, prompt.context, prompt.tail[:-CHUNK]), []).append(index)
     return groups
+
+
+def _best_occurrence(question: str, text: str, spans: list[tuple[int, int]], pace: Pace) -> Job[tuple[int, int]]:
+    """Of several spans with the same words, the first whose sentence fits the question best."""
+    fits = {}
+    for start, end in sorted(spans):
+        yield from pace.spend(_SENTENCE_WORK + end - start)
+        fits[start, end] = sentence_fit(question, text, start, end)
+    return max(fits, key=fits.__getitem__)
 
 
 def _probability_of(text: str, written: Generation) -> float:
@@ -193,14 +219,17 @@ def _search_together(
         Feed(thread, tokens, last, parents if len(tails) > 1 else None, states=states)
     )
     for search, row in zip(searches, first_rows, strict=True):
-        search.record(root, row)
+        yield from search.record(root, row)
 
     passes = 0
     while searches:
         # A search that drags on has many unlikely spans to rule out, and does that best in wide passes.
         budget = max(_LEAST_TOKENS, _FREE_TOKENS // len(searches)) << min(passes // 2, 8)
         budget = min(budget, max(1, CHUNK // len(searches)))
-        fed = [(search, node) for search in searches for node in search.propose(budget)]
+        fed: list[tuple[SpanSearch, Node]] = []
+        for search in searches:
+            proposed = yield from search.propose(budget)
+            fed += ((search, node) for node in proposed)
         if not fed:
             break
         slots |= {key: slot for slot, key in enumerate(fed, start=len(thread.tokens))}
@@ -209,7 +238,7 @@ def _search_together(
             Feed(thread, [node.token for _, node in fed], list(range(len(fed))), parents)
         )
         for (search, node), row in zip(fed, rows, strict=True):
-            search.record(node, row)
+            yield from search.record(node, row)
         searches = list(dict.fromkeys(search for search, _ in fed))
         passes += 1
     return list(itertools.zip_longest(first_rows, (state.numpy() for state in states)))

@@ -1,6 +1,7 @@
 """The texts and questions of one request: checked, tokenized and cut into windows."""
 
-from collections.abc import Mapping
+import functools
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,21 +9,44 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import fields
-from ..engine.jobs import Job
+from ..engine.jobs import Job, Pace
 from ..errors import InputError
 from ..model.tokens import Tokenizer
-from ..text.windows import cut_windows
+from ..text.edges import Edges, find_edges, long_flag_runs
+from ..text.windows import BLOCK, cut_blocks, cut_windows
 
 MAX_CHARACTERS = 10_000_000
 MAX_DOCUMENTS = 2000
 MAX_QUESTIONS = 512
-_BLOCK = 20_000
+LONGEST_TOKEN = 64  # characters: more than this for each token is not text as people write it
+_SEARCH_STEP = 256
 
 
 @dataclass(frozen=True)
 class Document:
     id: str | int | None  # None for a lone `context`
     text: str
+
+    @functools.cached_property
+    def _flag_runs(self) -> list[int]:
+        return long_flag_runs(self.text)
+
+    def edges(self, start: int, end: int, *, words: bool) -> Edges:
+        return find_edges(self.text, start, end, words=words, flag_runs=self._flag_runs)
+
+    def find(self, quote: str, pace: Pace, *, words: bool) -> Job[int]:
+        """Where `quote` first stands between proper edges, or -1."""
+        yield from pace.spend(len(self.text) // 100)
+        at = 0
+        while (at := self.text.find(quote, at)) >= 0:
+            yield from pace.spend(2 * (_SEARCH_STEP + len(quote)))
+            edges = self.edges(at, at + _SEARCH_STEP + len(quote), words=words)
+            ends = set(edges.ends)
+            for start in edges.starts:
+                if start + len(quote) in ends and self.text.startswith(quote, start):
+                    return start
+            at += _SEARCH_STEP
+        return -1
 
 
 def name_questions(questions: Any) -> dict[str, Any]:
@@ -95,27 +119,36 @@ class Tokenized:
         at = int(self.offsets[index, 0])
         return any(char.isspace() for char in self.document.text[max(0, at - 1) : at + 1])
 
-    def windows(self, size: int, overlap: int) -> list[Window]:
-        count, windows = len(self.ids), []
+    def windows(self, size: int, overlap: int) -> Iterator[Window]:
+        count, longest = len(self.ids), max(BLOCK, size * LONGEST_TOKEN)
         for first, last in cut_windows(count, size, overlap, self._starts_word):
             start = int(self.offsets[first, 0]) if first else 0
             end = int(self.offsets[last - 1, 1]) if last < count else len(self.document.text)
-            windows.append(Window(self.document, self.ids[first:last], self.offsets[first:last], start, end))
-        return windows
+            if end - start <= longest:
+                yield Window(self.document, self.ids[first:last], self.offsets[first:last], start, end)
+            else:
+                yield from self._split(first, last, longest)
+
+    def _split(self, first: int, last: int, longest: int) -> Iterator[Window]:
+        """Some tokenizers make nothing of a million line breaks. Such a window is cut at its widest gaps."""
+        waiting = [(first, last)]
+        while waiting:
+            first, last = waiting.pop()
+            offsets = self.offsets[first:last]
+            start, end = (int(offsets[0, 0]), int(offsets[-1, 1])) if last > first else (0, 0)
+            if end - start <= longest or last - first == 1:
+                yield Window(self.document, self.ids[first:last], offsets, start, end)
+            else:
+                cut = first + 1 + int((offsets[1:, 1] - offsets[:-1, 0]).argmax())
+                waiting += [(cut, last), (first, cut)]
 
 
-def tokenize(document: Document, tokenizer: Tokenizer) -> Job[Tokenized]:
-    """A block at a time, which bounds memory and lets other requests run."""
-    text, start = document.text, 0
+def tokenize(document: Document, tokenizer: Tokenizer, pace: Pace) -> Job[Tokenized]:
+    """A block at a time, which also bounds memory."""
     ids, offsets = [], []
-    while start < len(text):
-        end = start + _BLOCK
-        if end < len(text):
-            space = text.rfind(" ", start + _BLOCK // 2, end)
-            end = space if space > 0 else end
-            yield None
-        encoded = tokenizer.encode_plain(text[start:end], continues=start > 0)
+    for start, end in cut_blocks(document.text):
+        yield from pace.spend(end - start)
+        encoded = tokenizer.encode_plain(document.text[start:end], continues=start > 0)
         ids.append(np.array(encoded.ids, dtype=np.int32))
         offsets.append(np.array(encoded.offsets, dtype=np.int32).reshape(-1, 2) + np.int32(start))
-        start = end
     return Tokenized(document, np.concatenate(ids), np.concatenate(offsets))

@@ -13,7 +13,7 @@ from ..errors import InputError
 from ..model.int8 import SAMPLE_TEXT, quantize_layers, weight_bytes
 from ..model.loading import Loaded
 from ..options import AnswerOptions
-from ..text.edges import Edges, find_edges
+from ..text.edges import Edges
 from .documents import Window
 from .reading import Candidate, Question, Reading, Sizes
 
@@ -76,11 +76,11 @@ class EncoderReader:
         return logits[:, [ids.index(class_id) if class_id in ids else 0, *range(first, first + len(context))]]
 
     def read(self, window: Window, questions: list[Question], options: AnswerOptions, deadline: Deadline) -> Job[None]:
-        edges = find_edges(window.document.text, window.start, window.end, words=options.align_to_words)
+        edges = window.document.edges(window.start, window.end, words=options.align_to_words)
         for question in questions:
             yield None
             deadline.check()
-            logits = self._logits(self._ids(" ".join(question.text.split())), window.ids.tolist())
+            logits = self._logits(self._ids(question.text), window.ids.tolist())
             starts, ends = logits.double().softmax(1).numpy()
             candidates = _best_spans(window, edges, np.outer(starts[1:], ends[1:]), options)
             strength = float(logits[:, 1:].logsumexp(1).sum()) if candidates else -1e9

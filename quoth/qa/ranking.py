@@ -1,37 +1,47 @@
 """Choosing which windows to read, with BM25."""
 
+import math
+from collections import Counter
+
 import numpy as np
 from numpy.typing import NDArray
 
-from ..engine.jobs import Job
+from ..engine.jobs import Job, Pace
 from ..options import ALL_WINDOWS
 from ..text.terms import terms
 from .documents import Window
 
 # What a window costs to read beyond its own tokens: the question and the search.
 _OVERHEAD_TOKENS = 32
-_WINDOWS_BETWEEN_PAUSES = 32
+_K1, _B = 1.2, 0.75
 # A window that scores under this share of the best one seldom holds the answer, so its spans count for less.
 _UNRELATED_SHARE, _UNRELATED_WEIGHT = 0.2, 0.1
 
 
-def score_windows(windows: list[Window], questions: list[str]) -> Job[list[NDArray[np.floating]]]:
-    """For each question, how well each window matches its words."""
-    if len(windows) == 1:
-        return [np.zeros(1) for _ in questions]
-    import bm25s  # slow to import, and a single paragraph never needs it
+class Index:
+    """Lucene's BM25, for the questions' terms alone. A library builds its index in one call, which cannot pause."""
 
-    queries = [sorted(set(terms(question))) for question in questions]
-    # Only the questions' terms can score. The others count toward a window's length, under one id.
-    vocabulary = {term: id_ for id_, term in enumerate(sorted({"", *(term for query in queries for term in query)}))}
-    corpus = []
-    for index, window in enumerate(windows, start=1):
-        corpus.append([vocabulary.get(term, 0) for term in terms(window.text)] or [0])
-        if index % _WINDOWS_BETWEEN_PAUSES == 0:
-            yield None
-    scorer = bm25s.BM25(k1=1.2, b=0.75)
-    scorer.index((corpus, vocabulary), show_progress=False)
-    return [scorer.get_scores(query) if query else np.zeros(len(windows)) for query in queries]
+    def __init__(self, queries: list[list[str]]) -> None:
+        self._counts: dict[str, dict[int, int]] = {term: {} for query in queries for term in query}
+        self._lengths: list[int] = []
+
+    def add(self, window: Window) -> None:
+        found = terms(window.text)
+        for term, count in Counter(term for term in found if term in self._counts).items():
+            self._counts[term][len(self._lengths)] = count
+        self._lengths.append(max(1, len(found)))
+
+    def scores(self, query: list[str], pace: Pace) -> Job[NDArray[np.floating]]:
+        """How well each window matches the terms."""
+        yield from pace.spend(len(self._lengths))
+        lengths = np.array(self._lengths)
+        scores, damping = np.zeros(len(lengths)), _K1 * (1 - _B + _B * lengths / lengths.mean())
+        for counts in (self._counts[term] for term in sorted(set(query))):
+            yield from pace.spend(10 + len(counts) // 4)
+            holders, frequency = np.fromiter(counts, np.intp), np.fromiter(counts.values(), float)
+            rarity = math.log(1 + (len(lengths) - len(counts) + 0.5) / (len(counts) + 0.5))
+            scores[holders] += rarity * frequency / (frequency + damping[holders])
+        return scores
 
 
 def choose_windows(

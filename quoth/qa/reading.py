@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from ..engine.jobs import Deadline, Job
+from ..errors import InputError
 from ..model.tokens import Tokenizer
 from ..options import AnswerOptions
 from ..results import FinishReason
@@ -37,11 +38,13 @@ class Reading:
 class Question:
     """A question on its way to an answer."""
 
-    text: str
+    name: str  # what an error calls it
+    text: str  # with single spaces
     window_size: int
     windows: dict[Window, float] = field(default_factory=dict)  # those to read, and the weight that ranking gave
     total: int = 0
     readings: list[Reading] = field(default_factory=list)
+    error: InputError | None = None  # it fails alone, and the others go on
     _best: dict[str, float] = field(default_factory=dict)
 
     def add(self, reading: Reading) -> None:
@@ -57,7 +60,8 @@ class Question:
         """The probability that a span of this window must beat to be among the best `count` so far."""
         if len(self._best) < count:
             return 0.0
-        return heapq.nlargest(count, self._best.values())[-1] / self.windows[window]
+        self._best = dict(heapq.nlargest(count, self._best.items(), key=lambda pair: pair[1]))
+        return min(self._best.values()) / self.windows[window]
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from ..engine.jobs import Job
 from .trie import Node, SpanTrie
 
 # Guesses that only decide what is fed early, never the result: the chance that a span goes on
@@ -32,13 +33,13 @@ class SpanSearch:
     def _bar(self) -> float:
         return max(self._floor, self.best[-1][0]) if len(self.best) == self._count else self._floor
 
-    def record(self, node: Node, next_token: NDArray[np.float32]) -> None:
+    def record(self, node: Node, next_token: NDArray[np.float32]) -> Job[None]:
         """Takes the log probabilities of what follows `node`. Parents come before their children."""
         reached = self._open.pop(node, None)
         if reached is None:
             return
         if reached >= self._bar:
-            for child in self._trie.children(node):
+            for child in (yield from self._trie.children(node)):
                 self._open[child] = reached + float(next_token[child.token])
         if node.spans:
             stops = (
@@ -48,7 +49,7 @@ class SpanSearch:
             self.best.sort(key=lambda found: -found[0])
             del self.best[self._count :]
 
-    def propose(self, budget: int) -> list[Node]:
+    def propose(self, budget: int) -> Job[list[Node]]:
         """The nodes to feed next, parents first: the likeliest open ones, and guesses at what follows them."""
         bar = self._bar
         self._open = {node: reached for node, reached in self._open.items() if reached > bar or bar == -math.inf}
@@ -63,7 +64,7 @@ class SpanSearch:
         while queue and len(chosen) < budget and -queue[0][0] >= least:
             cost, _, node = heapq.heappop(queue)
             chosen.append(node)
-            children = self._trie.children(node)
+            children = yield from self._trie.children(node)
             for child in children:
                 heapq.heappush(queue, (cost - _GOES_ON + math.log(len(children)), next(order), child))
         return chosen

@@ -4,6 +4,7 @@ import bisect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+from ..engine.jobs import Job, Pace
 from ..text.edges import Edges
 
 # Within a run of text without spaces, more text can change the tokens before it. A token counts as
@@ -29,23 +30,29 @@ class SpanTrie:
     """
 
     def __init__(
-        self, text: str, edges: Edges, encode: Callable[[str], Sequence[int]], lead: str, longest: int
+        self, text: str, edges: Edges, encode: Callable[[str], Sequence[int]], lead: str, longest: int, pace: Pace
     ) -> None:
         self._text, self._ends, self._encode, self._lead, self._longest = text, edges.ends, encode, lead, longest
+        self._pace, self._work = pace, 0
         self._words: dict[str, Sequence[int]] = {}
         self.root = Node(-1, None, 0, waiting=[(at, bisect.bisect_right(edges.ends, at)) for at in edges.starts])
 
-    def children(self, node: Node) -> list[Node]:
+    def children(self, node: Node) -> Job[list[Node]]:
+        """A job, because a long row of signs has an edge at each of them, and takes many passes' time to spell."""
         while node.waiting:
             self._grow(node.depth, *node.waiting.pop())
+            work, self._work = self._work, 0
+            yield from self._pace.spend(work)
         return list(node.children.values())
 
     def _spell(self, start: int, end: int) -> list[int]:
         tokens: list[int] = []
+        self._work += 2 + (end - start) // 64
         for index, word in enumerate(self._text[start:end].split()):
             written = (" " if index else self._lead) + word
             if written not in self._words:
                 self._words[written] = self._encode(written)
+                self._work += len(written)
             tokens += self._words[written]
         return tokens
 

@@ -1,14 +1,7 @@
 """The routes."""
 
-import asyncio
-import base64
 import dataclasses
-import functools
-import hashlib
-import re
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from importlib import resources
 from typing import Any
 
 from fastapi import APIRouter, FastAPI, Request
@@ -19,20 +12,21 @@ from starlette.exceptions import HTTPException
 from .. import __version__
 from ..engine.jobs import Deadline
 from ..errors import InputError
-from ..files.reading import parse_file
 from ..results import Generation
 from ..runtime import Runtime
+from ..wire import tgi
 from ..wire.calls import Call
 from ..wire.openai import completion_call
 from ..wire.platform import platform_call, tgi_call, turn_call
 from . import schemas
-from .bodies import parse_json, parse_query, parse_text, read_body
+from .bodies import parse_json, parse_query, parse_text
 from .gate import Gate
+from .playground import page_and_policy
 from .replies import Refusal, error_response, is_text_turn, json_response
 from .service import Run, Service
+from .uploads import Read
 
 router = APIRouter()
-_file_reader = ThreadPoolExecutor(1)  # PDFium is not thread-safe
 
 
 def _service(request: Request) -> Service:
@@ -108,11 +102,7 @@ async def models(request: Request) -> Response:
 @router.post("/read", openapi_extra=schemas.READ)
 async def read(request: Request) -> Response:
     """The text of the file in the body, to send as a `context`. `name` only hints at its type."""
-    service, name = _service(request), parse_query(request).get("name", "The file")
-    with service.place():
-        body = await read_body(request, service.limits.body_bytes)
-        found = await asyncio.get_running_loop().run_in_executor(_file_reader, parse_file, body, name[-200:])
-    return json_response(dataclasses.asdict(found))
+    return Read(_service(request), parse_query(request).get("name", "The file")[-200:])
 
 
 @router.head("/health", include_in_schema=False)
@@ -125,9 +115,10 @@ async def health(request: Request) -> Response:
 
 @router.get("/info")
 async def info(request: Request) -> Response:
-    """What was loaded, and the server's limits."""
+    """What was loaded, and the server's limits, also under TGI's names."""
     service = _service(request)
-    return json_response({**service.ready()[0].info, **dataclasses.asdict(service.limits), "version": __version__})
+    loaded, limits = service.ready()[0].info, dataclasses.asdict(service.limits)
+    return json_response({**loaded, **limits, **tgi.info(loaded, service.limits.max_queue), "version": __version__})
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
@@ -136,19 +127,9 @@ async def metrics(request: Request) -> Response:
     return Response(generate_latest(_service(request).metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
 
-@functools.cache
-def _page() -> tuple[str, str]:
-    """The playground, and a policy that lets nothing run or load but the page's own script and style."""
-    page = resources.files(__package__).joinpath("playground.html").read_text("utf-8")
-    policy = "default-src 'none'; connect-src 'self'; img-src data:; base-uri 'none'; frame-ancestors 'none'"
-    for tag, content in re.findall(r"<(script|style)>(.*?)</\1>", page, re.DOTALL):
-        policy += f"; {tag}-src 'sha256-{base64.b64encode(hashlib.sha256(content.encode()).digest()).decode()}'"
-    return page, policy
-
-
 @router.get("/", include_in_schema=False)
 async def playground() -> Response:
-    page, policy = _page()
+    page, policy = page_and_policy()
     return HTMLResponse(page, headers={"Content-Security-Policy": policy})
 
 

@@ -1,14 +1,14 @@
 """Serving on a socket until a signal says to stop."""
 
 import contextlib
+import gc
 import signal
 import socket
 import threading
 
-import uvicorn
-
 from ..errors import SettingsError
 from .app import create_app
+from .connections import create_server
 from .replies import log
 from .service import Service
 
@@ -28,18 +28,17 @@ def _listen(host: str, port: int) -> socket.socket:
 def serve(service: Service, host: str, port: int, api_key: str | None) -> None:
     """Listens at once, so that /health can say that the model is loading."""
     listener = _listen(host, port)
-    # uvicorn's access log would hold query strings, and with them users' text.
-    server = uvicorn.Server(
-        uvicorn.Config(create_app(service, api_key), access_log=False, log_level="warning", ws="none")
-    )
+    server = create_server(create_app(service, api_key), service.limits.shutdown_seconds)
     log.info("Listening on http://%s:%d", f"[{host}]" if ":" in host else host, listener.getsockname()[1])
 
-    def stop_if_loading_fails() -> None:
+    def after_loading() -> None:
         service.settled.wait()
         server.should_exit |= service.failure is not None
+        # A collection stops every thread. This keeps the libraries' million objects out of each one.
+        gc.freeze()
 
     service.start()
-    threading.Thread(target=stop_if_loading_fails, daemon=True).start()
+    threading.Thread(target=after_loading, daemon=True).start()
     if threading.current_thread() is threading.main_thread():
         # uvicorn finishes what it has accepted, then passes the signal on to this handler.
         signal.signal(signal.SIGTERM, lambda *_: setattr(server, "should_exit", True))

@@ -5,8 +5,9 @@ the span search nor the stopping rules. This is the small part that is left: who
 """
 
 import threading
+import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from torch import Tensor
@@ -31,6 +32,7 @@ class Ticket:
     send: Callable[[Piece | Ended], None]  # called in the scheduler's thread
     cancelled: bool = False
     feed: Feed | None = None  # the pass that it is waiting for
+    queued_at: float = field(default_factory=time.monotonic)  # the wait for a place is not the request's own time
 
 
 class Scheduler:
@@ -66,7 +68,7 @@ class Scheduler:
                 if ticket.cancelled or rivals < self._max_active:
                     self._waiting.remove(ticket)
                     self.active.append(ticket)
-                    ticket.deadline.restart()
+                    ticket.deadline.extend(time.monotonic() - ticket.queued_at)
             return not self._stopping
 
     def _live(self, *, decoding: bool) -> list[Ticket]:
@@ -113,6 +115,9 @@ class Scheduler:
                     ticket.send(step)
                 step = advance(ticket.call.job, None)
             ticket.feed = step
+            if step is None:
+                # Work on text drops the GIL often and takes it straight back, which can starve the event loop.
+                time.sleep(1e-4)
         except StopIteration as stop:
             self._end(ticket, Ended(stop.value))
         except Exception as error:

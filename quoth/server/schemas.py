@@ -1,53 +1,115 @@
-"""The OpenAPI description of each route. The checks themselves live in `options` and `wire`."""
+"""The OpenAPI description of each route. A parameter's schema comes from its check."""
 
+from collections.abc import Collection, Mapping
 from typing import Any
 
-from ..options import ANSWER_CHECKS, GENERATE_CHECKS
+from .. import fields
+from ..fields import Schema
+from ..generation.chat import ECHOED_KEYS, MAX_MESSAGES, PART_TYPES, ROLES
+from ..generation.prompts import MAX_PROMPT_CHARACTERS
+from ..options import ALIASES, ANSWER_CHECKS, GENERATE_CHECKS, ONLY_FOR_WRITING
+from ..qa.documents import MAX_CHARACTERS, MAX_DOCUMENTS, MAX_QUESTIONS
+from ..wire import openai
+from ..wire.platform import MAX_BATCH
 
-Schema = dict[str, Any]
-
-
-def _object(required: tuple[str, ...] = (), /, **properties: Schema) -> Schema:
-    return {"type": "object", "properties": properties, "required": list(required)}
-
-
-def _list(items: Schema) -> Schema:
-    return {"type": "array", "items": items, "minItems": 1}
-
-
-def _number(least: float, most: float) -> Schema:
-    return {"type": "number", "minimum": least, "maximum": most}
+_NULL, _STRING, _TEXT, _FLAG = {"type": "null"}, fields.string.schema, fields.text.schema, fields.boolean.schema
+_FALSE = {"const": False}
 
 
-_TEXT, _FLAG = {"type": "string", "minLength": 1}, {"type": "boolean"}
-_COUNT, _WHOLE = {"type": "integer", "minimum": 1}, {"type": "integer", "minimum": 0}
-_PARAMETERS: dict[str, Schema] = {
-    **dict.fromkeys(("max_new_tokens", "truncate", "max_answer_len", "max_seq_len", "max_question_len"), _COUNT),
-    **dict.fromkeys(("top_k", "no_repeat_ngram_size", "seed", "doc_stride"), _WHOLE),
-    **dict.fromkeys(("do_sample", "stop_on_loop", "return_full_text", "details"), _FLAG),
-    **dict.fromkeys(("handle_impossible_answer", "align_to_words"), _FLAG),
-    **dict.fromkeys(("top_p", "typical_p", "min_p", "min_score"), _number(0, 1)),
-    **dict.fromkeys(("frequency_penalty", "presence_penalty"), _number(-2, 2)),
-    "temperature": _number(0, 1e6),
-    "repetition_penalty": _number(0.01, 100),
-    "stop": {"type": "array", "items": _TEXT},
-    "system": _TEXT,
-    "mode": {"enum": ["span", "generate"]},
-    "reply": {"enum": ["object", "text"]},
-    "max_windows": {"anyOf": [_COUNT, {"const": "all"}]},
+def _any_of(*schemas: Schema) -> Schema:
+    return {"anyOf": list(schemas)}
+
+
+def _list(items: Schema, most: int) -> Schema:
+    return {"type": "array", "items": items, "minItems": 1, "maxItems": most}
+
+
+def _object(required: Mapping[str, Schema], /, **optional: Schema) -> Schema:
+    """Null counts as left out, and an unknown key is refused."""
+    properties = {
+        **{name: each if each in ({}, _NULL) else _any_of(each, _NULL) for name, each in optional.items()},
+        **required,
+    }
+    return {"type": "object", "properties": properties, "required": list(required), "additionalProperties": False}
+
+
+def _parameters(checks: Mapping[str, fields.Rule[Any]], refused: Collection[str] = ()) -> dict[str, Schema]:
+    schemas = {name: _NULL if name in refused else check.schema for name, check in checks.items()}
+    return schemas | {alias: schemas[name] for alias, name in ALIASES.items() if name in schemas}
+
+
+def _never(**values: Schema) -> Schema:
+    return {"not": {"properties": values, "required": list(values)}}
+
+
+_SEVERAL = {"type": "integer", "minimum": 2}
+_ANSWERING = {
+    **_any_of(
+        _object({}, **_parameters(ANSWER_CHECKS, ONLY_FOR_WRITING) | {"mode": {"const": "span"}}),
+        _object({"mode": {"const": "generate"}}, **_parameters(ANSWER_CHECKS, ["max_answer_len"])),
+    ),
+    "allOf": [
+        _never(top_k=_SEVERAL, reply={"const": "text"}),
+        _never(top_k=_SEVERAL, mode={"const": "generate"}),
+        _never(min_score={"type": "number"}, handle_impossible_answer=_FALSE),
+    ],
+    "description": "As with the default settings. Lengths in tokens must also fit the model: see /info.",
 }
-_ANSWERING = {name: schema for name, schema in _PARAMETERS.items() if name in ANSWER_CHECKS}
-_GENERATING = {name: schema for name, schema in _PARAMETERS.items() if name in GENERATE_CHECKS}
-_MESSAGES = _list(_object(("role", "content"), role={"enum": ["system", "user", "assistant"]}, content=_TEXT))
-_DOCUMENT = {"anyOf": [_TEXT, _object(("text",), id={"type": ["string", "integer"]}, text=_TEXT)]}
-_QUESTION = _object(question=_TEXT, questions=_list(_TEXT), context=_TEXT, documents=_list(_DOCUMENT))
-_ASK = _object(("inputs",), inputs={"anyOf": [_QUESTION, _list(_QUESTION)]}, parameters=_object(**_ANSWERING))
-_WRITE = _object(("inputs",), inputs={"anyOf": [_TEXT, _MESSAGES]}, parameters=_object(**_GENERATING), stream=_FLAG)
-_OPENAI = {
-    name: _GENERATING[name]
-    for name in ("temperature", "top_p", "stop", "seed", "frequency_penalty", "presence_penalty")
-}
-_OPENAI |= {"model": _TEXT, "max_tokens": _COUNT, "stream": _FLAG, "stream_options": _object(include_usage=_FLAG)}
+_CONTEXT = {**_TEXT, "maxLength": MAX_CHARACTERS}
+_DOCUMENTS = _list(_any_of(_CONTEXT, _object({"text": _CONTEXT}, id={"type": ["string", "integer"]})), MAX_DOCUMENTS)
+_ASKING = [
+    questions | texts
+    for questions in ({"question": _TEXT}, {"questions": _list(_TEXT, MAX_QUESTIONS)})
+    for texts in ({"context": _CONTEXT}, {"documents": _DOCUMENTS})
+]
+_QUESTION = _any_of(*map(_object, _ASKING))
+_BESIDE = {name: _parameters(GENERATE_CHECKS)[name] for name in ("temp", "temperature", "max_tokens", "max_new_tokens")}
+_ASK_OPTIONS = {"parameters": _ANSWERING, "stream": _FALSE, "options": {}, **_BESIDE}
+_ASK = [
+    _object({"inputs": _any_of(_QUESTION, _list(_QUESTION, MAX_BATCH))}, **_ASK_OPTIONS),
+    *(_object(keys, inputs=_STRING, **_ASK_OPTIONS) for keys in _ASKING),
+]
+
+_RAW = {**_TEXT, "maxLength": MAX_PROMPT_CHARACTERS}
+_PARTS = [
+    {"type": "object", "properties": {"type": {"const": kind}, kind: _STRING}, "required": ["type", kind]}
+    for kind in PART_TYPES
+]
+_CONTENT = _any_of(_STRING, {"type": "array", "items": _any_of(*_PARTS)})
+_MESSAGE_KEYS: dict[str, Schema] = {"name": _STRING, **{key: {} for key in ECHOED_KEYS}}
+_MESSAGE = _any_of(
+    _object({"role": {"enum": list(ROLES)}, "content": _CONTENT}, **_MESSAGE_KEYS),
+    _object({"role": {"const": "assistant"}}, content=_NULL, **_MESSAGE_KEYS),
+) | {"description": "At least one message must have some text."}
+_MESSAGES = _list(_MESSAGE, MAX_MESSAGES)
+_FOR_RAW = _parameters(GENERATE_CHECKS, ["system"])
+_FOR_CHAT = _parameters(GENERATE_CHECKS) | {"return_full_text": _FALSE}
+
+
+def _writing(stream: Schema, *, batch: bool = False) -> list[Schema]:
+    return [
+        _object(
+            {"inputs": _list(inputs, MAX_BATCH) if batch else inputs},
+            parameters=_object({}, **parameters),
+            stream=stream,
+            options={},
+            **_BESIDE,
+        )
+        for inputs, parameters in ((_RAW, _FOR_RAW), (_MESSAGES, _FOR_CHAT))
+    ]
+
+
+def _openai(required: Schema, parameters: dict[str, Schema]) -> Schema:
+    optional = {
+        **parameters,
+        **{name: parameters[main] for name, main in openai.RENAMED.items()},
+        **{name: check.schema for name, check in openai.LACKING.items()},
+        **{name: {} for name in openai.LABELS},
+        "stream": _FLAG,
+        "stream_options": _object({}, **dict.fromkeys(openai.STREAM_OPTIONS, _FLAG)),
+    }
+    return _object(required, **optional)
+
 
 _PASSAGE = "The Harbour Light was built in 1911. It was designed by Mara Ellison."
 _PROMPT = {"inputs": "The capital of France is", "parameters": {"max_new_tokens": 8}}
@@ -64,7 +126,12 @@ def _body(schema: Schema, examples: dict[str, Any], **other_types: Schema) -> Sc
 
 
 PLATFORM = _body(
-    {"anyOf": [_ASK, _WRITE]},
+    _any_of(
+        *_ASK,
+        *_writing(_FLAG),
+        *_writing(_FALSE, batch=True),
+        _openai({"messages": _MESSAGES}, _FOR_CHAT | {"inputs": {"const": ""}}),
+    ),
     {
         "A question": {"inputs": {"question": "Who designed it?", "context": _PASSAGE}},
         "Questions that may have no answer": {
@@ -75,16 +142,19 @@ PLATFORM = _body(
         "A chat": {"inputs": _HELLO, "parameters": {"max_new_tokens": 24}},
     },
 )
-GENERATE = _body(_WRITE, {"A prompt": _PROMPT}, **{"text/plain": {"schema": _TEXT, "example": "Say hello."}})
-GENERATE_STREAM = _body(_WRITE, {"A prompt": _PROMPT})
-CHAT = _body(_object(("messages",), messages=_MESSAGES, **_OPENAI), {"A chat": {"messages": _HELLO, "max_tokens": 24}})
+GENERATE = _body(
+    _any_of(*_writing(_FALSE)), {"A prompt": _PROMPT}, **{"text/plain": {"schema": _TEXT, "example": "Say hello."}}
+)
+GENERATE_STREAM = _body(_any_of(*_writing(_FLAG)), {"A prompt": _PROMPT})
+CHAT = _body(_openai({"messages": _MESSAGES}, _FOR_CHAT), {"A chat": {"messages": _HELLO, "max_tokens": 24}})
 COMPLETION = _body(
-    _object(("prompt",), prompt=_TEXT, **_OPENAI), {"A prompt": {"prompt": _PROMPT["inputs"], "max_tokens": 8}}
+    _openai({"prompt": _any_of(_RAW, _list(_RAW, openai.MAX_PROMPTS))}, _FOR_RAW),
+    {"A prompt": {"prompt": _PROMPT["inputs"], "max_tokens": 8}},
 )
 TURN = {
     "parameters": [
         {"name": "user_input", "in": "query", "required": True, "schema": _TEXT, "example": "Say hello."},
-        {"name": "max_new_tokens", "in": "query", "schema": _COUNT, "example": 24},
+        {"name": "max_new_tokens", "in": "query", "schema": _FOR_CHAT["max_new_tokens"], "example": 24},
     ],
     "responses": _ERRORS,
 }

@@ -1,5 +1,7 @@
 """Where an answer may begin and end: never inside a grapheme, never inside a word."""
 
+import bisect
+import re
 from dataclasses import dataclass
 
 import regex
@@ -13,6 +15,10 @@ _WORDLIKE = regex.compile(rf"[[\p{{L}}\p{{N}}\p{{Pc}}]--[{_UNSPACED}]]", regex.V
 _APOSTROPHES = "'\u2019"
 _HIDDEN_JOINERS = "\u00ad\u2060\ufeff"
 _MARGIN = 64
+# A flag is two of these letters, paired up from the start of their run.
+_FLAG_LETTERS = "".join(map(chr, range(0x1F1E6, 0x1F200)))
+_FLAG = re.compile(f"[{_FLAG_LETTERS}]{{2}}")
+_LONG_FLAG_RUN = re.compile(f"[{_FLAG_LETTERS}](?<!{_FLAG.pattern})[{_FLAG_LETTERS}]{{{_MARGIN - 1},}}+")
 
 
 @dataclass(frozen=True)
@@ -30,13 +36,32 @@ def _joins(before: str, mark: str, after: str) -> bool:
     return mark in _APOSTROPHES + _HIDDEN_JOINERS and bool(_WORDLIKE.match(before) and _WORDLIKE.match(after))
 
 
-def find_edges(text: str, start: int = 0, end: int | None = None, *, words: bool = True) -> Edges:
-    """The edges within `text[start:end]`, judged with the text on both sides in view."""
+def long_flag_runs(text: str) -> list[int]:
+    """Where the runs of flags begin that are too long to walk back through."""
+    return [] if text.isascii() else [run.start() for run in _LONG_FLAG_RUN.finditer(text)]
+
+
+def _graphemes(text: str, start: int, end: int, flag_runs: list[int]) -> list[tuple[int, int]]:
+    before = text[max(0, start - _MARGIN) : start]
+    letters = len(before) - len(before.rstrip(_FLAG_LETTERS))
+    if letters == _MARGIN:
+        letters = start - flag_runs[bisect.bisect_right(flag_runs, start - _MARGIN) - 1]
+    start -= letters % 2
+    # `regex` counts back through a whole run for each flag, so it is shown an accented sign in the flag's place.
+    shown = _FLAG.sub("#\u0301", text[start:end])
+    return [(start + match.start(), start + match.end()) for match in _GRAPHEME.finditer(shown)]
+
+
+def find_edges(
+    text: str, start: int = 0, end: int | None = None, *, words: bool = True, flag_runs: list[int] | None = None
+) -> Edges:
+    """The edges within `text[start:end]`, judged with the text on both sides in view.
+
+    A caller that asks about many parts of one text passes its `long_flag_runs`, so that they are found once.
+    """
     end = len(text) if end is None else end
-    origin = max(0, start - _MARGIN)
-    while origin > 0 and "\U0001f1e6" <= text[origin] <= "\U0001f1ff":
-        origin -= 1  # flags pair up from the start of their run
-    spans = [match.span() for match in _GRAPHEME.finditer(text, origin, min(len(text), end + _MARGIN))]
+    flag_runs = long_flag_runs(text) if flag_runs is None else flag_runs
+    spans = _graphemes(text, max(0, start - _MARGIN), end + _MARGIN, flag_runs)
     # Padded, so that heads[i] is the first character of grapheme i - 1.
     heads = [" ", *(text[left] for left, _ in spans), " ", " ", " "]
     in_word = [False] * len(heads)

@@ -1,7 +1,5 @@
 """The sentence around a span, and how well it fits a question."""
 
-from collections.abc import Iterable
-
 import regex
 
 from .terms import terms
@@ -29,8 +27,3 @@ def sentence_fit(question: str, text: str, start: int, end: int) -> float:
     left, right = sentence_around(text, start, end)
     wanted = set(terms(question))
     return len(wanted.intersection(terms(text[left:right]))) / max(1, len(wanted))
-
-
-def best_occurrence(question: str, text: str, spans: Iterable[tuple[int, int]]) -> tuple[int, int]:
-    """Of several spans with the same words, the first whose sentence fits the question best."""
-    return max(sorted(spans), key=lambda span: sentence_fit(question, text, *span))

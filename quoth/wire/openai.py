@@ -6,53 +6,65 @@ from collections.abc import Mapping
 from typing import Any
 
 from .. import __version__, fields
-from ..engine.jobs import Deadline
+from ..engine.jobs import Deadline, Job
 from ..errors import InputError
+from ..generation.prompts import check_size
 from ..options import merge
 from ..results import Generation, Piece
 from ..runtime import Runtime
 from .calls import Call, Json, finish_fields, flag, parameters_of, shaped
 
+MAX_PROMPTS = 256
 _REASONS = {"eos_token": "stop", "stop_sequence": "stop"}
-_RENAMED = {"max_completion_tokens": "max_new_tokens", "echo": "return_full_text"}
-# Labels that cannot change a reply. `model` is one: an endpoint has a single model, and no request can name another.
-_LABELS = ("model", "user", "metadata", "safety_identifier", "prompt_cache_key", "service_tier", "parallel_tool_calls")
-_LACKING: dict[str, tuple[tuple[Any, ...], str]] = {
-    "n": ((1,), "Quoth writes one reply"),
-    "logprobs": ((False,), "log probabilities come with `details` in TGI's shape"),
-    "top_logprobs": ((0,), "Quoth reports the chosen tokens only"),
-    "logit_bias": (({}, []), "Quoth does not bias tokens"),
-    "tools": (([],), "Quoth does not call tools"),
-    "tool_choice": (("none", "auto"), "Quoth does not call tools"),
-    "response_format": (({"type": "text"},), "Quoth writes plain text"),
-    "suffix": (("",), "Quoth does not fill in the middle"),
-    "store": ((False,), "Quoth stores nothing"),
-    "details": ((False,), "OpenAI's shape has no place for them"),
+RENAMED = {"max_completion_tokens": "max_new_tokens", "echo": "return_full_text"}
+# Labels and hints that cannot change a reply. `model` is one: an endpoint has a single model.
+LABELS = (
+    *("model", "user", "metadata", "safety_identifier", "service_tier", "parallel_tool_calls", "tool_prompt"),
+    *("prompt_cache_key", "prompt_cache_retention", "prompt_cache_options", "prediction"),
+)
+_NO_TOOLS = "Quoth does not call tools"
+LACKING = {
+    "n": fields.only("Quoth writes one reply", 1),
+    "logprobs": fields.only("log probabilities come with `details` in TGI's shape", False, 0),
+    "top_logprobs": fields.only("Quoth reports the chosen tokens only", 0),
+    "logit_bias": fields.only("Quoth does not bias tokens", {}, []),
+    **dict.fromkeys(("tools", "functions"), fields.only(_NO_TOOLS, [])),
+    **dict.fromkeys(("tool_choice", "function_call"), fields.only(_NO_TOOLS, "none", "auto")),
+    "web_search_options": fields.only(_NO_TOOLS),
+    "response_format": fields.only("Quoth writes plain text", {"type": "text"}),
+    "modalities": fields.only("Quoth writes plain text", ["text"], []),
+    "audio": fields.only("Quoth writes plain text"),
+    "reasoning_effort": fields.only("the model decides how much it thinks", "medium", "none"),
+    "verbosity": fields.only("the model decides how much it says", "medium"),
+    "moderation": fields.only("Quoth does not filter text"),
+    "suffix": fields.only("Quoth does not fill in the middle", ""),
+    "store": fields.only("Quoth stores nothing", False),
+    "details": fields.only("OpenAI's shape has no place for them", False),
 }
+STREAM_OPTIONS = ("include_usage", "include_obfuscation")
 
 
 def _parameters(body: Mapping[str, Any], prompt_key: str) -> dict[str, Any]:
-    parameters = parameters_of(body)
-    for name, value in body.items():
-        if name in _LACKING:
-            accepted, why = _LACKING[name]
-            if value is not None and value not in accepted:
-                raise InputError(f"`{name}` is not supported: {why}. Leave it out.")
-        elif name not in (prompt_key, "parameters", "stream", "stream_options", *_LABELS) and value is not None:
-            if name == "max_completion_tokens":
-                fields.integer(1)(name, value)
-            parameters = merge(parameters, {_RENAMED.get(name, name): value})
-    return parameters
+    others = (prompt_key, "parameters", "stream", "stream_options", *LABELS)
+    given = {name: value for name, value in body.items() if value is not None and name not in others}
+    for name, refuse in LACKING.items():
+        if name in given:
+            refuse(name, given.pop(name))
+    if "max_completion_tokens" in given:
+        fields.integer(1)("max_completion_tokens", given["max_completion_tokens"])
+    renamed = {main: given.pop(name) for name, main in RENAMED.items() if name in given}
+    return merge(merge(parameters_of(body), given), renamed)
 
 
-def _usage(result: Generation) -> Json:
-    read, written = result.prompt_tokens, len(result.tokens)
+def _usage(results: list[Generation]) -> Json:
+    read, written = sum(each.prompt_tokens for each in results), sum(len(each.tokens) for each in results)
     return {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}
 
 
 class _Shapes:
-    def __init__(self, model: str, body: Mapping[str, Any], *, chat: bool) -> None:
-        self._chat, self._opened = chat, False
+    def __init__(self, model: str, body: Mapping[str, Any], choices: int, *, chat: bool) -> None:
+        self._choices, self._chat, self._opened = choices, chat, False
+        self._streamed: list[Generation] = []
         self._head = {
             "id": ("chatcmpl-" if chat else "cmpl-") + uuid.uuid4().hex,
             "created": int(time.time()),
@@ -60,13 +72,15 @@ class _Shapes:
             "system_fingerprint": f"quoth-{__version__}",
         }
         options = {} if body.get("stream_options") is None else fields.mapping("stream_options", body["stream_options"])
-        fields.refuse_unknown(options, ("include_usage", "include_obfuscation"), "key of `stream_options`")
+        fields.refuse_unknown(options, STREAM_OPTIONS, "key of `stream_options`")
         self._streams_usage = flag("stream_options.include_usage", options.get("include_usage"))
 
-    def _shape(self, kind: str, content: Json, result: Generation | None) -> Json:
-        ending = finish_fields(result, _REASONS) if result else {"finish_reason": None}
-        choices = [{"index": 0, **content, "logprobs": None, **ending}]
+    def _shape(self, kind: str, choices: list[Json]) -> Json:
         return {**self._head, "object": kind if self._chat else "text_completion", "choices": choices}
+
+    def _choice(self, index: int, key: str, written: Generation | Piece, result: Generation | None) -> Json:
+        ending = finish_fields(result, _REASONS) if result else {"finish_reason": None}
+        return {"index": index, **self._content(key, written.text, written.reasoning), "logprobs": None, **ending}
 
     def _content(self, key: str, text: str, reasoning: str) -> Json:
         if not self._chat:
@@ -74,28 +88,50 @@ class _Shapes:
         role = {} if self._opened and key == "delta" else {"role": "assistant"}
         return {key: {**role, "content": text, **({"reasoning_content": reasoning} if reasoning else {})}}
 
-    def reply(self, result: Generation) -> Json:
-        shape = self._shape("chat.completion", self._content("message", result.text, result.reasoning), result)
-        return {**shape, "usage": _usage(result)}
+    def reply(self, results: list[Generation]) -> Json:
+        choices = [self._choice(index, "message", result, result) for index, result in enumerate(results)]
+        return {**self._shape("chat.completion", choices), "usage": _usage(results)}
 
     def events(self, piece: Piece) -> list[Json]:
         if not (piece.text or piece.reasoning or piece.result):
             return []
-        chunk = self._shape("chat.completion.chunk", self._content("delta", piece.text, piece.reasoning), piece.result)
+        chunk = self._shape("chat.completion.chunk", [self._choice(len(self._streamed), "delta", piece, piece.result)])
         self._opened = True
-        if piece.result and self._streams_usage:
-            return [chunk, {**chunk, "choices": [], "usage": _usage(piece.result)}]
+        self._streamed += [piece.result] if piece.result else []
+        if self._streams_usage and len(self._streamed) == self._choices:
+            return [chunk, {**chunk, "choices": [], "usage": _usage(self._streamed)}]
         return [chunk]
+
+
+def _prompts(value: Any) -> dict[str, Any]:
+    """Each prompt under the name that an error should call it."""
+    if not isinstance(value, list):
+        return {"prompt": value}
+    prompts = fields.items("prompt", value, MAX_PROMPTS)
+    if not all(isinstance(prompt, str) for prompt in prompts):
+        raise InputError("`prompt` must be text, or a list of texts. Token ids are not taken: send their text.")
+    check_size("prompt", sum(map(len, prompts)))
+    return {f"prompt[{index}]" if prompts[1:] else "prompt": prompt for index, prompt in enumerate(prompts)}
+
+
+def _in_turn(jobs: list[Job[Generation]]) -> Job[list[Generation]]:
+    results = []
+    for job in jobs:
+        results.append((yield from job))
+    return results
 
 
 def completion_call(runtime: Runtime, data: Any, deadline: Deadline, *, chat: bool) -> Call:
     body, key = fields.mapping("body", data), "messages" if chat else "prompt"
-    prompt, parameters = body.get(key), _parameters(body, key)
-    if chat:
-        task = runtime.chat_task(key, prompt, parameters)
-    else:
-        # LangChain and others wrap a single prompt in a list.
-        task = runtime.raw_task(key, prompt[0] if isinstance(prompt, list) and len(prompt) == 1 else prompt, parameters)
-    shapes = _Shapes(runtime.info["model"], body, chat=chat)
+    given, parameters = body.get(key), _parameters(body, key)
+    if body.get("reasoning_effort") == "none" and runtime.causal.chat.thinks:
+        raise InputError('`reasoning_effort` is "none", but this model\'s thinking cannot be turned off. Leave it out.')
+    make_task, prompts = (runtime.chat_task, {key: given}) if chat else (runtime.raw_task, _prompts(given))
+    jobs: list[Job[Generation]] = []
+    for name, prompt in prompts.items():
+        if jobs:
+            deadline.check()
+        jobs.append(runtime.write(make_task(name, prompt, parameters, deadline), deadline))
+    shapes = _Shapes(runtime.info["model"], body, len(jobs), chat=chat)
     streams = flag("stream", body.get("stream"))
-    return Call(shaped(runtime.write(task, deadline), shapes.reply), shapes.events if streams else None, openai=True)
+    return Call(shaped(_in_turn(jobs), shapes.reply), shapes.events if streams else None, openai=True)

@@ -65,7 +65,7 @@ def _question_call(
 def generation_call(
     runtime: Runtime, inputs: Any, parameters: Mapping[str, Any], deadline: Deadline, *, stream: bool, listed: bool
 ) -> Call:
-    task = (runtime.chat_task if _is_chat(inputs) else runtime.raw_task)("inputs", inputs, parameters)
+    task = (runtime.chat_task if _is_chat(inputs) else runtime.raw_task)("inputs", inputs, parameters, deadline)
     job = shaped(runtime.write(task, deadline), lambda result: tgi.reply(result, task.options))
     return Call(shaped(job, lambda reply: [reply]) if listed else job, tgi.events(task.options) if stream else None)
 
@@ -144,4 +144,4 @@ def tgi_call(runtime: Runtime, data: Any, deadline: Deadline, *, stream: bool) -
 def turn_call(runtime: Runtime, text: Any, parameters: Mapping[str, Any], deadline: Deadline) -> Call:
     """One chat turn. The job returns the `Generation` itself."""
     messages = [{"role": "user", "content": fields.text("user_input", text)}]
-    return Call(runtime.write(runtime.chat_task("user_input", messages, parameters), deadline))
+    return Call(runtime.write(runtime.chat_task("user_input", messages, parameters, deadline), deadline))

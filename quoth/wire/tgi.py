@@ -2,13 +2,28 @@
 
 import dataclasses
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any
 
-from ..options import GenerateOptions
+from ..options import MAX_STOPS, GenerateOptions
 from ..results import Generation, Piece, Token
 from .calls import Json, finish_fields
 
 _NO_TOKEN = Token(0, "", 0.0, special=True)  # for a reply that ran out of time before its first one
+
+
+def info(loaded: Mapping[str, Any], max_requests: int) -> Json:
+    """What TGI's clients look up about a server. Older ones read `max_input_length`."""
+    return {
+        "model_id": loaded["model"],
+        "model_sha": loaded["revision"],
+        "model_pipeline_tag": "text-generation" if loaded["kind"] == "causal" else "question-answering",
+        "max_total_tokens": loaded["max_tokens"],
+        **dict.fromkeys(("max_input_tokens", "max_input_length"), loaded["max_tokens"] - 1),
+        "max_concurrent_requests": max_requests,
+        "max_best_of": 1,
+        "max_stop_sequences": MAX_STOPS,
+    }
 
 
 def _details(result: Generation) -> Json:

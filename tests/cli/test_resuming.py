@@ -92,7 +92,7 @@ EDITS = {
     edits=st.lists(
         st.tuples(st.integers(0, 4), st.sampled_from(list(EDITS)), st.floats(0, 1)),
         max_size=3,
-        unique_by=lambda edit: edit[:2],
+        unique_by=lambda edit: edit[1],
     ),
     torn=st.floats(0, 1),
 )

@@ -115,6 +115,33 @@ def test_generate_mode_gives_the_new_tokens_and_their_place(handler):
     assert handler(ask(mode="generate")) == {**expected, "finish_reason": "stop_sequence"}
 
 
+@pytest.mark.parametrize(
+    ("documents", "options", "place"),
+    [
+        (["The party sells art."], {}, (0, 16, 19)),
+        (["The party sells art."], {"align_to_words": False}, (0, 5, 8)),
+        (["The party sells it."], {}, (0, -1, -1)),
+        (["What does the party sell?", "Cats.", "Mostly art."], {"max_windows": 1}, (2, 7, 10)),
+        (["It has art.", "What does the party sell? It sells art."], {"max_windows": 1}, (1, 35, 38)),
+        (["party " * 9000 + "art"], {"max_windows": 1}, (0, 54_000, 54_003)),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_a_written_answer_points_at_a_whole_word_in_whichever_document(handler, documents, options, place):
+    script(handler, " art")
+    inputs = {"question": "What does the party sell?", "documents": documents}
+    reply = handler({"inputs": inputs, "parameters": {"mode": "generate", **options}})
+    assert (reply["answer"], reply["document"], reply["start"], reply["end"]) == ("art", *place)
+
+
+def test_settings_that_disagree_about_no_answer_say_which_wins(tiny, tmp_path, caplog):
+    EndpointHandler(write_settings(tmp_path, model=tiny(), parameters={"min_score": 1}))
+    assert "wins" not in caplog.text
+    parameters = {"min_score": 1, "handle_impossible_answer": False}
+    handler = EndpointHandler(write_settings(tmp_path, model=tiny(), parameters=parameters))
+    assert "`min_score` wins" in caplog.text and handler(ask())["answer"] == ""
+
+
 def test_generate_mode_scores_by_the_probability_of_its_tokens(tiny):
     model = quoth.Quoth(tiny(), template="plain")
     written = model.generate(f"Passage: {LIGHT}\nQuestion: {WHO}\nAnswer:", max_new_tokens=1)

@@ -15,7 +15,7 @@ import torch
 from support.command import quoth
 from support.samples import HI, ROOT, ask
 from support.servers import metric, running, server_process, serving, wait_for
-from support.stub import Spy, script
+from support.stub import Paced, script
 
 from handler import EndpointHandler
 from quoth.model import compat
@@ -31,22 +31,6 @@ def handler(tiny):
     loaded = EndpointHandler(tiny(length=4096))
     loaded._runtime.causal.writer.end_ids = ()  # so that a generation lasts as long as the test says
     return loaded
-
-
-class Paced(Spy):
-    """Lets the model run only as many passes as the test allows."""
-
-    def __init__(self, owner):
-        super().__init__(owner)
-        self.permits = threading.Semaphore(0)
-
-    def run(self, feeds):
-        self.permits.acquire()
-        return super().run(feeds)
-
-    def __exit__(self, *_):
-        self.permits.release(10**5)
-        super().__exit__()
 
 
 def together(url, paced, bodies):

@@ -1,37 +1,18 @@
 """The page, in real Chromium."""
 
 import json
-import shutil
 import subprocess
 import sys
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from support.samples import MEDIUM, filler
 from support.servers import serving
 
-expect.set_options(timeout=180_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if path is None:
-        pytest.skip("needs Chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
-
 
 @pytest.fixture
-def page(browser, url):
-    opened, trouble = browser.new_page(permissions=["clipboard-read", "clipboard-write"]), []
-    opened.on("pageerror", trouble.append)
-    opened.on("console", lambda message: "Content Security Policy" in message.text and trouble.append(message.text))
-    opened.on("request", lambda request: request.url.startswith("http://127.0.0.1") or trouble.append(request.url))
-    opened.goto(url)
-    yield opened
-    opened.close()
-    assert not trouble
+def page(open_page, url):
+    return open_page(url)
 
 
 def ask(page, question, context=None):
@@ -69,7 +50,7 @@ def test_no_answer_and_errors_are_shown(page):
     ask(page, "Who owns it?", "The shop opens at 9.")
     expect(page.locator("#answer")).to_have_text("Not in the text")
     ask(page, " ")
-    expect(page.get_by_role("alert")).to_contain_text("`question` is blank")
+    expect(page.get_by_role("alert")).to_have_text("Type a question first.")
 
 
 def test_a_dropped_file_is_read(page):
@@ -99,7 +80,7 @@ def test_chat_streams_and_remembers(page):
         with page.expect_request("**/chat/completions") as sent:
             page.keyboard.press("Enter")
         expect(page.locator(".assistant").last).to_contain_text(word)
-        expect(page.locator("#send")).to_have_text("Send")
+        expect(page.get_by_role("button", name="Stop")).to_be_disabled()
     assert len(json.loads(sent.value.post_data)["messages"]) == 3
 
 

@@ -7,9 +7,9 @@ import threading
 import time
 
 import requests
-import uvicorn
 
 from quoth.server.app import create_app
+from quoth.server.connections import create_server
 from quoth.server.limits import Limits
 from quoth.server.service import Service
 
@@ -32,7 +32,7 @@ def wait_for(condition, seconds=180):
 @contextlib.contextmanager
 def running(app):
     listener = socket.create_server(("127.0.0.1", 0))
-    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", access_log=False, ws="none"))
+    server = create_server(app, Limits().shutdown_seconds)
     thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
     thread.start()
     try:

@@ -1,5 +1,7 @@
 """Stand-ins for a model's forward pass."""
 
+import threading
+
 import torch
 
 
@@ -64,3 +66,19 @@ class Spy:
     @property
     def tokens(self):
         return [token for feeds in self.passes for feed in feeds for token in feed.tokens]
+
+
+class Paced(Spy):
+    """Lets the model run only as many passes as the test allows."""
+
+    def __init__(self, owner):
+        super().__init__(owner)
+        self.permits = threading.Semaphore(0)
+
+    def run(self, feeds):
+        self.permits.acquire()
+        return super().run(feeds)
+
+    def __exit__(self, *_):
+        self.permits.release(10**5)
+        super().__exit__()
