@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from .api import Quoth
     from .endpoint import EndpointHandler
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Answer",
     "EndpointHandler",

@@ -1,5 +1,6 @@
 """The output of `quoth extract`: a file that is added to, and picked up again after a kill or an edit."""
 
+import contextlib
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -13,7 +14,9 @@ Key = tuple[str, str]
 
 def key_of(file: str, question: str) -> Key:
     """The same for two spellings of a path. Rows of 0.1.0 may hold a relative one, from the working folder."""
-    return os.path.realpath(file).encode(errors="backslashreplace").decode(), question
+    with contextlib.suppress(UnicodeEncodeError):  # not a name that this system can have
+        file = os.path.realpath(file)
+    return file.encode(errors="backslashreplace").decode(), " ".join(question.split())
 
 
 def _only_failed(row: Row) -> bool:
@@ -43,8 +46,9 @@ class Results:
                 kept.append(record)
         except Damage as damage:
             line = text.count("\n", 0, damage.offset) + 1
+            fault = "ends in CR alone, and needs CRLF or LF" if "\r" in text and "\n" not in text else damage
             raise InputError(
-                f"{self._file} cannot be resumed, and was left as it is: line {line} {damage}. "
+                f"{self._file} cannot be resumed, and was left as it is: line {line} {fault}. "
                 "Mend that line, or choose another `--out`."
             ) from None
         clean = "".join(kept).encode()

@@ -8,11 +8,10 @@ from .. import fields
 from ..engine.jobs import Deadline, Job, Pace
 from ..errors import InputError, TimeLimitError
 from ..options import AnswerOptions
-from ..results import Answer
-from ..text.terms import terms
 from .calibration import Fit
-from .documents import LONGEST_TOKEN, Document, Tokenized, Window, tokenize
-from .ranking import Index, choose_windows
+from .documents import LONGEST_TOKEN, Document, Window, tokenize
+from .placing import place
+from .ranking import rank
 from .reading import Question, Reader, Sizes
 from .verdict import Verdict, decide
 
@@ -20,7 +19,6 @@ from .verdict import Verdict, decide
 _QUESTION_STEP = 48
 # Windows that overlap almost wholly multiply the text by this much or more.
 _MOST_COPIES, _MANY_WINDOWS = 8, 2000
-_WINDOW_WORK = 100  # of cutting and indexing a window, beyond its characters
 
 Outcome = Verdict | InputError | TimeLimitError
 
@@ -112,7 +110,8 @@ class Answerer:
         for size in dict.fromkeys(question.window_size for question in questions):
             group, overlap = [each for each in questions if each.window_size == size], _overlap(sizes, options, size)
             if _moves_on(tokens, size, overlap):
-                yield from _rank(group, tokenized, overlap, sizes, options, pace)
+                windows = (window for document in tokenized for window in document.windows(size, overlap))
+                yield from rank(group, windows, options.max_windows, sizes.max_windows, pace)
                 continue
             for question in group:
                 question.error = InputError(
@@ -131,49 +130,14 @@ class Answerer:
             yield from self._reader.read(window, group, options, deadline)
 
 
-def _rank(
-    questions: list[Question],
-    documents: list[Tokenized],
-    overlap: int,
-    sizes: Sizes,
-    options: AnswerOptions,
-    pace: Pace,
-) -> Job[None]:
-    """For questions that have one size of window."""
-    size, queries = questions[0].window_size, []
-    for question in questions:
-        yield from pace.spend(len(question.text))
-        queries.append(terms(question.text))
-    index, windows = Index(queries), []
-    for window in (window for document in documents for window in document.windows(size, overlap)):
-        yield from pace.spend(_WINDOW_WORK + window.end - window.start)
-        index.add(window)
-        windows.append(window)
-    for question, query in zip(questions, queries, strict=True):
-        scores = yield from index.scores(query, pace)
-        question.windows = choose_windows(windows, scores, options.max_windows, sizes.max_windows, size)
-        question.total = len(windows)
-
-
 def _place_all(outcomes: list[Outcome], documents: list[Document], options: AnswerOptions, pace: Pace) -> Job[None]:
     for index, outcome in enumerate(outcomes):
         if isinstance(outcome, Verdict):
             try:
-                answer = yield from _place(outcome.answers[0], documents, options, pace)
+                answer = yield from place(outcome.answers[0], documents, pace, words=options.align_to_words)
                 outcomes[index] = dataclasses.replace(outcome, answers=[answer])
             except TimeLimitError as error:
                 outcomes[index] = error
-
-
-def _place(answer: Answer, documents: list[Document], options: AnswerOptions, pace: Pace) -> Job[Answer]:
-    """Gives a written answer its offsets: in the document that it was written from, or else in another."""
-    if not answer.answer:
-        return dataclasses.replace(answer, start=0, end=0)
-    for document in sorted(documents, key=lambda document: document.id != answer.document):
-        start = yield from document.find(answer.answer, pace, words=options.align_to_words)
-        if start >= 0:
-            return dataclasses.replace(answer, start=start, end=start + len(answer.answer), document=document.id)
-    return answer
 
 
 def _sequence_length(sizes: Sizes, options: AnswerOptions) -> int:

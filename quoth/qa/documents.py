@@ -19,7 +19,6 @@ MAX_CHARACTERS = 10_000_000
 MAX_DOCUMENTS = 2000
 MAX_QUESTIONS = 512
 LONGEST_TOKEN = 64  # characters: more than this for each token is not text as people write it
-_SEARCH_STEP = 256
 
 
 @dataclass(frozen=True)
@@ -33,20 +32,6 @@ class Document:
 
     def edges(self, start: int, end: int, *, words: bool) -> Edges:
         return find_edges(self.text, start, end, words=words, flag_runs=self._flag_runs)
-
-    def find(self, quote: str, pace: Pace, *, words: bool) -> Job[int]:
-        """Where `quote` first stands between proper edges, or -1."""
-        yield from pace.spend(len(self.text) // 100)
-        at = 0
-        while (at := self.text.find(quote, at)) >= 0:
-            yield from pace.spend(2 * (_SEARCH_STEP + len(quote)))
-            edges = self.edges(at, at + _SEARCH_STEP + len(quote), words=words)
-            ends = set(edges.ends)
-            for start in edges.starts:
-                if start + len(quote) in ends and self.text.startswith(quote, start):
-                    return start
-            at += _SEARCH_STEP
-        return -1
 
 
 def name_questions(questions: Any) -> dict[str, Any]:

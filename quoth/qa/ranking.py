@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,15 +11,17 @@ from ..engine.jobs import Job, Pace
 from ..options import ALL_WINDOWS
 from ..text.terms import terms
 from .documents import Window
+from .reading import Question
 
 # What a window costs to read beyond its own tokens: the question and the search.
 _OVERHEAD_TOKENS = 32
+_WINDOW_WORK = 100  # of cutting and indexing a window, beyond its characters
 _K1, _B = 1.2, 0.75
 # A window that scores under this share of the best one seldom holds the answer, so its spans count for less.
 _UNRELATED_SHARE, _UNRELATED_WEIGHT = 0.2, 0.1
 
 
-class Index:
+class _Index:
     """Lucene's BM25, for the questions' terms alone. A library builds its index in one call, which cannot pause."""
 
     def __init__(self, queries: list[list[str]]) -> None:
@@ -44,7 +47,24 @@ class Index:
         return scores
 
 
-def choose_windows(
+def rank(questions: list[Question], cut: Iterable[Window], asked: int | None, default: int, pace: Pace) -> Job[None]:
+    """Gives each question its windows. `asked` and `default` say how many."""
+    queries = []
+    for question in questions:
+        yield from pace.spend(len(question.text))
+        queries.append(terms(question.text))
+    index, windows = _Index(queries), []
+    for window in cut:
+        yield from pace.spend(_WINDOW_WORK + window.end - window.start)
+        index.add(window)
+        windows.append(window)
+    for question, query in zip(questions, queries, strict=True):
+        scores = yield from index.scores(query, pace)
+        question.windows = _choose(windows, scores, asked, default, question.window_size)
+        question.total = len(windows)
+
+
+def _choose(
     windows: list[Window], scores: NDArray[np.floating], asked: int | None, default: int, size: int
 ) -> dict[Window, float]:
     """The windows to read, likeliest first, each with its weight. Ties keep the order of the text."""

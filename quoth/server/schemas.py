@@ -38,8 +38,12 @@ def _parameters(checks: Mapping[str, fields.Rule[Any]], refused: Collection[str]
     return schemas | {alias: schemas[name] for alias, name in ALIASES.items() if name in schemas}
 
 
+def _has(**values: Schema) -> Schema:
+    return {"type": "object", "properties": values, "required": list(values)}
+
+
 def _never(**values: Schema) -> Schema:
-    return {"not": {"properties": values, "required": list(values)}}
+    return {"not": _has(**values)}
 
 
 _SEVERAL = {"type": "integer", "minimum": 2}
@@ -71,10 +75,7 @@ _ASK = [
 ]
 
 _RAW = {**_TEXT, "maxLength": MAX_PROMPT_CHARACTERS}
-_PARTS = [
-    {"type": "object", "properties": {"type": {"const": kind}, kind: _STRING}, "required": ["type", kind]}
-    for kind in PART_TYPES
-]
+_PARTS = [_has(type={"const": kind}, **{kind: _STRING}) for kind in PART_TYPES]
 _CONTENT = _any_of(_STRING, {"type": "array", "items": _any_of(*_PARTS)})
 _MESSAGE_KEYS: dict[str, Schema] = {"name": _STRING, **{key: {} for key in ECHOED_KEYS}}
 _MESSAGE = _any_of(
@@ -105,10 +106,15 @@ def _openai(required: Schema, parameters: dict[str, Schema]) -> Schema:
         **{name: parameters[main] for name, main in openai.RENAMED.items()},
         **{name: check.schema for name, check in openai.LACKING.items()},
         **{name: {} for name in openai.LABELS},
+        **{name: {"type": "array"} for name in openai.TOOL_CHOICES},
         "stream": _FLAG,
         "stream_options": _object({}, **dict.fromkeys(openai.STREAM_OPTIONS, _FLAG)),
     }
-    return _object(required, **optional)
+    no_calls = [
+        _any_of({"properties": {offer: {"maxItems": 0}}}, _has(**{choice: {"const": "none"}}))
+        for offer, choice in openai.TOOL_CHOICES.items()
+    ]
+    return _object(required, **optional) | {"allOf": no_calls}
 
 
 _PASSAGE = "The Harbour Light was built in 1911. It was designed by Mara Ellison."

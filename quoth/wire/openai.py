@@ -41,12 +41,17 @@ LACKING = {
     "store": fields.only("Quoth stores nothing", False),
     "details": fields.only("OpenAI's shape has no place for them", False),
 }
+# Tools may be offered along with the order to call none.
+TOOL_CHOICES = {"tools": "tool_choice", "functions": "function_call"}
 STREAM_OPTIONS = ("include_usage", "include_obfuscation")
 
 
 def _parameters(body: Mapping[str, Any], prompt_key: str) -> dict[str, Any]:
     others = (prompt_key, "parameters", "stream", "stream_options", *LABELS)
     given = {name: value for name, value in body.items() if value is not None and name not in others}
+    for offer, choice in TOOL_CHOICES.items():
+        if given.get(choice) == "none" and isinstance(given.get(offer), list):
+            del given[offer]
     for name, refuse in LACKING.items():
         if name in given:
             refuse(name, given.pop(name))

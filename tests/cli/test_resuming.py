@@ -138,7 +138,7 @@ def test_damage_is_refused_with_its_line(name, line, edit, said):
 @pytest.mark.parametrize(
     ("saved", "separator"),
     [
-        ("file,question,answer,score,start,end,page,note,error\n/papers/0.txt,Who?,Ana,0.5,0,9,,,", ","),
+        ("file,question,answer,score,start,end,page,note,error\n/papers/0.txt, Who?,Ana,0.5,0,9,,,", ","),
         (
             "file;question;answer;score;start;end;page;note;error\r\n/papers/0.txt;Who?;Ana;0,5;0;9;;;\r\n;;;;;;;;\r\n",
             ";",
@@ -158,6 +158,13 @@ def test_a_table_that_a_spreadsheet_saved_goes_on_in_its_own_shape(saved, separa
         ("/papers/0.txt", "ana"),
         ("/papers/1.txt", "bergen"),
     ]
+
+
+def test_old_macintosh_line_ends_are_named():
+    rows = make_rows("ab")
+    Path("r.csv").write_bytes(finish("r.csv", rows).replace(b"\n", b""))
+    with pytest.raises(InputError, match="CR alone"):
+        finish("r.csv", rows)
 
 
 def test_a_failed_row_is_tried_again_unless_someone_filled_it_in():

@@ -91,7 +91,7 @@ def test_another_text_clears_the_answer(page, change):
     else:
         page.locator("#context").press("x")
     assert "Ellison" not in page.locator("#result").text_content()
-    names = {"a file": "shop.txt", "pasted text": "your own text", "a key press": "an example, edited"}
+    names = {"a file": "shop.txt", "pasted text": "your own text", "a key press": "the example, edited"}
     assert page.locator("#source").inner_text() == names[change]
 
 

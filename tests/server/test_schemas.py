@@ -45,6 +45,7 @@ def chat(client, messages=HI, **options):
         {"top_p": 0, "temperature": 2, "top_k": -1},
         {"modalities": ["text"], "audio": None},
         {"functions": [], "function_call": "none"},
+        {"tools": [{"type": "function", "function": {"name": "f"}}], "tool_choice": "none"},
         {"prediction": {"type": "content", "content": "Hi"}, "prompt_cache_retention": "24h"},
         {"verbosity": "medium", "reasoning_effort": "medium", "tool_prompt": "Use a tool."},
     ],
@@ -230,6 +231,8 @@ def test_the_schema_and_the_checks_agree_on_parameters_together(verdicts, parame
             True,
         ),
         ("/v1/chat/completions", {"messages": HI, "n": 2}, False),
+        ("/v1/chat/completions", {"messages": HI, "tools": [{}]}, False),
+        ("/v1/chat/completions", {"messages": HI, "tools": [{}], "tool_choice": "none", "max_tokens": 1}, True),
     ],
     ids=lambda value: json.dumps(value)[:40],
 )

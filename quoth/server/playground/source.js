@@ -105,6 +105,6 @@ for (const type of ["dragover", "dragleave", "drop"]) {
   });
 }
 // A browser may put back what was typed before a reload, before this script runs or after.
-const nameFirstText = () => loadSource($("context").value === $("context").defaultValue ? "an example" : PASTED);
+const nameFirstText = () => loadSource($("context").value === $("context").defaultValue ? "the example" : PASTED);
 nameFirstText();
 addEventListener("pageshow", () => { if (source.text !== $("context").value) nameFirstText(); });

@@ -1,0 +1,35 @@
+"""Finding in the documents an answer that a model wrote in its own words."""
+
+import dataclasses
+
+from ..engine.jobs import Job, Pace
+from ..results import Answer
+from .documents import Document
+
+_STEP = 256  # characters whose edges are found together, so that many near misses cost no more than one
+
+
+def _find(quote: str, document: Document, pace: Pace, words: bool) -> Job[int]:
+    """Where `quote` first stands between proper edges, or -1."""
+    text, at = document.text, 0
+    yield from pace.spend(len(text) // 100)
+    while (at := text.find(quote, at)) >= 0:
+        yield from pace.spend(2 * (_STEP + len(quote)))
+        edges = document.edges(at, at + _STEP + len(quote), words=words)
+        ends = set(edges.ends)
+        for start in edges.starts:
+            if start + len(quote) in ends and text.startswith(quote, start):
+                return start
+        at += _STEP
+    return -1
+
+
+def place(answer: Answer, documents: list[Document], pace: Pace, *, words: bool) -> Job[Answer]:
+    """Gives the answer its offsets: in the document that it was written from, or else in another."""
+    if not answer.answer:
+        return dataclasses.replace(answer, start=0, end=0)
+    for document in sorted(documents, key=lambda document: document.id != answer.document):
+        start = yield from _find(answer.answer, document, pace, words)
+        if start >= 0:
+            return dataclasses.replace(answer, start=start, end=start + len(answer.answer), document=document.id)
+    return answer
