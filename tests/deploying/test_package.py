@@ -12,6 +12,7 @@ import pytest
 import requests
 from support.samples import ROOT, WHO
 from support.servers import server_process
+from support.tiny import write_settings
 
 
 def pip(*arguments):
@@ -47,7 +48,9 @@ def test_ask_serve_and_bundle_work_when_installed(tiny, tmp_path, source):
             [*command, *arguments], env=variables, stdout=subprocess.PIPE, check=True, **options
         ).stdout
 
+    shutil.copytree(ROOT / "tests/promises/version1/bundle", "out")
     run("bundle", "out", "--model", tiny())
+    write_settings(Path("out"), model="./model")
     assert Path("out/handler.py").read_text() == (ROOT / "handler.py").read_text()
     assert json.loads(run("ask", WHO, "-", "--json", "--model", "out", input=b"Oslo"))["answer"] == "Oslo"
     with server_process([*command, "serve"], tmp_path / "log", env=variables | {"QUOTH_MODEL": "./out"}) as (url, _):

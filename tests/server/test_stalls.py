@@ -69,11 +69,12 @@ def test_an_unread_reply_of_read_counts_in_the_queue(handler, monkeypatch):
         wait_for(lambda: requests.post(f"{url}/read", data=b"a").ok)
 
 
-PATIENT = "import quoth.server.limits as limits; limits.STALL_SECONDS = 600; import quoth.__main__"
+SERVE = "import quoth.server.limits as limits; limits.STALL_SECONDS = {}; import quoth.__main__"
 
 
-def test_sigterm_ends_the_server_whatever_its_clients_do(tiny, tmp_path):
-    command = [sys.executable, "-c", PATIENT, "serve", "--model", tiny(), "--shutdown-seconds", "1"]
+@pytest.mark.parametrize(("stall", "flags"), [(2, []), (600, ["--shutdown-seconds", "1"])])
+def test_sigterm_ends_the_server_whatever_its_clients_do(tiny, tmp_path, stall, flags):
+    command = [sys.executable, "-c", SERVE.format(stall), "serve", "--model", tiny(), *flags]
     with (
         server_process(command, tmp_path / "log", cwd=ROOT) as (url, process),
         stalled(url, "/generate_stream", UNREAD["/generate_stream"]),
