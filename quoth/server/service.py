@@ -31,6 +31,7 @@ class Service:
         self.limits, self.metrics = limits, Metrics()
         self.failure: BaseException | None = None
         self.settled = threading.Event()  # loading has ended, one way or the other
+        self.reading_a_file = asyncio.Lock()  # one at a time, since one can take gigabytes
         self._load, self._accepted = load, 0
         self._loaded: tuple[Runtime, Scheduler] | None = None
         self._thread = threading.Thread(target=self._work, name="model", daemon=True)

@@ -1,19 +1,14 @@
 """Turning an uploaded file into text."""
 
 import asyncio
-import dataclasses
-from concurrent.futures import ThreadPoolExecutor
 
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from ..files.reading import parse_file
+from ..files.child import Child
 from .bodies import read_body
-from .replies import json_response
 from .service import Service
-
-_file_reader = ThreadPoolExecutor(1)  # PDFium is not thread-safe
 
 
 class Read(Response):
@@ -30,6 +25,9 @@ class Read(Response):
 
     async def _respond(self, request: Request) -> Response:
         body = await read_body(request, self._service.limits.body_bytes)
-        return await asyncio.get_running_loop().run_in_executor(
-            _file_reader, lambda: json_response(dataclasses.asdict(parse_file(body, self._name)))
-        )
+        async with self._service.reading_a_file:
+            child = Child()
+            try:
+                return Response(await asyncio.to_thread(child.read, body, self._name), media_type="application/json")
+            finally:
+                child.kill()

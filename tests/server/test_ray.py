@@ -58,6 +58,7 @@ def test_the_gateway_asks_for_the_key_before_it_reads_the_body(monkeypatch):
 def test_the_same_routes(url):
     assert requests.get(f"{url}/health").ok and "<title>Quoth" in requests.get(url).text
     assert requests.post(url, json=ask(top_k=0)).status_code == 422
+    assert requests.post(f"{url}/read", data=b"Oslo").json()["text"] == "Oslo"
     assert requests.get(f"{url}/generate?user_input=Hi&max_tokens=2").headers["X-Finish-Reason"] == "length"
     stream = requests.post(f"{url}/v1/chat/completions", json={"messages": HI, "max_tokens": 5, "stream": True})
     assert stream.text.endswith("data: [DONE]\n\n")

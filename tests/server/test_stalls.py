@@ -7,7 +7,9 @@ import socket
 import sys
 import threading
 import urllib.parse
+from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 import requests
 from support.samples import HI, ROOT, ask, filler
@@ -91,6 +93,26 @@ def test_a_body_of_millions_of_values_is_refused_without_being_parsed(handler, m
     with serving(handler) as url:
         reply = requests.post(url, data=('{"inputs":[' + f"{item}," * 2_000_000 + "0]}").encode(encoding))
         assert not parsed and reply.status_code == 413 and "Split the request" in reply.json()["error"]
+
+
+def test_a_file_is_read_outside_the_server_which_outlives_its_reader_and_does_not_wait_for_it(tiny, tmp_path):
+    def reader():
+        with contextlib.suppress(psutil.NoSuchProcess):
+            return next((each for each in psutil.Process(process.pid).children() if "-P" in each.cmdline()), None)
+
+    def upload():
+        return requests.post(f"{url}/read?name=big.html", data=b"<p>a <b>b</b></p>" * 10**6)
+
+    command = [sys.executable, "-m", "quoth", "serve", "--model", tiny(), "--shutdown-seconds", "1"]
+    with ThreadPoolExecutor() as pool, server_process(command, tmp_path / "log", cwd=ROOT) as (url, process):
+        reply = pool.submit(upload)
+        wait_for(reader, 60).kill()
+        assert reply.result().status_code == 422 and "big.html" in reply.result().json()["error"]
+        pool.submit(upload)
+        (stuck := wait_for(reader, 60)).suspend()
+        assert requests.post(url, json=ask()).ok
+        process.send_signal(signal.SIGTERM)
+        assert process.wait(60) == 0 and not stuck.is_running()
 
 
 def test_commas_and_brackets_within_text_do_not_count(handler):
