@@ -2,12 +2,11 @@
 
 import copy
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from .engine import jobs
 from .errors import InputError
-from .generation.reply import Task
 from .qa.documents import name_questions, parse_documents
 from .qa.verdict import Verdict
 from .results import Answer, Generation, Piece
@@ -60,23 +59,18 @@ class Quoth:
 
     def generate(self, prompt: str, **parameters: Any) -> Generation:
         """Continues a raw prompt."""
-        return self._finish(self._write(self._runtime.raw_task, "prompt", prompt, parameters))
+        return self._finish(self._reply(prompt, parameters, chat=False))
 
     def chat(self, messages: Messages, **parameters: Any) -> Generation:
         """The assistant's next turn."""
-        return self._finish(self._write(self._runtime.chat_task, "messages", messages, parameters))
+        return self._finish(self._reply(messages, parameters, chat=True))
 
     def stream(self, prompt: str | Messages, **parameters: Any) -> Iterator[Piece]:
         """`generate` for a string, `chat` for messages, a piece at a time."""
-        runtime = self._runtime
-        make_task, name = (runtime.raw_task, "prompt") if isinstance(prompt, str) else (runtime.chat_task, "messages")
-        return jobs.stream(self._write(make_task, name, prompt, parameters), runtime.run_pass)
+        return jobs.stream(self._reply(prompt, parameters, chat=not isinstance(prompt, str)), self._runtime.run_pass)
 
-    def _write(
-        self, make_task: Callable[..., Task], name: str, prompt: Any, parameters: dict[str, Any]
-    ) -> jobs.Job[Generation]:
-        deadline = self._deadline()
-        return self._runtime.write(make_task(name, prompt, parameters, deadline), deadline)
+    def _reply(self, prompt: Any, parameters: dict[str, Any], *, chat: bool) -> jobs.Job[Generation]:
+        return self._runtime.reply("messages" if chat else "prompt", prompt, parameters, self._deadline(), chat=chat)
 
     def _deadline(self) -> jobs.Deadline:
         return jobs.Deadline(self._runtime.settings.max_seconds)

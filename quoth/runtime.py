@@ -155,6 +155,13 @@ class Runtime:
             raise InputError("`return_full_text` is for raw prompts: a chat returns the reply alone. Leave it out.")
         return self.causal.prompts.chat(name, parsed, options, deadline)
 
+    def reply(
+        self, name: str, prompt: Any, parameters: Mapping[str, Any], deadline: Deadline, *, chat: bool
+    ) -> Job[Generation]:
+        """The job for a raw prompt or for messages, which are checked at once."""
+        task = (self.chat_task if chat else self.raw_task)(name, prompt, parameters, deadline)
+        return self.write(task, deadline)
+
     def write(self, task: Task, deadline: Deadline) -> Job[Generation]:
         """Checks at once that the task fits. The job that it returns does the work."""
         self.causal.writer.budget(task)

@@ -9,14 +9,13 @@ from typing import TYPE_CHECKING
 from ..errors import InputError, QuothError
 from ..files.questions import read_questions
 from ..files.reading import SUFFIXES, FileText, read_file
-from ..files.results import Results, key_of
-from ..files.rows import Row
 from ..writing import alone
 from . import common
 from .ask import page_of
 from .terminal import note
 
 if TYPE_CHECKING:
+    from ..files.rows import Row
     from ..options import AnswerOptions
     from ..qa.answering import Outcome
     from ..runtime import Runtime
@@ -54,7 +53,7 @@ def _find_files(paths: list[Path], own: list[Path]) -> list[Path]:
     return list(found.values())
 
 
-def _row(outcome: "Outcome", source: FileText) -> Row:
+def _row(outcome: "Outcome", source: FileText) -> "Row":
     if isinstance(outcome, Exception):
         return {"error": str(outcome)}
     answer = outcome.answers[0]
@@ -67,7 +66,7 @@ def _row(outcome: "Outcome", source: FileText) -> Row:
     }
 
 
-def _rows(runtime: "Runtime", file: Path, questions: list[str], options: "AnswerOptions") -> Iterator[list[Row]]:
+def _rows(runtime: "Runtime", file: Path, questions: list[str], options: "AnswerOptions") -> Iterator[list["Row"]]:
     # The real path, since a relative one would name another file from another working folder.
     source, path = None, os.path.realpath(file)
     for at in range(0, len(questions), _QUESTIONS_AT_ONCE):
@@ -83,6 +82,8 @@ def _rows(runtime: "Runtime", file: Path, questions: list[str], options: "Answer
 
 def run(arguments: argparse.Namespace) -> int:
     from tqdm import tqdm
+
+    from ..files.results import Results, key_of
 
     questions, results = read_questions(arguments.questions), Results(arguments.out)
     files = _find_files(arguments.paths, [arguments.questions, arguments.out])

@@ -38,9 +38,11 @@ def register(commands: common.Commands) -> None:
 def _show(runtime: "Runtime", prompt: str | list[dict[str, str]], arguments: argparse.Namespace) -> str:
     from ..engine.jobs import Deadline, stream
 
-    make_task, name = (runtime.raw_task, "prompt") if isinstance(prompt, str) else (runtime.chat_task, "messages")
-    task, reply = make_task(name, prompt, common.given(arguments, _FLAGS), Deadline(None)), ""
-    for piece in stream(runtime.write(task, Deadline(None)), runtime.run_pass):
+    chat, reply = not isinstance(prompt, str), ""
+    job = runtime.reply(
+        "messages" if chat else "prompt", prompt, common.given(arguments, _FLAGS), Deadline(None), chat=chat
+    )
+    for piece in stream(job, runtime.run_pass):
         reply += piece.text
         print(
             printable(piece.text) if sys.stdout.isatty() else piece.text, end="\n" if piece.result else "", flush=True

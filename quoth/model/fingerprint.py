@@ -13,12 +13,14 @@ _TENSOR_SAMPLES, _TENSOR_SAMPLE_BYTES = 16, 4096
 
 def fingerprint(checkpoint: Checkpoint) -> str:
     """Two digests with a hyphen between. The first is all that 0.1.0 stored, and can miss a small tensor."""
+    files = _weight_files(checkpoint)  # for a Hub model, a request
+    adapter_files = _weight_files(checkpoint.adapter) if checkpoint.adapter else []
+    coarse = _by_files(files, _by_files(adapter_files) if checkpoint.adapter else "")
     digest = hashlib.sha256()
-    for source in filter(None, (checkpoint, checkpoint.adapter)):
-        for file in _weight_files(source):
-            for sample in _tensor_samples(file):
-                digest.update(sample)
-    return f"{_by_files(checkpoint)}-{digest.hexdigest()[:16]}"
+    for file in (*files, *adapter_files):
+        for sample in _tensor_samples(file):
+            digest.update(sample)
+    return f"{coarse}-{digest.hexdigest()[:16]}"
 
 
 def _weight_files(checkpoint: Checkpoint) -> list[Path]:
@@ -28,9 +30,9 @@ def _weight_files(checkpoint: Checkpoint) -> list[Path]:
     return next((found for pattern in patterns if (found := sorted(marker.parent.glob(pattern)))), [])
 
 
-def _by_files(checkpoint: Checkpoint) -> str:
-    digest = hashlib.sha256(_by_files(checkpoint.adapter).encode() if checkpoint.adapter else b"")
-    for file in _weight_files(checkpoint):
+def _by_files(files: list[Path], adapter: str = "") -> str:
+    digest = hashlib.sha256(adapter.encode())
+    for file in files:
         size = file.stat().st_size
         with file.open("rb") as stream:
             for index in range(_FILE_SAMPLES):

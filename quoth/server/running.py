@@ -34,7 +34,7 @@ def serve(service: Service, host: str, port: int, api_key: str | None) -> None:
     def after_loading() -> None:
         service.settled.wait()
         server.should_exit |= service.failure is not None
-        # A collection stops every thread. This keeps the libraries' million objects out of each one.
+        # A collection stops every thread. This keeps the libraries' objects out of each one.
         gc.freeze()
 
     service.start()

@@ -10,7 +10,7 @@ from ..generation.prompts import MAX_PROMPT_CHARACTERS
 from ..options import ALIASES, ANSWER_CHECKS, GENERATE_CHECKS, ONLY_FOR_WRITING
 from ..qa.documents import MAX_CHARACTERS, MAX_DOCUMENTS, MAX_QUESTIONS
 from ..wire import openai
-from ..wire.platform import MAX_BATCH
+from ..wire.platform import MAX_BATCH, PARAMETER_KEYS
 
 _NULL, _STRING, _TEXT, _FLAG = {"type": "null"}, fields.string.schema, fields.text.schema, fields.boolean.schema
 _FALSE = {"const": False}
@@ -67,7 +67,7 @@ _ASKING = [
     for texts in ({"context": _CONTEXT}, {"documents": _DOCUMENTS})
 ]
 _QUESTION = _any_of(*map(_object, _ASKING))
-_BESIDE = {name: _parameters(GENERATE_CHECKS)[name] for name in ("temp", "temperature", "max_tokens", "max_new_tokens")}
+_BESIDE = {name: _parameters(GENERATE_CHECKS)[name] for name in PARAMETER_KEYS}
 _ASK_OPTIONS = {"parameters": _ANSWERING, "stream": _FALSE, "options": {}, **_BESIDE}
 _ASK = [
     _object({"inputs": _any_of(_QUESTION, _list(_QUESTION, MAX_BATCH))}, **_ASK_OPTIONS),

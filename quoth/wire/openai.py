@@ -131,12 +131,12 @@ def completion_call(runtime: Runtime, data: Any, deadline: Deadline, *, chat: bo
     given, parameters = body.get(key), _parameters(body, key)
     if body.get("reasoning_effort") == "none" and runtime.causal.chat.thinks:
         raise InputError('`reasoning_effort` is "none", but this model\'s thinking cannot be turned off. Leave it out.')
-    make_task, prompts = (runtime.chat_task, {key: given}) if chat else (runtime.raw_task, _prompts(given))
+    prompts = {key: given} if chat else _prompts(given)
     jobs: list[Job[Generation]] = []
     for name, prompt in prompts.items():
         if jobs:
             deadline.check()
-        jobs.append(runtime.write(make_task(name, prompt, parameters, deadline), deadline))
+        jobs.append(runtime.reply(name, prompt, parameters, deadline, chat=chat))
     shapes = _Shapes(runtime.info["model"], body, len(jobs), chat=chat)
     streams = flag("stream", body.get("stream"))
     return Call(shaped(_in_turn(jobs), shapes.reply), shapes.events if streams else None, openai=True)

@@ -16,9 +16,9 @@ from .openai import completion_call
 
 MAX_BATCH = 2000
 _QUESTION_KEYS = ("question", "questions", "context", "documents")
-_PARAMETER_KEYS = ("temp", "temperature", "max_tokens", "max_new_tokens")
+PARAMETER_KEYS = ("temp", "temperature", "max_tokens", "max_new_tokens")
 # Older clients add `options`, about the retired Inference API's own cache and queue.
-_BODY_KEYS = ("inputs", "parameters", "stream", "options", *_QUESTION_KEYS, *_PARAMETER_KEYS)
+_BODY_KEYS = ("inputs", "parameters", "stream", "options", *_QUESTION_KEYS, *PARAMETER_KEYS)
 _SHAPES = 'Send {"inputs": {"question": "...", "context": "..."}}, or a prompt or a list of messages as `inputs`.'
 
 
@@ -107,7 +107,7 @@ def _batch_call(runtime: Runtime, inputs: list[Any], parameters: Mapping[str, An
 def split_body(body: Mapping[str, Any]) -> tuple[Any, dict[str, Any], bool]:
     """The inputs, the parameters from wherever they stand, and whether to stream."""
     fields.refuse_unknown(body, _BODY_KEYS, "key of the request (parameters go under `parameters`)")
-    parameters = merge(parameters_of(body), {name: body[name] for name in _PARAMETER_KEYS if name in body})
+    parameters = merge(parameters_of(body), {name: body[name] for name in PARAMETER_KEYS if name in body})
     stream = flag("stream", body.get("stream")) | flag("stream", parameters.pop("stream", None))
     inputs, beside = body.get("inputs"), {name: body[name] for name in _QUESTION_KEYS if body.get(name) is not None}
     if beside and not isinstance(inputs, str | None):
@@ -144,4 +144,4 @@ def tgi_call(runtime: Runtime, data: Any, deadline: Deadline, *, stream: bool) -
 def turn_call(runtime: Runtime, text: Any, parameters: Mapping[str, Any], deadline: Deadline) -> Call:
     """One chat turn. The job returns the `Generation` itself."""
     messages = [{"role": "user", "content": fields.text("user_input", text)}]
-    return Call(runtime.write(runtime.chat_task("user_input", messages, parameters, deadline), deadline))
+    return Call(runtime.reply("user_input", messages, parameters, deadline, chat=True))
