@@ -1,6 +1,7 @@
 """Small tokenizers and random models of real architectures, saved as real checkpoints."""
 
 import json
+import string
 
 import torch
 import transformers
@@ -68,6 +69,8 @@ ARCHITECTURES = {
     "gemma2": {**_LLAMA, "head_dim": 16, "sliding_window": 600, "cache_implementation": None, "pad_token_id": None},
 }
 
+ENCODERS = ("bert", "roberta")
+
 
 def _sentencepiece():
     trained = Tokenizer(models.BPE())
@@ -98,6 +101,17 @@ def _byte_level():
     return tokenizer
 
 
+def _wordpiece():
+    splitter = pre_tokenizers.BertPreTokenizer()
+    words = sorted({word for line in CORPUS for word, _ in splitter.pre_tokenize_str(line)})
+    letters = sorted(set("".join(words) + string.ascii_letters + string.digits))
+    pieces = ["[PAD]", "[CLS]", "[SEP]", "[UNK]", *letters, *(f"##{letter}" for letter in letters), *words]
+    tokenizer = Tokenizer(models.WordPiece({piece: id_ for id_, piece in enumerate(dict.fromkeys(pieces))}))
+    tokenizer.normalizer = normalizers.BertNormalizer(lowercase=False)
+    tokenizer.pre_tokenizer, tokenizer.decoder = splitter, decoders.WordPiece()
+    return tokenizer
+
+
 def make_tokenizer(kind="bytes", chat="chatml"):
     backend = _byte_level() if kind == "bytes" else _sentencepiece()
     template, controls, _ = CHAT_SHAPES[chat or "chatml"]
@@ -120,7 +134,30 @@ def make_model(architecture, vocabulary, length=512, **changes):
     return transformers.AutoModelForCausalLM.from_config(config).eval()
 
 
+def save_encoder(folder, architecture):
+    """BERT tells the question from the context by token types. RoBERTa has none, and doubles its separator."""
+    if architecture == "bert":
+        backend, (pad, cls, sep, unk) = _wordpiece(), ("[PAD]", "[CLS]", "[SEP]", "[UNK]")
+        backend.post_processor = processors.BertProcessing((sep, 2), (cls, 1))
+    else:
+        backend, (pad, cls, sep, unk) = _byte_level(), ("<unk>", "<s>", "</s>", "<unk>")
+        backend.post_processor = processors.RobertaProcessing((sep, 2), (cls, 1), add_prefix_space=False)
+    names = {"pad_token": pad, "cls_token": cls, "sep_token": sep, "unk_token": unk}
+    tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=backend, **names)
+    tokenizer.save_pretrained(folder)
+    sizes = {"hidden_size": 64, "intermediate_size": 128, "num_hidden_layers": 2, "num_attention_heads": 4}
+    types = 2 if architecture == "bert" else 1
+    config = transformers.AutoConfig.for_model(
+        architecture, vocab_size=len(tokenizer), pad_token_id=0, type_vocab_size=types, initializer_range=0.2, **sizes
+    )
+    torch.manual_seed(0)
+    transformers.AutoModelForQuestionAnswering.from_config(config).save_pretrained(folder)
+    return str(folder)
+
+
 def save_model(folder, architecture="llama", kind="bytes", chat="chatml", **changes):
+    if architecture in ENCODERS:
+        return save_encoder(folder, architecture)
     tokenizer = make_tokenizer(kind, chat)
     tokenizer.save_pretrained(folder)
     make_model(architecture, len(tokenizer), **changes).save_pretrained(folder)
