@@ -7,8 +7,8 @@ from typing import Any
 
 from .engine import jobs
 from .errors import InputError
-from .qa.documents import name_questions, parse_documents
-from .qa.verdict import Verdict
+from .qa.selection import Prediction
+from .qa.windows import name_questions, parse_documents
 from .results import Answer, Generation, Piece
 from .runtime import Runtime
 
@@ -35,13 +35,13 @@ class Quoth:
         self, question: str, context: str | None = None, *, documents: Documents | None = None, **parameters: Any
     ) -> Answer:
         """The best answer."""
-        return self._verdicts({"question": question}, context, documents, _single(parameters))[0].answers[0]
+        return self._predictions({"question": question}, context, documents, _single(parameters))[0].answers[0]
 
     def answers(
         self, question: str, context: str | None = None, *, documents: Documents | None = None, **parameters: Any
     ) -> list[Answer]:
         """Up to `top_k` distinct answers, best first."""
-        return self._verdicts({"question": question}, context, documents, parameters)[0].answers
+        return self._predictions({"question": question}, context, documents, parameters)[0].answers
 
     def answer_each(
         self,
@@ -53,8 +53,8 @@ class Quoth:
     ) -> list[Answer]:
         """The best answer to each question. A causal model reads the text once for all of them."""
         return [
-            verdict.answers[0]
-            for verdict in self._verdicts(name_questions(questions), context, documents, _single(parameters))
+            prediction.answers[0]
+            for prediction in self._predictions(name_questions(questions), context, documents, _single(parameters))
         ]
 
     def generate(self, prompt: str, **parameters: Any) -> Generation:
@@ -67,7 +67,7 @@ class Quoth:
 
     def stream(self, prompt: str | Messages, **parameters: Any) -> Iterator[Piece]:
         """`generate` for a string, `chat` for messages, a piece at a time."""
-        return jobs.stream(self._reply(prompt, parameters, chat=not isinstance(prompt, str)), self._runtime.run_pass)
+        return jobs.stream(self._reply(prompt, parameters, chat=not isinstance(prompt, str)), self._runtime.forward)
 
     def _reply(self, prompt: Any, parameters: dict[str, Any], *, chat: bool) -> jobs.Job[Generation]:
         return self._runtime.reply("messages" if chat else "prompt", prompt, parameters, self._deadline(), chat=chat)
@@ -76,21 +76,21 @@ class Quoth:
         return jobs.Deadline(self._runtime.settings.max_seconds)
 
     def _finish(self, job: jobs.Job[jobs.T]) -> jobs.T:
-        return jobs.finish(job, self._runtime.run_pass)
+        return jobs.finish(job, self._runtime.forward)
 
-    def _verdicts(
+    def _predictions(
         self, questions: dict[str, Any], context: Any, documents: Any, parameters: dict[str, Any]
-    ) -> list[Verdict]:
+    ) -> list[Prediction]:
         if parameters.get("reply") == "text":
             raise InputError("`reply` shapes the handler's JSON. In Python, read `.answer` of the result.")
         options = self._runtime.settings.parameters.for_answering({**parameters, "reply": "object"})
-        job = self._runtime.answerer.answer(questions, parse_documents(context, documents), options, self._deadline())
-        verdicts = []
+        job = self._runtime.pipeline.answer(questions, parse_documents(context, documents), options, self._deadline())
+        predictions = []
         for outcome in self._finish(job):
             if isinstance(outcome, Exception):
                 raise outcome
-            verdicts.append(outcome)
-        return verdicts
+            predictions.append(outcome)
+        return predictions
 
 
 def _single(parameters: dict[str, Any]) -> dict[str, Any]:

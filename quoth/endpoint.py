@@ -35,4 +35,4 @@ class EndpointHandler:
         call = platform_call(self._runtime, data, self._runtime.serving_deadline())
         if call.events is not None:
             raise InputError("`stream` is true, but a handler cannot stream. Leave it out, or run `quoth serve`.")
-        return finish(call.job, self._runtime.run_pass)
+        return finish(call.job, self._runtime.forward)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from . import fields
+from . import checks
 from .errors import InputError
 
 MAX_STOPS = 64
@@ -66,12 +66,12 @@ class AnswerOptions:
 _STOP = {"type": "string", "maxLength": MAX_STOP_LENGTH}
 
 
-@fields.rule(anyOf=[_STOP, {"type": "array", "items": _STOP, "maxItems": MAX_STOPS}])
+@checks.rule(anyOf=[_STOP, {"type": "array", "items": _STOP, "maxItems": MAX_STOPS}])
 def _stop(name: str, value: Any) -> tuple[str, ...]:
     given = [value] if isinstance(value, str) else value
     if given in ([], ()):
         return ()
-    stops = [fields.string(f"{name}[{i}]", stop) for i, stop in enumerate(fields.items(name, given, MAX_STOPS))]
+    stops = [checks.string(f"{name}[{i}]", stop) for i, stop in enumerate(checks.items(name, given, MAX_STOPS))]
     if max(map(len, stops)) > MAX_STOP_LENGTH:
         raise InputError(f"`{name}` has a string of more than {MAX_STOP_LENGTH} characters. Shorten it.")
     if "" in stops:
@@ -79,61 +79,61 @@ def _stop(name: str, value: Any) -> tuple[str, ...]:
     return tuple(stop for stop in stops if stop)
 
 
-@fields.rule(anyOf=[fields.integer(1).schema, {"const": "all"}])
+@checks.rule(anyOf=[checks.integer(1).schema, {"const": "all"}])
 def _max_windows(name: str, value: Any) -> int:
     try:
-        return ALL_WINDOWS if value == "all" else int(fields.integer(1)(name, value))
+        return ALL_WINDOWS if value == "all" else int(checks.integer(1)(name, value))
     except InputError:
-        raise fields.must_be(name, 'a whole number of 1 or more, or "all"', value) from None
+        raise checks.must_be(name, 'a whole number of 1 or more, or "all"', value) from None
 
 
 ALIASES = {"temp": "temperature", "max_tokens": "max_new_tokens", "stop_sequences": "stop"}
 
-_DECODING: dict[str, fields.Rule[Any]] = {
-    "max_new_tokens": fields.integer(1),
-    "temperature": fields.number(0, 1e6),
-    "do_sample": fields.boolean,
-    "top_p": fields.number(0, 1),
-    "typical_p": fields.number(0, 1, above=True),
-    "min_p": fields.number(0, 1),
-    "repetition_penalty": fields.number(0.01, 100),
-    "frequency_penalty": fields.number(-2, 2),
-    "presence_penalty": fields.number(-2, 2),
-    "no_repeat_ngram_size": fields.integer(0, 1000),
+_DECODING: dict[str, checks.Rule[Any]] = {
+    "max_new_tokens": checks.integer(1),
+    "temperature": checks.number(0, 1e6),
+    "do_sample": checks.boolean,
+    "top_p": checks.number(0, 1),
+    "typical_p": checks.number(0, 1, above=True),
+    "min_p": checks.number(0, 1),
+    "repetition_penalty": checks.number(0.01, 100),
+    "frequency_penalty": checks.number(-2, 2),
+    "presence_penalty": checks.number(-2, 2),
+    "no_repeat_ngram_size": checks.integer(0, 1000),
     "stop": _stop,
-    "stop_on_loop": fields.boolean,
-    "seed": fields.integer(-(2**63), 2**64 - 1),
+    "stop_on_loop": checks.boolean,
+    "seed": checks.integer(-(2**63), 2**64 - 1),
 }
-GENERATE_CHECKS: dict[str, fields.Rule[Any]] = {
+GENERATE_CHECKS: dict[str, checks.Rule[Any]] = {
     **_DECODING,
-    "top_k": fields.integer(-1),
-    "truncate": fields.integer(1),
-    "return_full_text": fields.boolean,
-    "details": fields.boolean,
-    "system": fields.string,
-    "watermark": fields.only("Quoth does not watermark text", False),
-    "decoder_input_details": fields.only("Quoth does not score the prompt's tokens", False),
-    "best_of": fields.only("Quoth writes one reply", 1),
-    "num_return_sequences": fields.only("Quoth writes one reply", 1),
-    "num_beams": fields.only("Quoth has no beam search", 1),
-    "top_n_tokens": fields.only("Quoth reports the chosen tokens only", 0),
-    "grammar": fields.only("Quoth has no grammars"),
-    "adapter_id": fields.only("the endpoint's settings choose the adapter"),
+    "top_k": checks.integer(-1),
+    "truncate": checks.integer(1),
+    "return_full_text": checks.boolean,
+    "details": checks.boolean,
+    "system": checks.string,
+    "watermark": checks.only("Quoth does not watermark text", False),
+    "decoder_input_details": checks.only("Quoth does not score the prompt's tokens", False),
+    "best_of": checks.only("Quoth writes one reply", 1),
+    "num_return_sequences": checks.only("Quoth writes one reply", 1),
+    "num_beams": checks.only("Quoth has no beam search", 1),
+    "top_n_tokens": checks.only("Quoth reports the chosen tokens only", 0),
+    "grammar": checks.only("Quoth has no grammars"),
+    "adapter_id": checks.only("the endpoint's settings choose the adapter"),
 }
-_ANSWERING: dict[str, fields.Rule[Any]] = {
-    "mode": fields.choice("span", "generate"),
-    "reply": fields.choice("object", "text"),
-    "top_k": fields.integer(1, 100),
-    "max_answer_len": fields.integer(1),
-    "handle_impossible_answer": fields.boolean,
-    "min_score": fields.number(0, 1),
-    "align_to_words": fields.boolean,
-    "max_seq_len": fields.integer(8),
-    "doc_stride": fields.integer(0),
-    "max_question_len": fields.integer(1),
+_ANSWERING: dict[str, checks.Rule[Any]] = {
+    "mode": checks.choice("span", "generate"),
+    "reply": checks.choice("object", "text"),
+    "top_k": checks.integer(1, 100),
+    "max_answer_len": checks.integer(1),
+    "handle_impossible_answer": checks.boolean,
+    "min_score": checks.number(0, 1),
+    "align_to_words": checks.boolean,
+    "max_seq_len": checks.integer(8),
+    "doc_stride": checks.integer(0),
+    "max_question_len": checks.integer(1),
     "max_windows": _max_windows,
 }
-ANSWER_CHECKS: dict[str, fields.Rule[Any]] = {**_ANSWERING, **_DECODING}
+ANSWER_CHECKS: dict[str, checks.Rule[Any]] = {**_ANSWERING, **_DECODING}
 # A question that sets one of these needs `mode` "generate". Older apps send the other two with every request.
 ONLY_FOR_WRITING = _DECODING.keys() - {"temperature", "max_new_tokens"}
 
@@ -149,13 +149,13 @@ def merge(first: Mapping[str, Any], second: Mapping[str, Any]) -> dict[str, Any]
     return merged
 
 
-def _checked(given: Mapping[str, Any], checks: Mapping[str, fields.Check], kind: str) -> dict[str, Any]:
+def _checked(given: Mapping[str, Any], rules: Mapping[str, checks.Check], kind: str) -> dict[str, Any]:
     """The checked values under their main names. Null counts as left out."""
-    fields.refuse_unknown(given, {*checks, *ALIASES}, kind)
+    checks.refuse_unknown(given, {*rules, *ALIASES}, kind)
     clean: dict[str, Any] = {}
     for name, value in given.items():
         main = ALIASES.get(name, name)
-        if value is not None and (checked := checks[main](name, value)) is not None:
+        if value is not None and (checked := rules[main](name, value)) is not None:
             clean = merge(clean, {main: checked})
     return clean
 
@@ -172,7 +172,7 @@ class Defaults:
         """`top_k` counts answers. What stands under `generation` holds for generation and chat alone."""
         shared = {name: value for name, value in given.items() if name != "generation"}
         clean = _checked(shared, {**GENERATE_CHECKS, **ANSWER_CHECKS}, "parameter")
-        generation = fields.mapping("generation", given.get("generation", {}))
+        generation = checks.mapping("generation", given.get("generation", {}))
         defaults = cls(
             {name: value for name, value in clean.items() if name in ANSWER_CHECKS},
             {name: value for name, value in clean.items() if name not in _ANSWERING}

@@ -8,28 +8,28 @@ from typing import Any
 
 from torch import Tensor
 
-from .engine.causal import CausalModel
-from .engine.feeds import Feed
+from .engine.core import CausalModel
 from .engine.jobs import Deadline, Job, finish
+from .engine.sequences import ForwardRequest
 from .errors import InputError, SettingsError
 from .generation.chat import ChatFormat, parse_messages
-from .generation.chat_templates import ALPACA_HEADERS
-from .generation.decoding import Writer
+from .generation.chat_templates import ALPACA_STOP_STRINGS
+from .generation.decoding import TextGenerator
 from .generation.ends import configured_end_ids, find_end_ids
 from .generation.prompts import Prompts
-from .generation.reply import Task
+from .generation.reply import TokenizedRequest
 from .model.cpu import bound_kernel_caches, keep_freed_memory, return_freed_memory, set_threads
 from .model.fingerprint import fingerprint
-from .model.loading import Loaded, load
+from .model.pretrained import Pretrained, load
 from .model.source import resolve
 from .options import AnswerOptions
-from .qa.answering import Answerer, Outcome
-from .qa.calibration import Subject, choose_fit
-from .qa.causal import CausalReader
-from .qa.documents import parse_documents
-from .qa.encoder import NO_GENERATION, EncoderReader
-from .qa.prompting import choose_template
-from .qa.templates import named_template
+from .qa.calibration import ModelIdentity, choose_calibrator
+from .qa.pipeline import Outcome, Pipeline
+from .qa.readers.causal import CausalReader
+from .qa.readers.encoder import NO_GENERATION, EncoderReader
+from .qa.readers.prompting import choose_template
+from .qa.readers.templates import named_template
+from .qa.windows import parse_documents
 from .results import Generation
 from .settings import Settings
 
@@ -40,7 +40,7 @@ _SERVING_SECONDS = 60
 class Causal:
     """The parts that only a causal model has."""
 
-    def __init__(self, loaded: Loaded, settings: Settings) -> None:
+    def __init__(self, loaded: Pretrained, settings: Settings) -> None:
         self.chat = ChatFormat(loaded.tokenizer, settings.chat_template)
         self.template = choose_template(settings.template, loaded.tokenizer, self.chat, loaded.max_tokens)
         closer, tokenizer = self.chat.closer_id, loaded.tokenizer
@@ -53,10 +53,10 @@ class Causal:
             and any(text.startswith(bos) for text in (self.chat.sample, self.template.source)),
         }
         self.model = CausalModel(loaded, settings.cache_mb * 2**20)
-        self.writer = Writer(self.model, find_end_ids(loaded, self.chat))
-        self.reader = CausalReader(self.model, self.writer, self.template)
-        known = [named_template("instruction").headers, ALPACA_HEADERS]
-        known += [self.template.headers] if self.template.name == "custom" else []
+        self.generator = TextGenerator(self.model, find_end_ids(loaded, self.chat))
+        self.reader = CausalReader(self.model, self.generator, self.template)
+        known = [named_template("instruction").stop_strings, ALPACA_STOP_STRINGS]
+        known += [self.template.stop_strings] if self.template.name == "custom" else []
         self.prompts = Prompts(loaded.tokenizer, self.chat, settings.system, known, loaded.max_tokens)
 
 
@@ -69,19 +69,19 @@ class Runtime:
         bound_kernel_caches()
         keep_freed_memory()
         loaded = load(settings)
-        self._causal = None if loaded.is_reader else Causal(loaded, settings)
+        self._causal = None if loaded.is_encoder else Causal(loaded, settings)
         reader = self._causal.reader if self._causal else EncoderReader(loaded)
         template = self._causal.template if self._causal else None
-        self.subject = Subject(
+        self.identity = ModelIdentity(
             str(settings.model),
             fingerprint(loaded.checkpoint),
             f"{template.name}:{hashlib.sha256(template.source.encode()).hexdigest()[:8]}" if template else "none",
             loaded.precision.name,
         )
-        fit, calibration = choose_fit(settings.calibration, self.subject)
-        self.answerer = Answerer(reader, fit)
+        calibrator, calibration = choose_calibrator(settings.calibration, self.identity)
+        self.pipeline = Pipeline(reader, calibrator)
         try:
-            windows = self.answerer.describe(settings.parameters.for_answering({}))
+            windows = self.pipeline.describe(settings.parameters.for_answering({}))
         except InputError as error:
             raise SettingsError(f"The settings do not suit {settings.model}: {error}") from None
         self.info: dict[str, Any] = {
@@ -98,7 +98,7 @@ class Runtime:
             "threads": threads,
             "template": template.name if template else None,
             "chat_template": self._causal.chat.name if self._causal else None,
-            "end_ids": list(self._causal.writer.end_ids) if self._causal else [],
+            "end_ids": list(self._causal.generator.end_ids) if self._causal else [],
             "max_tokens": loaded.max_tokens,
             **windows,
             "align_to_words": settings.parameters.for_answering({}).align_to_words,
@@ -124,29 +124,33 @@ class Runtime:
         return self._causal.quirks if self._causal else {}
 
     @property
-    def shares_passes(self) -> bool:
-        return self._causal is not None and self._causal.model.shares_passes
+    def can_batch(self) -> bool:
+        return self._causal is not None and self._causal.model.can_batch
 
     def serving_deadline(self) -> Deadline:
         """Others may be waiting behind a served request, so it has a limit unless the owner lifts it."""
         return Deadline(_SERVING_SECONDS if self.settings.max_seconds is None else self.settings.max_seconds)
 
-    def run_pass(self, feeds: list[Feed]) -> list[Tensor]:
-        return self.causal.model.run_pass(feeds)
+    def forward(self, requests: list[ForwardRequest]) -> list[Tensor]:
+        return self.causal.model.forward(requests)
 
     def ask(self, questions: dict[str, Any], context: str, options: AnswerOptions) -> list[Outcome]:
         """Answers here and now, with no time limit."""
-        job = self.answerer.answer(questions, parse_documents(context, None), options, Deadline(None))
-        return finish(job, self.run_pass)
+        job = self.pipeline.answer(questions, parse_documents(context, None), options, Deadline(None))
+        return finish(job, self.forward)
 
-    def raw_task(self, name: str, prompt: Any, parameters: Mapping[str, Any], deadline: Deadline) -> Task:
+    def raw_request(
+        self, name: str, prompt: Any, parameters: Mapping[str, Any], deadline: Deadline
+    ) -> TokenizedRequest:
         if parameters.get("system") is not None:
             raise InputError(
                 "`system` is for chats, and a raw prompt is sent as it is. Send messages, or leave it out."
             )
         return self.causal.prompts.raw(name, prompt, self.settings.parameters.for_generating(parameters), deadline)
 
-    def chat_task(self, name: str, messages: Any, parameters: Mapping[str, Any], deadline: Deadline) -> Task:
+    def chat_request(
+        self, name: str, messages: Any, parameters: Mapping[str, Any], deadline: Deadline
+    ) -> TokenizedRequest:
         parsed = parse_messages(name, messages)
         if parameters.get("system") and parsed[0]["role"] == "system":
             raise InputError(f"`system` is given twice: as a parameter and in `{name}`. Keep one.")
@@ -159,10 +163,10 @@ class Runtime:
         self, name: str, prompt: Any, parameters: Mapping[str, Any], deadline: Deadline, *, chat: bool
     ) -> Job[Generation]:
         """The job for a raw prompt or for messages, which are checked at once."""
-        task = (self.chat_task if chat else self.raw_task)(name, prompt, parameters, deadline)
-        return self.write(task, deadline)
+        request = (self.chat_request if chat else self.raw_request)(name, prompt, parameters, deadline)
+        return self.write(request, deadline)
 
-    def write(self, task: Task, deadline: Deadline) -> Job[Generation]:
+    def write(self, request: TokenizedRequest, deadline: Deadline) -> Job[Generation]:
         """Checks at once that the task fits. The job that it returns does the work."""
-        self.causal.writer.budget(task)
-        return self.causal.writer.write(task, deadline)
+        self.causal.generator.budget(request)
+        return self.causal.generator.generate(request, deadline)

@@ -9,12 +9,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from . import fields
+from . import checks
 from .errors import InputError, SettingsError
 from .generation.chat_templates import check_chat_template
 from .options import Defaults
-from .qa.calibration import Fit
-from .qa.templates import check_template
+from .qa.calibration import Calibrator
+from .qa.readers.templates import check_template
 from .writing import replace_file
 
 FILE_NAME = "quoth.json"
@@ -42,30 +42,30 @@ class Settings:
     system: str | None = None
     max_seconds: float | None = None  # 0 is no limit; None leaves it to the way in
     parameters: Defaults = field(default_factory=Defaults)
-    calibration: Fit | None = None
+    calibration: Calibrator | None = None
 
 
-_TEXT: dict[str, fields.Check] = {
-    "model": fields.text,
-    "revision": fields.text,
-    "tokenizer": fields.text,
-    "tokenizer_revision": fields.text,
-    "gguf_file": fields.text,
-    "quantization": fields.choice("auto", "bitsandbytes", "none"),
-    "kernel": fields.choice("auto", *KERNELS),
+_TEXT: dict[str, checks.Check] = {
+    "model": checks.text,
+    "revision": checks.text,
+    "tokenizer": checks.text,
+    "tokenizer_revision": checks.text,
+    "gguf_file": checks.text,
+    "quantization": checks.choice("auto", "bitsandbytes", "none"),
+    "kernel": checks.choice("auto", *KERNELS),
     "template": check_template,
     "chat_template": check_chat_template,
-    "system": fields.string,
+    "system": checks.string,
 }
-_CHECKS: dict[str, fields.Check] = {
+_CHECKS: dict[str, checks.Check] = {
     **_TEXT,
-    "trust_remote_code": fields.boolean,
-    "outlier_threshold": fields.number(0, 1000),
-    "threads": fields.integer(1, 4096),
-    "cache_mb": fields.integer(0),
-    "max_seconds": fields.number(0, 1e9),
-    "parameters": lambda name, value: Defaults.parse(fields.mapping(name, value)),
-    "calibration": Fit.parse,
+    "trust_remote_code": checks.boolean,
+    "outlier_threshold": checks.number(0, 1000),
+    "threads": checks.integer(1, 4096),
+    "cache_mb": checks.integer(0),
+    "max_seconds": checks.number(0, 1e9),
+    "parameters": lambda name, value: Defaults.parse(checks.mapping(name, value)),
+    "calibration": Calibrator.parse,
 }
 _VARIABLES = {f"QUOTH_{name.upper()}": name for name in _CHECKS}
 # Read by the server, by `quoth deploy` and by scripts/, not by the model.
@@ -86,7 +86,7 @@ def read_file(file: Path) -> dict[str, Any]:
         newer = type(version) is int and version > FORMAT_VERSION
         fix = "Upgrade Quoth" if newer else f'Set "version": {FORMAT_VERSION}'
         raise SettingsError(
-            f"{file}: `version` is {fields.describe(version)}, and this Quoth reads {FORMAT_VERSION}. {fix}."
+            f"{file}: `version` is {checks.describe(version)}, and this Quoth reads {FORMAT_VERSION}. {fix}."
         )
     return values
 
@@ -98,7 +98,7 @@ def write_file(file: Path, values: Mapping[str, Any]) -> None:
 
 def check_values(values: Mapping[str, Any], origin: str) -> dict[str, Any]:
     try:
-        fields.refuse_unknown(values, _CHECKS, "setting")
+        checks.refuse_unknown(values, _CHECKS, "setting")
         return {name: _CHECKS[name](name, value) for name, value in values.items() if value is not None}
     except InputError as error:
         raise SettingsError(f"{origin}: {error}") from None

@@ -18,7 +18,7 @@ from quoth.evaluation.data import Example, load_examples, sample
 from quoth.evaluation.fitting import calibrate, fit_trials
 from quoth.evaluation.report import evaluate, summarize
 from quoth.evaluation.trials import Trial, run_trials
-from quoth.qa.calibration import Fit, predict
+from quoth.qa.calibration import Calibrator, predict
 from quoth.results import Answer
 from quoth.runtime import Runtime
 
@@ -55,24 +55,24 @@ def held_out(data: Path, name: str, count: int) -> list[Example]:
     return whole_contexts(examples, count) if name == "covidqa" else sample(examples, count, seed=0)
 
 
-def rescored(trial: Trial, fit: Fit) -> Trial:
+def rescored(trial: Trial, calibrator: Calibrator) -> Trial:
     """The reply that the model gives under this fit, when "no answer" is allowed."""
-    evidence = {**trial.verdict.evidence, "probe": fit.read_state(trial.verdict.state)}
-    answerable, span = predict(fit.answerable, evidence), trial.verdict.answers[0]
-    reply = dataclasses.replace(span, score=answerable * predict(fit.right, evidence))
-    if reply.score < fit.threshold:
+    signals = {**trial.prediction.signals, "probe": calibrator.read_state(trial.prediction.state)}
+    answerable, span = predict(calibrator.answerable, signals), trial.prediction.answers[0]
+    reply = dataclasses.replace(span, score=answerable * predict(calibrator.right, signals))
+    if reply.score < calibrator.threshold:
         reply = Answer("", 1 - answerable, 0, 0, windows=span.windows)
-    return dataclasses.replace(trial, verdict=dataclasses.replace(trial.verdict, answers=[reply]))
+    return dataclasses.replace(trial, prediction=dataclasses.replace(trial.prediction, answers=[reply]))
 
 
-def cross_validate(runtime: Runtime, examples: list[Example]) -> tuple[dict[str, Any], Fit]:
+def cross_validate(runtime: Runtime, examples: list[Example]) -> tuple[dict[str, Any], Calibrator]:
     """Scores each article under a fit of the others. The fit of them all is the one to ship."""
     trials, scored = run_trials(runtime, examples, runtime.settings.parameters.for_answering({})), []
     for article in sorted({example.article for example in examples} - set(TUNING_ARTICLES)):
-        fit = fit_trials([trial for trial in trials if trial.example.article != article], runtime.subject)
-        scored += [rescored(trial, fit) for trial in trials if trial.example.article == article]
-    subject = {"dataset": "squad2", **dataclasses.asdict(runtime.subject), "kernel": runtime.info["kernel"]}
-    return subject | summarize(scored), fit_trials(trials, runtime.subject)
+        calibrator = fit_trials([trial for trial in trials if trial.example.article != article], runtime.identity)
+        scored += [rescored(trial, calibrator) for trial in trials if trial.example.article == article]
+    identity = {"dataset": "squad2", **dataclasses.asdict(runtime.identity), "kernel": runtime.info["kernel"]}
+    return identity | summarize(scored), fit_trials(trials, runtime.identity)
 
 
 def recalibrate(runtime: Runtime, name: str, examples: list[Example]) -> dict[str, Any]:
@@ -82,18 +82,20 @@ def recalibrate(runtime: Runtime, name: str, examples: list[Example]) -> dict[st
         sample([example for example in examples if (example.article in fitted) == side], _CALIBRATION_QUESTIONS, seed=0)
         for side in (True, False)
     )
-    before, shipped = evaluate(runtime, name, others, {}), runtime.answerer.fit
-    runtime.answerer.fit = calibrate(runtime, own)
+    before, shipped = evaluate(runtime, name, others, {}), runtime.pipeline.calibrator
+    runtime.pipeline.calibrator = calibrate(runtime, own)
     report = evaluate(runtime, name, others, {})
-    runtime.answerer.fit = shipped
+    runtime.pipeline.calibrator = shipped
     report["intervals"]["shipped_error"] = before["intervals"]["calibration_error"]
     return report | {"shipped_error": before["calibration_error"], "fitted_on": len(own)}
 
 
-def ship(fit: Fit) -> None:
+def ship(calibrator: Calibrator) -> None:
     with FileLock(ROOT / ".results.lock"):
-        others = [other for other in json.loads(FITS.read_text()) if other["model"] != fit.subject.model]
-        FITS.write_text(json.dumps(sorted([*others, fit.to_dict()], key=lambda one: one["model"]), indent=2) + "\n")
+        others = [other for other in json.loads(FITS.read_text()) if other["model"] != calibrator.identity.model]
+        FITS.write_text(
+            json.dumps(sorted([*others, calibrator.to_dict()], key=lambda one: one["model"]), indent=2) + "\n"
+        )
 
 
 def load_results() -> dict[tuple[str, str], dict[str, Any]]:
@@ -111,10 +113,10 @@ def measure(data: Path, model: str, runs: list[str]) -> None:
         runtime = runtimes[exact]
         count = SETS[name][runtime.info["kind"] == "encoder"]
         if name == "squad2":
-            report, fit = cross_validate(runtime, whole_contexts(load_examples(data / "squad2.json"), count))
+            report, calibrator = cross_validate(runtime, whole_contexts(load_examples(data / "squad2.json"), count))
             if not exact:
-                ship(fit)
-                runtime.answerer.fit = fit
+                ship(calibrator)
+                runtime.pipeline.calibrator = calibrator
         elif variant == "calibrated":
             report = recalibrate(runtime, name, load_examples(data / f"{name}.json"))
         else:

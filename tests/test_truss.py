@@ -25,7 +25,7 @@ def test_truss_reads_the_config_and_packs_the_package(tmp_path, monkeypatch):
     config = TrussConfig.from_yaml(TRUSS / "config.yaml")
     assert config.requirements == (ROOT / "requirements.txt").read_text().splitlines()[1:]
     monkeypatch.setattr(LocalConfigHandler, "TRUSS_CONFIG_DIR", tmp_path)
-    packed = gather(TRUSS) / config.bundled_packages_dir / "quoth/qa/search.py"
+    packed = gather(TRUSS) / config.bundled_packages_dir / "quoth/qa/readers/search.py"
     assert packed.is_file() and not packed.resolve().is_relative_to(ROOT)
 
 

@@ -6,8 +6,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from .. import fields
-from ..files.reading import FileText, parse_file, read_file
+from .. import checks
+from ..files.parsing import FileText, parse_file, read_file
 from ..results import Answer
 from . import common
 from .terminal import highlighted, note, printable
@@ -50,7 +50,7 @@ def _as_text(answer: Answer, source: FileText) -> str:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    question = fields.text("question", arguments.question)
+    question = checks.text("question", arguments.question)
     piped = arguments.file == "-"
     source = parse_file(sys.stdin.buffer.read(), "Standard input") if piped else read_file(Path(arguments.file))
     if source.warning:

@@ -55,12 +55,12 @@ def run_eval(arguments: argparse.Namespace) -> None:
     if arguments.plot:
         _check_plot(arguments.plot)
     examples = _examples(arguments)
-    from ..deploying.card import check_subject, read_card, write_results
+    from ..deploying.card import check_identity, read_card, write_results
     from ..evaluation.report import as_text, evaluate
 
     card, runtime = arguments.card and read_card(arguments.card), common.load_runtime(arguments)
     if card:
-        check_subject(card, runtime.subject.fingerprint, runtime.subject.model)
+        check_identity(card, runtime.identity.fingerprint, runtime.identity.model)
     report = evaluate(runtime, arguments.file.stem, examples, common.answer_parameters(arguments))
     print(json.dumps(report) if arguments.json else as_text(report))
     if card:
@@ -77,10 +77,10 @@ def _check_replaceable(file: Path, runtime: "Runtime") -> None:
     from ..qa.calibration import same_weights
     from ..settings import load_settings
 
-    fit, loaded = load_settings(file).calibration, runtime.subject
-    if fit is None:
+    calibrator, loaded = load_settings(file).calibration, runtime.identity
+    if calibrator is None:
         return
-    stored, difference = fit.subject, fit.subject.difference(loaded)
+    stored, difference = calibrator.identity, calibrator.identity.difference(loaded)
     named_alike = os.path.realpath(stored.model) == os.path.realpath(loaded.model)
     if difference is None and (named_alike or stored.fingerprint == loaded.fingerprint):
         return
@@ -120,9 +120,11 @@ def run_calibrate(arguments: argparse.Namespace) -> None:
         return (read_file(in_use) if in_use else {}) | ({} if beside_it else {"model": model})
 
     other_settings()  # refuses before the long part, in which the file may still change
-    fit = calibrate(runtime, examples)
-    write_file(file, other_settings() | {"calibration": fit.to_dict()})
-    print(f"Fitted {model} on {fit.questions} questions, with a threshold of {fit.threshold}. Wrote {file}.")
+    calibrator = calibrate(runtime, examples)
+    write_file(file, other_settings() | {"calibration": calibrator.to_dict()})
+    print(
+        f"Fitted {model} on {calibrator.questions} questions, with a threshold of {calibrator.threshold}. Wrote {file}."
+    )
     if all(example.answers for example in examples):
         note('Every question had an answer, so this fit never says "no answer". Add some that have none.')
     note("To check the fit, run `quoth eval` on questions from other documents.")

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import InputError, QuothError
+from ..files.parsing import SUFFIXES, FileText, read_file
 from ..files.questions import read_questions
-from ..files.reading import SUFFIXES, FileText, read_file
 from ..writing import alone
 from . import common
 from .ask import page_of
@@ -17,7 +17,7 @@ from .terminal import note
 if TYPE_CHECKING:
     from ..files.rows import Row
     from ..options import AnswerOptions
-    from ..qa.answering import Outcome
+    from ..qa.pipeline import Outcome
     from ..runtime import Runtime
 
 # Rows are saved after this many questions, which bounds the work that a kill can waste.
@@ -83,7 +83,7 @@ def _rows(runtime: "Runtime", file: Path, questions: list[str], options: "Answer
 def run(arguments: argparse.Namespace) -> int:
     from tqdm import tqdm
 
-    from ..files.results import Results, key_of
+    from ..files.resuming import Results, key_of
 
     questions, results = read_questions(arguments.questions), Results(arguments.out)
     files = _find_files(arguments.paths, [arguments.questions, arguments.out])

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from .. import fields
+from .. import checks
 from ..errors import InputError
 from ..files.plain import decode_text
 from . import common
@@ -42,7 +42,7 @@ def _show(runtime: "Runtime", prompt: str | list[dict[str, str]], arguments: arg
     job = runtime.reply(
         "messages" if chat else "prompt", prompt, common.given(arguments, _FLAGS), Deadline(None), chat=chat
     )
-    for piece in stream(job, runtime.run_pass):
+    for piece in stream(job, runtime.forward):
         reply += piece.text
         print(
             printable(piece.text) if sys.stdout.isatty() else piece.text, end="\n" if piece.result else "", flush=True
@@ -53,7 +53,7 @@ def _show(runtime: "Runtime", prompt: str | list[dict[str, str]], arguments: arg
 
 
 def _text(name: str, argument: str) -> str:
-    return fields.text(name, decode_text(sys.stdin.buffer.read(), "Standard input") if argument == "-" else argument)
+    return checks.text(name, decode_text(sys.stdin.buffer.read(), "Standard input") if argument == "-" else argument)
 
 
 def run_generate(arguments: argparse.Namespace) -> None:

@@ -9,7 +9,7 @@ from huggingface_hub import ModelCard
 
 from ..model.checkpoint import Checkpoint
 from ..model.fingerprint import fingerprint
-from ..model.loading import NOT_FOUND_REMEDY, explained
+from ..model.pretrained import NOT_FOUND_REMEDY, explained
 from ..model.source import resolve_alone, settings_file
 from ..settings import FILE_NAME, MODEL_SOURCE, Settings, check_values, read_file, write_file
 from ..writing import alone, scratch_folder

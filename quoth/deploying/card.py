@@ -78,7 +78,7 @@ def read_card(file: Path) -> Any:
     return card
 
 
-def check_subject(card: Any, fingerprint: str, model: str) -> None:
+def check_identity(card: Any, fingerprint: str, model: str) -> None:
     stated = card.data.get("quoth_weights")
     if not (same_weights(stated, fingerprint) if stated else card.data.base_model == model):
         raise InputError(f"That card is not about the weights of {model}. Run `quoth bundle` to get one that is.")
@@ -87,7 +87,7 @@ def check_subject(card: Any, fingerprint: str, model: str) -> None:
 def write_results(file: Path, report: dict[str, Any]) -> None:
     """Adds a report's figures, in place of earlier ones on the same data."""
     card, name = read_card(file), report["dataset"]
-    check_subject(card, report["fingerprint"], report["model"])
+    check_identity(card, report["fingerprint"], report["model"])
     results = [result for result in _own_results(card) if result.dataset_name != name]
     facts = {key: report[key] for key in _FACTS}
     # The card's format joins results on one dataset, unless something tells ours from the others.

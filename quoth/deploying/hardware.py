@@ -5,20 +5,20 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from .. import fields
+from .. import checks
 from ..errors import InputError, SettingsError
 
 # Gigabytes for size x1, from the platform's price list. A size of xN has N times as much.
 _MEMORY = {"intel-spr": 2, "intel-icl": 2, "nvidia-t4": 14, "nvidia-l4": 24, "nvidia-a10g": 24, "nvidia-l40s": 48}
-_CHECKS: dict[str, fields.Check] = {
-    "accelerator": fields.choice("cpu", "gpu"),
-    "instance_type": fields.text,
-    "instance_size": fields.text,
-    "region": fields.choice("us", "eu"),
-    "min_replica": fields.integer(0),
-    "max_replica": fields.integer(1),
-    "scale_to_zero_timeout": fields.integer(1),
-    "memory_gb": fields.number(0, 1e5, above=True),
+_CHECKS: dict[str, checks.Check] = {
+    "accelerator": checks.choice("cpu", "gpu"),
+    "instance_type": checks.text,
+    "instance_size": checks.text,
+    "region": checks.choice("us", "eu"),
+    "min_replica": checks.integer(0),
+    "max_replica": checks.integer(1),
+    "scale_to_zero_timeout": checks.integer(1),
+    "memory_gb": checks.number(0, 1e5, above=True),
 }
 
 
@@ -51,8 +51,8 @@ class Hardware:
 
 def load_hardware(file: Path | None) -> Hardware:
     try:
-        values = fields.mapping("the file", json.loads(file.read_bytes())) if file else {}
-        fields.refuse_unknown(values, _CHECKS, "endpoint setting")
+        values = checks.mapping("the file", json.loads(file.read_bytes())) if file else {}
+        checks.refuse_unknown(values, _CHECKS, "endpoint setting")
         hardware = Hardware(**{name: _CHECKS[name](name, value) for name, value in values.items()})
         if hardware.min_replica > hardware.max_replica:
             raise InputError("`min_replica` is above `max_replica`. Lower it.")

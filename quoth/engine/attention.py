@@ -1,16 +1,16 @@
-"""Attention for a pass that packs several threads, each with its own cache and its own branches."""
+"""Attention for a pass that packs several sequences, each with its own cache and its own branches."""
 
 import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
-from .feeds import Feed
+from .sequences import ForwardRequest
 
 _SPARE_SLOTS = 64
 
 
-class KeyValues:
-    """A thread's cache: for each layer a tensor of (keys and values, heads, slots, head size)."""
+class KVCache:
+    """A sequence's cache: for each layer a tensor of (keys and values, heads, slots, head size)."""
 
     def __init__(self, expected: int = 0, *, wide: bool = False) -> None:
         """A `wide` cache is float32 on a CPU: twice the size, but not converted again at each decoding step."""
@@ -34,30 +34,30 @@ class KeyValues:
 
 
 class _Segment:
-    """One feed's rows of a pass."""
+    """One request's rows of a pass."""
 
-    def __init__(self, feed: Feed, row: int) -> None:
-        self.feed, self.row, self.count = feed, row, len(feed.tokens)
-        self.first = len(feed.thread.tokens)
-        self.positions = feed.thread.extend(feed.tokens, feed.parents)
-        if feed.thread.memory is None:
-            feed.thread.memory = KeyValues()
+    def __init__(self, request: ForwardRequest, row: int) -> None:
+        self.request, self.row, self.count = request, row, len(request.tokens)
+        self.first = len(request.sequence.tokens)
+        self.positions = request.sequence.extend(request.tokens, request.parents)
+        if request.sequence.kv_cache is None:
+            request.sequence.kv_cache = KVCache()
         self._masks: dict[tuple[int | None, torch.device], Tensor | None] = {}
 
     def _visible(self, window: int | None) -> Tensor | None:
-        thread, end = self.feed.thread, self.first + self.count
+        sequence, end = self.request.sequence, self.first + self.count
         slides = window is not None and max(self.positions) >= window
-        if self.feed.parents is None:
+        if self.request.parents is None:
             if self.count == 1 and not slides:
                 return None
             visible = torch.ones(self.count, end, dtype=torch.bool).tril_(self.first)
         else:
             visible = torch.zeros(self.count, end, dtype=torch.bool)
-            visible[:, : thread.trunk] = True
-            cells = [row * end + slot for row in range(self.count) for slot in thread.lineage[self.first + row]]
+            visible[:, : sequence.trunk] = True
+            cells = [row * end + slot for row in range(self.count) for slot in sequence.lineage[self.first + row]]
             visible.view(-1)[cells] = True
         if window is not None and slides:
-            key_positions = torch.tensor([thread.position(slot) for slot in range(end)])
+            key_positions = torch.tensor([sequence.position(slot) for slot in range(end)])
             visible &= key_positions > torch.tensor(self.positions)[:, None] - window
         return visible
 
@@ -69,9 +69,9 @@ class _Segment:
         return self._masks[window, like.device]
 
     def attend(self, layer: int, queries: Tensor, new: Tensor, scale: float | None, window: int | None) -> Tensor:
-        held = self.feed.thread.memory.write(layer, self.first, new)
+        held = self.request.sequence.kv_cache.write(layer, self.first, new)
         (heads, count, size), key_heads = queries.shape, new.shape[1]
-        if self.feed.stepwise and held.is_cpu:
+        if self.request.is_decode and held.is_cpu:
             return self._row_by_row(queries, held.to(queries.dtype), scale, window)
         # Heads that share keys become extra rows, so that the keys are read once and never copied.
         by_hand = new.is_cpu and new.dtype == torch.bfloat16
@@ -82,7 +82,7 @@ class _Segment:
         if by_hand:  # twice as fast as torch's fused CPU attention, which does not use the bfloat16 instructions
             scores = torch.bmm(grouped[0] * (scale or size**-0.5), keys[0].mT)
             if mask is not None:
-                open_to_all = 0 if window else min(self.first, self.feed.thread.trunk)
+                open_to_all = 0 if window else min(self.first, self.request.sequence.trunk)
                 scores[:, :, open_to_all:] += mask[:, open_to_all:]
             mixed = torch.bmm(torch.softmax(scores, -1, out=scores), values[0])
         else:
@@ -103,19 +103,19 @@ class _Segment:
         return rows[0] if count == 1 else torch.cat(rows)
 
 
-class Pass:
-    """The rows of several feeds, one after another."""
+class Batch:
+    """The rows of several requests, one after another."""
 
-    def __init__(self, feeds: list[Feed]) -> None:
+    def __init__(self, requests: list[ForwardRequest]) -> None:
         self._segments: list[_Segment] = []
         self.tokens: list[int] = []
         self.positions: list[int] = []
         self.wanted: list[int] = []
-        for feed in feeds:
-            segment = _Segment(feed, len(self.tokens))
+        for request in requests:
+            segment = _Segment(request, len(self.tokens))
             self._segments.append(segment)
-            self.wanted += (segment.row + index for index in feed.wanted)
-            self.tokens += feed.tokens
+            self.wanted += (segment.row + index for index in request.wanted)
+            self.tokens += request.tokens
             self.positions += segment.positions
 
     def attend(self, layer: int, queries: Tensor, new: Tensor, scale: float | None, window: int | None) -> Tensor:
@@ -133,8 +133,8 @@ class Pass:
 
     def report_states(self, states: Tensor | None) -> None:
         for part in self._segments:
-            if part.feed.states is not None and states is not None:
-                part.feed.states.extend(states[[part.row + index for index in part.feed.wanted]].float().cpu())
+            if part.request.states is not None and states is not None:
+                part.request.states.extend(states[[part.row + index for index in part.request.wanted]].float().cpu())
 
     def split(self, logits: Tensor) -> list[Tensor]:
-        return list(logits.float().cpu().split([len(segment.feed.wanted) for segment in self._segments]))
+        return list(logits.float().cpu().split([len(segment.request.wanted) for segment in self._segments]))

@@ -1,6 +1,6 @@
 """Jobs: tasks written as generators that stop before each forward pass.
 
-A job yields a `Feed` and is sent its logits. It may also yield a `Piece` of its reply, or None to
+A job yields a `ForwardRequest` and is sent its logits. It may also yield a `Piece` of its reply, or None to
 let others run. Whoever drives it decides when passes run and which of them are shared.
 """
 
@@ -15,12 +15,12 @@ from torch import Tensor
 
 from ..errors import NumericError, OutOfMemoryError, TimeLimitError
 from ..results import Piece
-from ..text.windows import BLOCK
-from .feeds import Feed
+from ..text.cutting import BLOCK
+from .sequences import ForwardRequest
 
 T = TypeVar("T")
-Job = Generator[Feed | Piece | None, Any, T]
-RunPass = Callable[[list[Feed]], list[Tensor]]
+Job = Generator[ForwardRequest | Piece | None, Any, T]
+Forward = Callable[[list[ForwardRequest]], list[Tensor]]
 
 
 class Deadline:
@@ -82,13 +82,13 @@ def named_memory_errors() -> Iterator[None]:
         ) from None
 
 
-def advance(job: Job[T], reply: Tensor | Exception | None) -> Feed | Piece | None:
+def advance(job: Job[T], reply: Tensor | Exception | None) -> ForwardRequest | Piece | None:
     """Runs a job up to its next stop. A failed pass is raised inside the job that asked for it."""
     with torch.inference_mode(), named_memory_errors():
         return job.throw(reply) if isinstance(reply, Exception) else job.send(reply)
 
 
-def stream(job: Job[T], run_pass: RunPass) -> Generator[Piece, None, T]:
+def stream(job: Job[T], forward: Forward) -> Generator[Piece, None, T]:
     """Drives one job alone."""
     reply: Tensor | Exception | None = None
     with contextlib.closing(job):
@@ -102,13 +102,13 @@ def stream(job: Job[T], run_pass: RunPass) -> Generator[Piece, None, T]:
                 yield step
             elif step is not None:
                 try:
-                    reply = run_pass([step])[0]
+                    reply = forward([step])[0]
                 except OutOfMemoryError as error:
                     reply = error
 
 
-def finish(job: Job[T], run_pass: RunPass) -> T:
-    pieces = stream(job, run_pass)
+def finish(job: Job[T], forward: Forward) -> T:
+    pieces = stream(job, forward)
     while True:
         try:
             next(pieces)

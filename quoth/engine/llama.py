@@ -11,9 +11,9 @@ from ..model.checkpoint import WeightFiles
 from ..model.cpu import instruction_sets
 from ..model.int8 import Int8Linear
 from ..model.kernels import Kernel
-from .attention import Pass
-from .feeds import Feed
+from .attention import Batch
 from .packed import can_pack
+from .sequences import ForwardRequest
 from .states import middle_layer
 
 
@@ -54,15 +54,15 @@ class _Normed:
         self.linear, self._gain = linear, norm.weight.float()
         self._epsilon, self._share = torch.tensor(norm.variance_epsilon), 1 / len(self._gain)
 
-    def in_steps(self, rows: Tensor) -> tuple[Tensor, Tensor]:
+    def unscaled(self, rows: Tensor) -> tuple[Tensor, Tensor]:
         length = torch.linalg.vector_norm(rows, 2, 1, True)
         factor = torch.addcmul(self._epsilon, length, length, value=self._share).rsqrt_()
         if not self.linear.weight_bytes:
-            first = self.linear.in_steps(rows * factor * self._gain)
+            first = self.linear.unscaled(rows * factor * self._gain)
             self.linear.absorb(self._gain)
             return first
-        outputs, step = self.linear.in_steps(rows)
-        return outputs, step.mul_(factor)
+        outputs, scale = self.linear.unscaled(rows)
+        return outputs, scale.mul_(factor)
 
 
 class _Layer:
@@ -76,9 +76,9 @@ class _Layer:
         self.down = build.fuse(mlp.down_proj)
 
     def feed_forward(self, hidden: Tensor) -> None:
-        both, step = self.gate_up.in_steps(hidden)
-        gate, up = both.mul_(step).chunk(2, dim=1)
-        hidden.addcmul_(*self.down.in_steps(silu(gate, inplace=True).mul_(up)))
+        both, scale = self.gate_up.unscaled(hidden)
+        gate, up = both.mul_(scale).chunk(2, dim=1)
+        hidden.addcmul_(*self.down.unscaled(silu(gate, inplace=True).mul_(up)))
 
 
 class LlamaRunner:
@@ -103,15 +103,15 @@ class LlamaRunner:
     def weight_bytes(self) -> int:
         return int(self._embeddings.nbytes) + sum(linear.weight_bytes for linear in self._linears)
 
-    def run(self, feeds: list[Feed]) -> list[Tensor]:
-        rows = Pass(feeds)
+    def run(self, requests: list[ForwardRequest]) -> list[Tensor]:
+        rows = Batch(requests)
         hidden = self._embeddings[rows.tokens].float()
         count, heads, turned = len(hidden), self._heads, self._heads + self._key_heads
         cos, sin = (angle[0, :, None].chunk(2, -1)[0] for angle in self._rotary(hidden, torch.tensor([rows.positions])))
         turn, half = torch.complex(cos, sin), cos.shape[-1]
         for index, layer in enumerate(self._layers):
-            qkv, step = layer.qkv.in_steps(hidden)
-            qkv.mul_(step)
+            qkv, scale = layer.qkv.unscaled(hidden)
+            qkv.mul_(scale)
             if layer.qkv.linear.bias is not None:
                 qkv += layer.qkv.linear.bias
             qkv.view(torch.complex64).view(count, -1, half).narrow(1, 0, turned).mul_(turn)
@@ -123,9 +123,9 @@ class LlamaRunner:
                 if not rows.wanted:
                     return rows.split(torch.empty(0, 0))
                 hidden, mixed = hidden[rows.wanted], mixed[rows.wanted]
-            hidden.addcmul_(*layer.out.in_steps(mixed))
+            hidden.addcmul_(*layer.out.unscaled(mixed))
             layer.feed_forward(hidden)
             if index == self._middle:
                 rows.report_states(hidden)
-        logits, step = self._head.in_steps(hidden)
-        return rows.split(logits.mul_(step))
+        logits, scale = self._head.unscaled(hidden)
+        return rows.split(logits.mul_(scale))

@@ -7,14 +7,14 @@ import torch
 from torch import Tensor
 
 from ..model import compat
-from .attention import Pass
-from .feeds import Feed
+from .attention import Batch
+from .sequences import ForwardRequest
 from .states import MiddleStates
 
 # Architectures whose attention is plain, and tested against their own forward pass.
 _ARCHITECTURES = ("llama", "mistral", "qwen2", "qwen3", "phi3", "gpt2", "gpt_neox")
 
-_current: contextvars.ContextVar[Pass] = contextvars.ContextVar("pass")
+_current: contextvars.ContextVar[Batch] = contextvars.ContextVar("pass")
 
 
 def can_pack(model: Any) -> bool:
@@ -43,8 +43,8 @@ class PackedRunner:
         self.model, self._states = model, MiddleStates(model)
         compat.use_attention(model, "quoth", _attention)
 
-    def run(self, feeds: list[Feed]) -> list[Tensor]:
-        rows = Pass(feeds)
+    def run(self, requests: list[ForwardRequest]) -> list[Tensor]:
+        rows = Batch(requests)
         device = self.model.get_input_embeddings().weight.device
         token = _current.set(rows)
         try:

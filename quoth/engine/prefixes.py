@@ -5,7 +5,7 @@ from collections import OrderedDict
 
 from torch import Tensor
 
-from .attention import KeyValues
+from .attention import KVCache
 
 # The parts of a prompt, up to and including the one that a block holds.
 Key = tuple[tuple[int, ...], ...]
@@ -30,17 +30,17 @@ class PrefixCache:
             if key[:length] in self._blocks:
                 self._blocks.move_to_end(key[:length])
 
-    def restore(self, key: Key, memory: KeyValues, first: int) -> bool:
+    def restore(self, key: Key, kv_cache: KVCache, first: int) -> bool:
         with self._lock:
             block = self._blocks.get(key)
             self._touch(key)
         for layer, stored in (block or {}).items():
-            memory.write(layer, first, stored)
+            kv_cache.write(layer, first, stored)
         return block is not None
 
-    def store(self, key: Key, memory: KeyValues, first: int) -> None:
-        views = {layer: held[:, :, first : first + len(key[-1])] for layer, held in memory.layers.items()}
-        size = sum(view.numel() for view in views.values()) * memory.given_dtype.itemsize
+    def store(self, key: Key, kv_cache: KVCache, first: int) -> None:
+        views = {layer: held[:, :, first : first + len(key[-1])] for layer, held in kv_cache.layers.items()}
+        size = sum(view.numel() for view in views.values()) * kv_cache.given_dtype.itemsize
         if size // len(key[-1]) * sum(map(len, key)) > self.limit:
             return
         with self._lock:
@@ -48,7 +48,7 @@ class PrefixCache:
             if key not in self._blocks:
                 while self.size + size > self.limit:
                     self.size -= _size(self._blocks.popitem(last=False)[1])
-                self._blocks[key] = {layer: view.to(memory.given_dtype, copy=True) for layer, view in views.items()}
+                self._blocks[key] = {layer: view.to(kv_cache.given_dtype, copy=True) for layer, view in views.items()}
                 self.size += size
                 self._touch(key)
 

@@ -12,12 +12,12 @@ import torch
 from torch import Tensor
 
 from ..model import compat
-from .feeds import Feed, Thread
+from .sequences import ForwardRequest, TokenSequence
 from .states import MiddleStates
 
 
 @dataclass
-class _Memory:
+class _Cached:
     cache: Any
     tokens: list[int]  # what the cache holds
 
@@ -34,58 +34,58 @@ class StockRunner:
         # Sliding windows and recurrent layers forget what they would need to step back.
         self._keeps_all = not getattr(config, "sliding_window", None) and kinds <= {"full_attention"}
 
-    def run(self, feeds: list[Feed]) -> list[Tensor]:
-        return [self._run_one(feed) for feed in feeds]
+    def run(self, requests: list[ForwardRequest]) -> list[Tensor]:
+        return [self._run_one(request) for request in requests]
 
-    def _run_one(self, feed: Feed) -> Tensor:
-        thread, first = feed.thread, len(feed.thread.tokens)
-        memory = self._at_trunk(thread)
-        thread.extend(feed.tokens, feed.parents)
-        if feed.parents is None:
+    def _run_one(self, request: ForwardRequest) -> Tensor:
+        sequence, first = request.sequence, len(request.sequence.tokens)
+        kv_cache = self._at_trunk(sequence)
+        sequence.extend(request.tokens, request.parents)
+        if request.parents is None:
             logits = self._forward(
-                memory, feed.tokens, len(feed.tokens) - min(feed.wanted, default=len(feed.tokens) - 1)
+                kv_cache, request.tokens, len(request.tokens) - min(request.wanted, default=len(request.tokens) - 1)
             )
-            wanted, states = [index - len(feed.tokens) for index in feed.wanted], self._states.take()
-            if feed.states is not None and states is not None:
-                feed.states.extend(states[wanted].float().cpu())
+            wanted, states = [index - len(request.tokens) for index in request.wanted], self._states.take()
+            if request.states is not None and states is not None:
+                request.states.extend(states[wanted].float().cpu())
             return logits[wanted]
         rows: dict[int, Tensor] = {}
-        for index in sorted(feed.wanted, reverse=True):
+        for index in sorted(request.wanted, reverse=True):
             if first + index not in rows:
-                path = thread.lineage[first + index]
-                branch = memory if self._can_step_back(memory) else copy.deepcopy(memory)
+                path = sequence.lineage[first + index]
+                branch = kv_cache if self._can_step_back(kv_cache) else copy.deepcopy(kv_cache)
                 rows.update(
-                    zip(path, self._forward(branch, [thread.tokens[slot] for slot in path], len(path)), strict=True)
+                    zip(path, self._forward(branch, [sequence.tokens[slot] for slot in path], len(path)), strict=True)
                 )
-                memory = self._at_trunk(thread)
-        return torch.stack([rows[first + index] for index in feed.wanted])
+                kv_cache = self._at_trunk(sequence)
+        return torch.stack([rows[first + index] for index in request.wanted])
 
-    def _can_step_back(self, memory: _Memory) -> bool:
-        return self._keeps_all and hasattr(memory.cache, "crop")
+    def _can_step_back(self, kv_cache: _Cached) -> bool:
+        return self._keeps_all and hasattr(kv_cache.cache, "crop")
 
-    def _at_trunk(self, thread: Thread) -> _Memory:
-        """The thread's cache, holding the trunk and nothing more."""
-        memory: _Memory | None = thread.memory
-        extra = len(memory.tokens) - thread.trunk if memory else 0
-        if memory and extra and thread.trunk and self._can_step_back(memory):
-            memory.cache.crop(-extra)
-            del memory.tokens[thread.trunk :]
-        elif memory is None or extra:
-            memory = thread.memory = _Memory(compat.fresh_cache(self.model), [])
-            if thread.trunk:
-                self._forward(memory, thread.tokens[: thread.trunk], 1)
-        return memory
+    def _at_trunk(self, sequence: TokenSequence) -> _Cached:
+        """The sequence's cache, holding the trunk and nothing more."""
+        kv_cache: _Cached | None = sequence.kv_cache
+        extra = len(kv_cache.tokens) - sequence.trunk if kv_cache else 0
+        if kv_cache and extra and sequence.trunk and self._can_step_back(kv_cache):
+            kv_cache.cache.crop(-extra)
+            del kv_cache.tokens[sequence.trunk :]
+        elif kv_cache is None or extra:
+            kv_cache = sequence.kv_cache = _Cached(compat.fresh_cache(self.model), [])
+            if sequence.trunk:
+                self._forward(kv_cache, sequence.tokens[: sequence.trunk], 1)
+        return kv_cache
 
-    def _forward(self, memory: _Memory, tokens: list[int], last: int) -> Tensor:
+    def _forward(self, kv_cache: _Cached, tokens: list[int], last: int) -> Tensor:
         """The logits after each of the `last` final tokens."""
-        memory.tokens += tokens
+        kv_cache.tokens += tokens
         device = self.model.get_input_embeddings().weight.device
-        options = {self._cache_name: memory.cache, **({"logits_to_keep": last} if self._trims_logits else {})}
+        options = {self._cache_name: kv_cache.cache, **({"logits_to_keep": last} if self._trims_logits else {})}
         if self._cache_name != "cache_params":
-            options["attention_mask"] = torch.ones(1, len(memory.tokens), dtype=torch.long, device=device)
+            options["attention_mask"] = torch.ones(1, len(kv_cache.tokens), dtype=torch.long, device=device)
         # A model that returns no cache reads everything again.
-        fed = memory.tokens if memory.cache is None else tokens
+        fed = kv_cache.tokens if kv_cache.cache is None else tokens
         output = self.model(input_ids=torch.tensor([fed], device=device), use_cache=True, **options)
-        memory.cache = output.get(self._cache_name, output.get("past_key_values"))
+        kv_cache.cache = output.get(self._cache_name, output.get("past_key_values"))
         logits: Tensor = output.logits[0, -last:].float().cpu()
         return logits

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .. import fields
+from .. import checks
 from ..errors import InputError
 from ..files.plain import decode_text, read_bytes
 
@@ -24,21 +24,21 @@ class Example:
 
 def _children(parent: Any, at: str, key: str) -> Iterator[tuple[str, Any]]:
     name = f"{at}.{key}".lstrip(".")
-    children = fields.mapping(at or "the file", parent).get(key)
+    children = checks.mapping(at or "the file", parent).get(key)
     if not isinstance(children, list):
-        raise fields.must_be(name, "a list", children)
-    return ((f"{name}[{index}]", fields.mapping(f"{name}[{index}]", child)) for index, child in enumerate(children))
+        raise checks.must_be(name, "a list", children)
+    return ((f"{name}[{index}]", checks.mapping(f"{name}[{index}]", child)) for index, child in enumerate(children))
 
 
 def _examples(content: Any) -> Iterator[Example]:
     for article_at, article in _children(content, "", "data"):
         for paragraph_at, paragraph in _children(article, article_at, "paragraphs"):
-            context = fields.text(f"{paragraph_at}.context", paragraph.get("context"))
+            context = checks.text(f"{paragraph_at}.context", paragraph.get("context"))
             for at, item in _children(paragraph, paragraph_at, "qas"):
-                impossible = fields.boolean(f"{at}.is_impossible", item.get("is_impossible", False))
+                impossible = checks.boolean(f"{at}.is_impossible", item.get("is_impossible", False))
                 labels = () if impossible else _children(item, at, "answers")
-                answers = tuple(fields.text(f"{name}.text", label.get("text")) for name, label in labels)
-                question = fields.text(f"{at}.question", item.get("question"))
+                answers = tuple(checks.text(f"{name}.text", label.get("text")) for name, label in labels)
+                question = checks.text(f"{at}.question", item.get("question"))
                 yield Example(str(article.get("title", article_at)), context, question, answers)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 
 from ..errors import InputError
-from ..qa.calibration import SIGNALS, Evidence, Fit, Subject, pack_probe, predict, probe_inputs
+from ..qa.calibration import SIGNALS, Calibrator, ModelIdentity, Signals, pack_probe, predict, probe_inputs
 from ..runtime import Runtime
 from . import metrics
 from .data import Example
@@ -31,11 +31,11 @@ def _regress(inputs: metrics.Floats, targets: metrics.Floats, pull: metrics.Floa
     return weights.detach().numpy()
 
 
-def _logistic(evidence: list[Evidence], outcomes: list[float], signals: tuple[str, ...]) -> dict[str, float]:
+def _logistic(signals: list[Signals], outcomes: list[float], names: tuple[str, ...]) -> dict[str, float]:
     """The pull is weak, and only keeps small or one-sided data sane."""
-    inputs = np.array([[1.0, *(row[name] for name in signals)] for row in evidence])
-    weights = _regress(inputs, np.array(outcomes), np.array([0.01, *[0.25] * len(signals)]))
-    return {name: round(weight, 4) for name, weight in zip(("bias", *signals), weights.tolist(), strict=True)}
+    inputs = np.array([[1.0, *(row[name] for name in names)] for row in signals])
+    weights = _regress(inputs, np.array(outcomes), np.array([0.01, *[0.25] * len(names)]))
+    return {name: round(weight, 4) for name, weight in zip(("bias", *names), weights.tolist(), strict=True)}
 
 
 def _probe_weights(inputs: metrics.Floats, labels: metrics.Floats) -> metrics.Floats:
@@ -52,7 +52,7 @@ def _fit_probe(trials: list[Trial], labels: metrics.Floats) -> tuple[str | None,
 
     A probe has more weights than there are questions, so on its own data it would seem never to err.
     """
-    states = [trial.verdict.state for trial in trials if trial.verdict.state is not None]
+    states = [trial.prediction.state for trial in trials if trial.prediction.state is not None]
     groups = [trial.example.article for trial in trials]
     groups = groups if len(set(groups)) >= 3 else [trial.example.context for trial in trials]
     readings = np.zeros(len(trials))
@@ -83,26 +83,26 @@ def check_enough(answerable: int) -> None:
         )
 
 
-def fit_trials(trials: list[Trial], subject: Subject) -> Fit:
-    trials = [trial for trial in trials if trial.verdict.evidence]
+def fit_trials(trials: list[Trial], identity: ModelIdentity) -> Calibrator:
+    trials = [trial for trial in trials if trial.prediction.signals]
     with_answers = [trial for trial in trials if trial.example.answers]
     check_enough(len(with_answers))
     right = _logistic(
-        [trial.verdict.evidence for trial in with_answers],
-        [metrics.exact_match(trial.verdict.best_span, trial.example.answers) for trial in with_answers],
+        [trial.prediction.signals for trial in with_answers],
+        [metrics.exact_match(trial.prediction.best_span, trial.example.answers) for trial in with_answers],
         ("span", "none"),
     )
     labels = [float(bool(trial.example.answers)) for trial in trials]
     probe, readings = _fit_probe(trials, np.array(labels))
-    evidence: list[Evidence] = [{**t.verdict.evidence, "probe": x} for t, x in zip(trials, readings, strict=True)]
-    answerable = _logistic(evidence, labels, () if all(labels) else SIGNALS)
-    scores = np.array([predict(answerable, row) * predict(right, row) for row in evidence])
-    gains = np.array([metrics.f1(t.verdict.best_span, t.example.answers) - (not t.example.answers) for t in trials])
-    return Fit(subject, answerable, right, _best_threshold(scores, gains), len(trials), probe)
+    signals: list[Signals] = [{**t.prediction.signals, "probe": x} for t, x in zip(trials, readings, strict=True)]
+    answerable = _logistic(signals, labels, () if all(labels) else SIGNALS)
+    scores = np.array([predict(answerable, row) * predict(right, row) for row in signals])
+    gains = np.array([metrics.f1(t.prediction.best_span, t.example.answers) - (not t.example.answers) for t in trials])
+    return Calibrator(identity, answerable, right, _best_threshold(scores, gains), len(trials), probe)
 
 
-def calibrate(runtime: Runtime, examples: list[Example]) -> Fit:
+def calibrate(runtime: Runtime, examples: list[Example]) -> Calibrator:
     options = runtime.settings.parameters.for_answering({"top_k": 1, "handle_impossible_answer": True})
     if options.mode != "span":
         raise InputError('A fit is for spans, and `mode` is "generate" in these settings. Set it to "span".')
-    return fit_trials(run_trials(runtime, examples, options), runtime.subject)
+    return fit_trials(run_trials(runtime, examples, options), runtime.identity)

@@ -40,7 +40,7 @@ def _interval(statistic: Callable[[Rows], float], resamples: list[Rows]) -> list
 
 def summarize(trials: list[Trial]) -> dict[str, Any]:
     """A reply is right if it is an exact match. The intervals come from resampling the questions."""
-    pairs = [(trial.verdict.answers[0], trial.example) for trial in trials]
+    pairs = [(trial.prediction.answers[0], trial.example) for trial in trials]
     right = np.array([metrics.exact_match(reply.answer, example.answers) for reply, example in pairs])
     overlap = np.array([metrics.f1(reply.answer, example.answers) for reply, example in pairs])
     quoted = np.array([float(example.context[reply.start : reply.end] == reply.answer) for reply, example in pairs])
@@ -88,7 +88,7 @@ def evaluate(runtime: Runtime, dataset: str, examples: list[Example], parameters
     needed = {} if all(example.answers for example in examples) else {"handle_impossible_answer": True}
     options = runtime.settings.parameters.for_answering(needed | parameters)
     figures = summarize(run_trials(runtime, examples, options))
-    return {"dataset": dataset, **dataclasses.asdict(runtime.subject), "kernel": runtime.info["kernel"], **figures}
+    return {"dataset": dataset, **dataclasses.asdict(runtime.identity), "kernel": runtime.info["kernel"], **figures}
 
 
 def as_text(report: dict[str, Any]) -> str:

@@ -8,7 +8,7 @@ from tqdm import tqdm
 
 from ..errors import InputError
 from ..options import AnswerOptions
-from ..qa.verdict import Verdict
+from ..qa.selection import Prediction
 from ..runtime import Runtime
 from .data import Example
 
@@ -18,7 +18,7 @@ _QUESTIONS_AT_ONCE = 32
 @dataclass(frozen=True)
 class Trial:
     example: Example
-    verdict: Verdict
+    prediction: Prediction
     seconds: float
 
 

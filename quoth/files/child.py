@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 from ..errors import InputError
-from .reading import parse_file
+from .parsing import parse_file
 
 _REFUSED = 3
 

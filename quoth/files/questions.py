@@ -5,7 +5,7 @@ import io
 import json
 from pathlib import Path
 
-from .. import fields
+from .. import checks
 from ..errors import InputError
 from .plain import decode_text, read_bytes
 
@@ -28,8 +28,8 @@ def _from_table(text: str, file: Path) -> list[str]:
 
 def _from_json(text: str, file: Path) -> list[str]:
     try:
-        given = fields.items("questions", json.loads(text), 10**6)
-        return [fields.string(f"questions[{index}]", question) for index, question in enumerate(given)]
+        given = checks.items("questions", json.loads(text), 10**6)
+        return [checks.string(f"questions[{index}]", question) for index, question in enumerate(given)]
     except ValueError as error:
         raise InputError(f"{file} must be a JSON list of strings: {error}") from None
 
@@ -39,7 +39,7 @@ def read_questions(file: Path) -> list[str]:
     text = decode_text(read_bytes(file), str(file))
     parse = {".csv": _from_table, ".tsv": _from_table, ".json": _from_json}.get(file.suffix.lower())
     lines = parse(text, file) if parse else text.splitlines()
-    questions = list(dict.fromkeys(" ".join(line.split()) for line in lines if not fields.is_blank(line.strip("\x1a"))))
+    questions = list(dict.fromkeys(" ".join(line.split()) for line in lines if not checks.is_blank(line.strip("\x1a"))))
     if not questions:
         raise InputError(f"{file} has no questions. Write one on each line.")
     return questions

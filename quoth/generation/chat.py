@@ -7,10 +7,10 @@ from typing import Any
 
 import jinja2
 
-from .. import fields
+from .. import checks
 from ..errors import InputError, SettingsError
 from ..model.tokens import Span, Tokenizer
-from .chat_templates import ALPACA_HEADERS, NAMED
+from .chat_templates import ALPACA_STOP_STRINGS, NAMED
 
 MAX_MESSAGES = 2000
 ROLES = {"system": "system", "developer": "system", "user": "user", "assistant": "assistant"}
@@ -26,28 +26,28 @@ def _part(name: str, part: Any) -> str:
     kind = part.get("type") if isinstance(part, Mapping) else None
     if kind not in PART_TYPES:
         raise InputError(f'`{name}` must be {{"type": "text", "text": ...}}: Quoth reads text only.')
-    return fields.string(f"{name}.{kind}", part.get(kind))
+    return checks.string(f"{name}.{kind}", part.get(kind))
 
 
 def _content(name: str, value: Any) -> str:
     if not isinstance(value, list):
-        return fields.string(name, value)
+        return checks.string(name, value)
     return "\n".join(_part(f"{name}[{index}]", part) for index, part in enumerate(value))
 
 
 def _message(at: str, given: Mapping[str, Any]) -> Message:
-    role = ROLES[fields.choice(*ROLES)(f"{at}.role", given.get("role"))]
+    role = ROLES[checks.choice(*ROLES)(f"{at}.role", given.get("role"))]
     used = [key for key, content in given.items() if content not in (None, []) and key not in ECHOED_KEYS]
-    fields.refuse_unknown(used, ("role", "content", "name"), f"key of `{at}`")
+    checks.refuse_unknown(used, ("role", "content", "name"), f"key of `{at}`")
     silent = role == "assistant" and given.get("content") is None  # as after a refusal
     message = {"role": role, "content": "" if silent else _content(f"{at}.content", given.get("content"))}
-    return message | ({"name": fields.string(f"{at}.name", given["name"])} if "name" in used else {})
+    return message | ({"name": checks.string(f"{at}.name", given["name"])} if "name" in used else {})
 
 
 def parse_messages(name: str, value: Any) -> list[Message]:
-    items = {f"{name}[{index}]": item for index, item in enumerate(fields.items(name, value, MAX_MESSAGES))}
-    messages = [_message(at, fields.mapping(at, item)) for at, item in items.items()]
-    if all(fields.is_blank(message["content"]) for message in messages):
+    items = {f"{name}[{index}]": item for index, item in enumerate(checks.items(name, value, MAX_MESSAGES))}
+    messages = [_message(at, checks.mapping(at, item)) for at, item in items.items()]
+    if all(checks.is_blank(message["content"]) for message in messages):
         raise InputError(f"Every `content` in `{name}` is blank. Send some text.")
     return messages
 
@@ -71,8 +71,8 @@ class ChatFormat:
         self.thinks = tokenizer.id_of("<think>") is not None
         self.sample = ""  # a short conversation in this template
         self.closer_id: int | None = None
-        self.header_ids: tuple[int, ...] = ()
-        self.headers: tuple[str, ...] = ALPACA_HEADERS if setting == "alpaca" else ()
+        self.stop_ids: tuple[int, ...] = ()
+        self.stop_strings: tuple[str, ...] = ALPACA_STOP_STRINGS if setting == "alpaca" else ()
         if self.name is not None:
             try:
                 self._learn_turn_end()
@@ -88,11 +88,11 @@ class ChatFormat:
         ids = self._tokenizer.encode(between, continues=True).ids
         control = [id_ for id_ in ids if id_ in self._tokenizer.control_ids]
         if control:
-            self.closer_id, self.header_ids = control[0], tuple(control[1:])
-        elif not self.headers:
+            self.closer_id, self.stop_ids = control[0], tuple(control[1:])
+        elif not self.stop_strings:
             lines = [line.strip() for line in between.splitlines() if line.strip()]
             # Words such as "User:" are a header only at the start of a line.
-            self.headers = tuple("\n" * (line[0].isalnum() and "\n" in between) + line for line in lines)
+            self.stop_strings = tuple("\n" * (line[0].isalnum() and "\n" in between) + line for line in lines)
 
     def _apply(self, messages: list[Message]) -> str:
         if self.name is None:

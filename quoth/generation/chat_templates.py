@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .. import fields
+from .. import checks
 from ..errors import InputError
 
 NAMED = {
@@ -19,13 +19,13 @@ NAMED = {
         "{% endfor %}{% if add_generation_prompt %}{{ '### Response:\\n' }}{% endif %}"
     ),
 }
-ALPACA_HEADERS = ("### Instruction:", "### Input:", "### Response:", "### End")
+ALPACA_STOP_STRINGS = ("### Instruction:", "### Input:", "### Response:", "### End")
 
 
 def check_chat_template(name: str, value: Any) -> str:
-    if fields.text(name, value) not in ("auto", *NAMED) and not ("{%" in value and "messages" in value):
+    if checks.text(name, value) not in ("auto", *NAMED) and not ("{%" in value and "messages" in value):
         raise InputError(
             f"`{name}` must be auto, chatml, alpaca, or a Jinja template over `messages`, "
-            f"but it is {fields.describe(value)}."
+            f"but it is {checks.describe(value)}."
         )
     return str(value)

@@ -4,14 +4,14 @@ import contextlib
 import itertools
 from collections.abc import Callable, Sequence
 
-from ..engine.causal import CHUNK, CausalModel
-from ..engine.feeds import Feed
+from ..engine.core import CHUNK, CausalModel
 from ..engine.jobs import Deadline, Job, check_finite, until
+from ..engine.sequences import ForwardRequest
 from ..errors import InputError, TimeLimitError
 from ..results import Generation, Piece
-from .drafting import Drafter
-from .reply import Reply, Task
+from .reply import Reply, TokenizedRequest
 from .sampling import Sampler, generation_config
+from .speculation import PromptLookup
 
 DEFAULT_NEW_TOKENS = 256
 
@@ -23,35 +23,35 @@ def too_long(size: str, limit: int) -> InputError:
     )
 
 
-class Writer:
+class TextGenerator:
     def __init__(self, model: CausalModel, end_ids: Sequence[int]) -> None:
         self._model, self.end_ids = model, tuple(end_ids)
         # A wrong guess must cost nothing but time: the cache must step back, and rows must not affect each other.
-        self.drafts = model.shares_passes
+        self.speculates = model.can_batch
 
-    def budget(self, task: Task) -> int:
+    def budget(self, request: TokenizedRequest) -> int:
         """How many tokens the reply may have. Raises if the prompt leaves too little room."""
-        length, limit, asked = sum(map(len, task.parts)), self._model.max_tokens, task.options.max_new_tokens
+        length, limit, asked = sum(map(len, request.parts)), self._model.max_tokens, request.options.max_new_tokens
         if length + (asked or 1) > limit:
             wanted = f" and `max_new_tokens` is {asked:,}" if asked else ""
             raise too_long(f"{length:,} tokens{wanted}", limit)
         return asked or min(DEFAULT_NEW_TOKENS, limit - length)
 
-    def write(self, task: Task, deadline: Deadline) -> Job[Generation]:
+    def generate(self, request: TokenizedRequest, deadline: Deadline) -> Job[Generation]:
         """Yields a piece for each token. The last piece carries the result."""
-        tokenizer, prompt = self._model.tokenizer, list(itertools.chain(*task.parts))
-        end_ids = (*self.end_ids, *task.header_ids)
-        config = generation_config(task.options, self.budget(task), end_ids, tokenizer.pretrained.pad_token_id)
-        sampler, reply = Sampler(config, task.options), Reply(tokenizer, task, prompt, config.eos_token_id)
+        tokenizer, prompt = self._model.tokenizer, list(itertools.chain(*request.parts))
+        end_ids = (*self.end_ids, *request.stop_ids)
+        config = generation_config(request.options, self.budget(request), end_ids, tokenizer.pretrained.pad_token_id)
+        sampler, reply = Sampler(config, request.options), Reply(tokenizer, request, prompt, config.eos_token_id)
         pieces: list[Piece] = []
 
         def add(piece: Piece) -> Piece:
-            pieces.append(piece if pieces else Piece(task.echo + piece.text, piece.reasoning, piece.token))
+            pieces.append(piece if pieces else Piece(request.echo + piece.text, piece.reasoning, piece.token))
             return pieces[-1]
 
         last = Piece("")
         with contextlib.suppress(TimeLimitError):
-            last = yield from self._decode(task, config.max_new_tokens, sampler, reply, add, deadline)
+            last = yield from self._decode(request, config.max_new_tokens, sampler, reply, add, deadline)
         rest = reply.close()
         last = add(Piece(last.text + rest.text, last.reasoning + rest.reasoning, last.token))
         result = Generation(
@@ -61,26 +61,32 @@ class Writer:
             len(prompt),
             sampler.seed,
             "".join(piece.reasoning for piece in pieces),
-            task.truncated,
+            request.truncated,
         )
         yield Piece(last.text, last.reasoning, last.token, result)
         return result
 
     def _decode(
-        self, task: Task, budget: int, sampler: Sampler, reply: Reply, add: Callable[[Piece], Piece], deadline: Deadline
+        self,
+        request: TokenizedRequest,
+        budget: int,
+        sampler: Sampler,
+        reply: Reply,
+        add: Callable[[Piece], Piece],
+        deadline: Deadline,
     ) -> Job[Piece]:
         """Yields every piece but the last, which it returns."""
-        history, tail = list(itertools.chain(*task.parts)), list(task.parts[-1])
+        history, tail = list(itertools.chain(*request.parts)), list(request.parts[-1])
         cached = (len(tail) - 1) // CHUNK * CHUNK
-        reading = self._model.read(
-            [*task.parts[:-1], tail[:cached]], len(tail) - cached + min(budget, CHUNK), decodes=True
+        reading = self._model.prefill(
+            [*request.parts[:-1], tail[:cached]], len(tail) - cached + min(budget, CHUNK), decodes=True
         )
-        thread = yield from until(deadline, reading)
+        sequence = yield from until(deadline, reading)
         deadline.check()
-        feed = Feed(thread, tail[cached:], [len(tail) - cached - 1])
-        drafter, draft = Drafter(), list[int]()
+        forward = ForwardRequest(sequence, tail[cached:], [len(tail) - cached - 1])
+        lookup, draft = PromptLookup(), list[int]()
         while True:
-            rows = yield feed
+            rows = yield forward
             for confirmed, logits in enumerate(rows):
                 check_finite(logits)
                 token = sampler.choose(logits, history)
@@ -91,7 +97,7 @@ class Writer:
                 yield add(piece)
                 if draft[confirmed : confirmed + 1] != [token]:
                     break
-            drafter.learn(len(draft), confirmed)
-            thread.rewind(len(history) - 1)
-            draft = drafter.guess(history, budget - len(reply.tokens) - 1) if self.drafts else []
-            feed = Feed(thread, [token, *draft], list(range(len(draft) + 1)), stepwise=True)
+            lookup.learn(len(draft), confirmed)
+            sequence.rewind(len(history) - 1)
+            draft = lookup.guess(history, budget - len(reply.tokens) - 1) if self.speculates else []
+            forward = ForwardRequest(sequence, [token, *draft], list(range(len(draft) + 1)), is_decode=True)

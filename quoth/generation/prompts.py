@@ -3,15 +3,15 @@
 import bisect
 from typing import Any
 
-from .. import fields
+from .. import checks
 from ..engine.jobs import Deadline
 from ..errors import InputError
 from ..model.tokens import Tokenizer
 from ..options import GenerateOptions
-from ..text.windows import BLOCK, cut_blocks
+from ..text.cutting import BLOCK, cut_blocks
 from .chat import ChatFormat, Message, Rendered
 from .decoding import too_long
-from .reply import Task
+from .reply import TokenizedRequest
 
 MAX_PROMPT_CHARACTERS = 2_000_000
 _CUT_TOKENS = 16  # the most that a cut between two blocks adds to the count
@@ -45,30 +45,37 @@ class Prompts:
         start, count = max((cut for cut in cuts if cut[1] < droppable), default=(0, 0))
         return self._tokenizer.with_one_bos(ids[:count] + self._encode_part(prompt, start, len(prompt.text)))
 
-    def _task(self, ids: list[int], options: GenerateOptions, **traits: Any) -> Task:
+    def _request(self, ids: list[int], options: GenerateOptions, **traits: Any) -> TokenizedRequest:
         keep, kept = options.truncate, ids
         if keep is not None and len(ids) > keep:
             kept = [ids[0], *ids[1 - keep :]] if self._tokenizer.adds_bos and keep > 1 else ids[-keep:]
-        return Task([kept], options, truncated=len(ids) - len(kept), **traits)
+        return TokenizedRequest([kept], options, truncated=len(ids) - len(kept), **traits)
 
-    def raw(self, name: str, prompt: Any, options: GenerateOptions, deadline: Deadline) -> Task:
-        check_size(name, len(fields.text(name, prompt)))
+    def raw(self, name: str, prompt: Any, options: GenerateOptions, deadline: Deadline) -> TokenizedRequest:
+        check_size(name, len(checks.text(name, prompt)))
         ids = self._encode(Rendered(prompt, []), options, deadline)
         if not ids:
             raise InputError(f"`{name}` has nothing that this model's tokenizer can read. Send other text.")
         # A prompt that ends in a template's header is written in that template, and ends where the next turn begins.
         ending = prompt.rstrip()
-        headers = tuple(header for known in self._known if ending.endswith(known) for header in known)
-        return self._task(ids, options, headers=headers, echo=prompt if options.return_full_text else "")
+        stop_strings = tuple(header for known in self._known if ending.endswith(known) for header in known)
+        return self._request(ids, options, stop_strings=stop_strings, echo=prompt if options.return_full_text else "")
 
-    def chat(self, name: str, messages: list[Message], options: GenerateOptions, deadline: Deadline) -> Task:
+    def chat(
+        self, name: str, messages: list[Message], options: GenerateOptions, deadline: Deadline
+    ) -> TokenizedRequest:
         check_size(
             name, sum(len(each["content"]) + len(each.get("name", "")) for each in messages) + len(options.system or "")
         )
         prompt, thinking = self._chat.prompt(messages, self._system if options.system is None else options.system)
         ids = self._encode(prompt, options, deadline)
-        return self._task(
-            ids, options, headers=self._chat.headers, header_ids=self._chat.header_ids, chat=True, thinking=thinking
+        return self._request(
+            ids,
+            options,
+            stop_strings=self._chat.stop_strings,
+            stop_ids=self._chat.stop_ids,
+            chat=True,
+            thinking=thinking,
         )
 
 

@@ -14,13 +14,13 @@ from .loops import LoopGuard
 
 
 @dataclass(frozen=True)
-class Task:
+class TokenizedRequest:
     """A prompt, in the parts that are cached apart, and how to treat the reply."""
 
     parts: Sequence[Sequence[int]]
     options: GenerateOptions
-    headers: tuple[str, ...] = ()
-    header_ids: tuple[int, ...] = ()  # control tokens that open the next turn
+    stop_strings: tuple[str, ...] = ()
+    stop_ids: tuple[int, ...] = ()  # control tokens that open the next turn
     chat: bool = False
     thinking: bool = False  # the prompt has opened a <think> block
     trim: bool = False  # drop blank space before the first word
@@ -29,13 +29,15 @@ class Task:
 
 
 class Reply:
-    def __init__(self, tokenizer: Tokenizer, task: Task, prompt: list[int], end_ids: Sequence[int]) -> None:
-        self._tokenizer, self._end_ids, self._trim = tokenizer, end_ids, task.trim
-        self._detokenizer = Detokenizer(tokenizer, [] if task.chat else prompt)
-        self._thoughts = Thoughts(task.thinking) if task.chat else None
-        self._stop_strings = task.options.stop
-        self._stops = Stops(task.options.stop, task.headers)
-        self._guard = LoopGuard() if task.options.stop_on_loop else None
+    def __init__(
+        self, tokenizer: Tokenizer, request: TokenizedRequest, prompt: list[int], end_ids: Sequence[int]
+    ) -> None:
+        self._tokenizer, self._end_ids, self._trim = tokenizer, end_ids, request.trim
+        self._detokenizer = Detokenizer(tokenizer, [] if request.chat else prompt)
+        self._thoughts = Thoughts(request.thinking) if request.chat else None
+        self._asked_stops = request.options.stop
+        self._stops = Stops(request.options.stop, request.stop_strings)
+        self._guard = LoopGuard() if request.options.stop_on_loop else None
         self._held: deque[tuple[str, str]] = deque()  # content and reasoning, for each token that is repeating
         self.tokens: list[Token] = []
         self.finish_reason: FinishReason | None = None
@@ -56,7 +58,7 @@ class Reply:
         self._held.append((self._stops.add(content), reasoning))
         if id_ in self._end_ids:
             self.finish_reason = "eos_token"
-        elif self._stops.matched or (token.special and token.text in self._stop_strings):
+        elif self._stops.matched or (token.special and token.text in self._asked_stops):
             self.finish_reason = "stop_sequence"
         elif self._guard and self._guard.add(id_, text):
             self.finish_reason = "loop"

@@ -25,12 +25,12 @@ SAMPLE_TEXT = (
 _BLOCK = 64
 _FEW_ROWS, _NARROW = 32, 960
 _ROWS_AT_ONCE = 256
-_STEP = torch.tensor(1 / 127)
-_LEAST_STEP = torch.tensor(1e-30)
+_UNIT = torch.tensor(1 / 127)
+_LEAST_SCALE = torch.tensor(1e-30)
 
 
 @functools.cache
-def _mixer(size: int) -> Tensor:
+def _hadamard(size: int) -> Tensor:
     """An orthogonal Hadamard matrix. Random signs keep a constant block from landing on one channel."""
     matrix = torch.ones(1, 1)
     while len(matrix) < size:
@@ -46,9 +46,9 @@ def _largest(rows: Tensor) -> Tensor:
     return torch.maximum(rows.amax(1, keepdim=True), rows.amin(1, keepdim=True).neg_())
 
 
-def _round_rows(weights: Tensor, narrow: bool) -> tuple[Tensor, Tensor]:
+def _round_rows(weights: Tensor, reduce_range: bool) -> tuple[Tensor, Tensor]:
     scales = weights.abs().amax(1) / 127
-    if narrow and weights.shape[1] > 1:
+    if reduce_range and weights.shape[1] > 1:
         pairs = weights[:, :-1:2] + weights[:, 1::2]
         scales = torch.maximum(scales, pairs.abs().amax(1) / 127)  # rounding can add 1 to a pair
     scales = scales.clamp_min(1e-30)
@@ -65,7 +65,7 @@ class Int8Linear(nn.Module):
         self._kernel = kernel
         self.bias = None if bias is None else bias.detach().float().clone()
         self._product: Product
-        self._balance: Tensor
+        self._smoothing: Tensor
         self.weight = torch.empty(0)  # some models ask a layer's weight for its dtype
         self.weight_bytes = 0
 
@@ -75,29 +75,29 @@ class Int8Linear(nn.Module):
         return outputs.view(*inputs.shape[:-1], outputs.shape[-1])
 
     def project(self, rows: Tensor) -> Tensor:
-        outputs, step = self.in_steps(rows)
-        return outputs.mul_(step) if self.bias is None else outputs.mul_(step).add_(self.bias)
+        outputs, scale = self.unscaled(rows)
+        return outputs.mul_(scale) if self.bias is None else outputs.mul_(scale).add_(self.bias)
 
-    def in_steps(self, rows: Tensor) -> tuple[Tensor, Tensor]:
+    def unscaled(self, rows: Tensor) -> tuple[Tensor, Tensor]:
         """The product without the bias, and the factor that each of its rows still needs.
 
         A caller can often fold that factor into its own next step, and save a pass over the outputs.
         """
         if self._read is not None:
             return self.quantize(rows.float()), torch.ones(len(rows), 1)
-        mixed = self._mix(rows * self._balance)
-        step = torch.addcmul(_LEAST_STEP, _largest(mixed), _STEP)
-        return self._product(mixed, step), step
+        rotated = self._rotate(rows * self._smoothing)
+        scale = torch.addcmul(_LEAST_SCALE, _largest(rotated), _UNIT)
+        return self._product(rotated, scale), scale
 
     def absorb(self, gain: Tensor) -> None:
         """From now on, multiplies its inputs by `gain` first, at no cost."""
-        self._balance = self._balance * gain
+        self._smoothing = self._smoothing * gain
 
-    def _mix(self, rows: Tensor) -> Tensor:
+    def _rotate(self, rows: Tensor) -> Tensor:
         shape = rows.shape
         blocks = rows.reshape(-1, self._block)
         # For a handful of blocks MKL sums in another order, so a narrow row alone would differ from one in a batch.
-        return float_product(blocks, self._mixer, many=shape[0] > _FEW_ROWS or shape[1] < _NARROW).view(shape)
+        return float_product(blocks, self._hadamard, many=shape[0] > _FEW_ROWS or shape[1] < _NARROW).view(shape)
 
     def quantize(self, sample: Tensor | None = None) -> Tensor:
         """Returns the sample's exact product. Works on a few rows at a time: no float copy of the layer exists."""
@@ -117,15 +117,15 @@ class Int8Linear(nn.Module):
         # The floors allow for channels that the sample happened to leave quiet.
         inputs_size += inputs_size.median() / 2 + inputs_size.mean() / 1000 + 1e-12
         weights_size += weights_size.mean() / 20 + 1e-12
-        self._balance = (weights_size / inputs_size).sqrt()
+        self._smoothing = (weights_size / inputs_size).sqrt()
         self._block = math.gcd(width, _BLOCK)
-        self._mixer = _mixer(self._block)
-        rounded = [_round_rows(self._mix(block / self._balance), self._kernel.narrow) for block in blocks()]
+        self._hadamard = _hadamard(self._block)
+        rounded = [_round_rows(self._rotate(block / self._smoothing), self._kernel.reduce_range) for block in blocks()]
         weights, scales = (torch.cat(column) for column in zip(*rounded, strict=True))
         del rounded
         self._product = self._kernel.pack(weights, scales)
         self.out_features = len(weights)
-        self.weight_bytes = weights.nbytes + scales.nbytes + self._balance.nbytes
+        self.weight_bytes = weights.nbytes + scales.nbytes + self._smoothing.nbytes
         return torch.cat(outputs, dim=1)
 
 

@@ -33,13 +33,13 @@ class Kernel:
 
     name = "portable"
     # Without VNNI, x86 adds neighbouring products in 16 bits. Such weights must sum to 128 or less.
-    narrow = False
+    reduce_range = False
 
     def pack(self, weights: Tensor, scales: Tensor) -> Product:
         """Takes int8 weights, one row for each output, and the scale of each row."""
 
-        def product(rows: Tensor, step: Tensor) -> Tensor:
-            rows = rows / step
+        def product(rows: Tensor, scale: Tensor) -> Tensor:
+            rows = rows / scale
             return torch.cat([rows @ block.float().T for block in weights.split(256)], dim=1).mul_(scales)
 
         return product
@@ -56,10 +56,10 @@ class OneDnn(Kernel):
         multiply = torch.ops.onednn.qlinear_pointwise.default
         top_bit = torch.tensor(128, dtype=torch.uint8)
 
-        def product(rows: Tensor, step: Tensor) -> Tensor:
+        def product(rows: Tensor, scale: Tensor) -> Tensor:
             # With signed inputs oneDNN falls back to a reference loop. Flipping the top bit adds 128,
             # and is several times faster than torch's cast to unsigned.
-            unsigned = rows.div_(step).round_().to(torch.int8).view(torch.uint8).bitwise_xor_(top_bit)
+            unsigned = rows.div_(scale).round_().to(torch.int8).view(torch.uint8).bitwise_xor_(top_bit)
             result: Tensor = multiply(
                 unsigned, 1.0, 128, packed, scales, zeros, None, 1.0, 0, torch.float32, "none", [], ""
             )
@@ -72,7 +72,7 @@ class Fbgemm(Kernel):
     """AVX2, and small models on VNNI. torch has deprecated these operators: `choose_kernel` tries them first."""
 
     name = "fbgemm"
-    narrow = True
+    reduce_range = True
 
     def pack(self, weights: Tensor, scales: Tensor) -> Product:
         zeros = torch.zeros(len(weights), dtype=torch.long)
@@ -86,7 +86,7 @@ class Fbgemm(Kernel):
             finally:
                 torch.backends.quantized.engine = engine
         multiply = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32.default
-        return lambda rows, step: multiply(rows.div_(step), 1.0, 128, packed)
+        return lambda rows, scale: multiply(rows.div_(scale), 1.0, 128, packed)
 
 
 class Int8Pack(Kernel):
@@ -98,7 +98,7 @@ class Int8Pack(Kernel):
         if weights.shape[0] % 4 or weights.shape[1] % 16:  # the vector code reads whole blocks
             return super().pack(weights, scales)
         ones = torch.ones(len(weights), dtype=torch.bfloat16)
-        return lambda rows, step: torch._weight_int8pack_mm((rows / step).bfloat16(), weights, ones) * scales
+        return lambda rows, scale: torch._weight_int8pack_mm((rows / scale).bfloat16(), weights, ones) * scales
 
 
 KERNELS = {kernel.name: kernel for kernel in (OneDnn(), Fbgemm(), Int8Pack(), Kernel())}
@@ -113,7 +113,7 @@ def preferred_kernels(features: list[str], *, small_products: bool = False) -> l
 
 def fault_of(kernel: Kernel) -> str | None:
     """Why the kernel cannot be used here, if so. Extreme values show up sums that overflow in silence."""
-    weights = torch.full((16, 64), 64 if kernel.narrow else 127, dtype=torch.int8)
+    weights = torch.full((16, 64), 64 if kernel.reduce_range else 127, dtype=torch.int8)
     weights[::2] *= -1
     rows = torch.tensor([[127.0], [-127.0], [3.0]]).repeat(1, 64)
     try:

@@ -29,7 +29,7 @@ def _gpu_dtype(config: Any) -> torch.dtype:
     return torch.bfloat16 if native and compat.stored_dtype(config) == torch.bfloat16 else torch.float16
 
 
-def _bitsandbytes(settings: Settings, cuda: bool, reader: bool) -> BitsAndBytesConfig:
+def _bitsandbytes(settings: Settings, cuda: bool, encoder: bool) -> BitsAndBytesConfig:
     if importlib.util.find_spec("bitsandbytes") is None:
         raise LoadError('bitsandbytes is not installed. Run `pip install bitsandbytes`, or set `quantization` "none".')
     if not cuda and not compat.BITSANDBYTES_ON_CPU:
@@ -39,11 +39,11 @@ def _bitsandbytes(settings: Settings, cuda: bool, reader: bool) -> BitsAndBytesC
     return BitsAndBytesConfig(
         load_in_8bit=True,
         llm_int8_threshold=settings.outlier_threshold,
-        llm_int8_skip_modules=["qa_outputs"] if reader else None,
+        llm_int8_skip_modules=["qa_outputs"] if encoder else None,
     )
 
 
-def plan_precision(settings: Settings, config: Any, *, reader: bool, gguf: bool = False) -> Plan:
+def plan_precision(settings: Settings, config: Any, *, encoder: bool, gguf: bool = False) -> Plan:
     cuda = torch.cuda.is_available()
     arguments: dict[str, Any] = {"device_map": "auto"}
     if not cuda:
@@ -57,9 +57,9 @@ def plan_precision(settings: Settings, config: Any, *, reader: bool, gguf: bool 
             raise LoadError('transformers cannot pass a GGUF file to bitsandbytes. Set `quantization` to "auto".')
         return Plan(arguments | dtype)
     if cuda or settings.quantization == "bitsandbytes":
-        return Plan(arguments | dtype | {"quantization_config": _bitsandbytes(settings, cuda, reader)})
+        return Plan(arguments | dtype | {"quantization_config": _bitsandbytes(settings, cuda, encoder)})
     # An encoder reads a whole window in each pass. A causal model often reads a token or a few.
-    small = not reader and getattr(config, "hidden_size", math.inf) < _WIDE
+    small = not encoder and getattr(config, "hidden_size", math.inf) < _WIDE
     return Plan(arguments | compat.dtype_argument("auto"), choose_kernel(settings.kernel, small_products=small))
 
 

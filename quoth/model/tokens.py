@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..errors import LoadError
-from ..text.windows import BLOCK
+from ..text.cutting import BLOCK
 
 Span = tuple[int, int]
 # Stands before text that continues other text, so that SentencePiece adds no space of its own.

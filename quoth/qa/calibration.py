@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import fields
+from .. import checks
 from ..errors import InputError
 
-Evidence = Mapping[str, float]
+Signals = Mapping[str, float]
 State = NDArray[np.float32]
 # "span" and "none" are log odds from the model. "in_sentence" is the share of the question's terms
 # that stand in the span's sentence. "probe" is a linear reading of a causal model's state.
@@ -28,8 +28,8 @@ def log_odds(probability: float) -> float:
     return math.log(bounded / (1 - bounded))
 
 
-def predict(weights: Mapping[str, float], evidence: Evidence) -> float:
-    total = sum(weight * (1.0 if name == "bias" else evidence[name]) for name, weight in weights.items())
+def predict(weights: Mapping[str, float], signals: Signals) -> float:
+    total = sum(weight * (1.0 if name == "bias" else signals[name]) for name, weight in weights.items())
     return 1 / (1 + math.exp(min(-total, 700)))
 
 
@@ -44,7 +44,7 @@ def same_weights(stored: str | None, fingerprint: str) -> bool:
 
 
 @dataclass(frozen=True)
-class Subject:
+class ModelIdentity:
     """What a fit was made for. `fingerprint` knows the weights wherever they lie; `model` is for people."""
 
     model: str
@@ -52,7 +52,7 @@ class Subject:
     template: str
     precision: str
 
-    def difference(self, loaded: "Subject") -> str | None:
+    def difference(self, loaded: "ModelIdentity") -> str | None:
         if not same_weights(self.fingerprint, loaded.fingerprint):
             return f"it was fitted for another model ({self.model}, weights {self.fingerprint})"
         for name in ("template", "precision"):
@@ -62,10 +62,10 @@ class Subject:
 
 
 @dataclass(frozen=True)
-class Fit:
+class Calibrator:
     """Two logistic models: that the text holds an answer, and that the best span is right if it does."""
 
-    subject: Subject
+    identity: ModelIdentity
     answerable: Mapping[str, float]
     right: Mapping[str, float]
     threshold: float
@@ -79,22 +79,22 @@ class Fit:
 
     def to_dict(self) -> dict[str, Any]:
         values = dataclasses.asdict(self)
-        return {**values.pop("subject"), **values}
+        return {**values.pop("identity"), **values}
 
     @classmethod
-    def parse(cls, name: str, value: Any) -> "Fit":
-        subject = [field.name for field in dataclasses.fields(Subject)]
+    def parse(cls, name: str, value: Any) -> "Calibrator":
+        identity = [field.name for field in dataclasses.fields(ModelIdentity)]
         try:
-            given = fields.mapping(name, value)
-            fields.refuse_unknown(
-                given, [*subject, "answerable", "right", "threshold", "questions", "probe"], f"key of `{name}`"
+            given = checks.mapping(name, value)
+            checks.refuse_unknown(
+                given, [*identity, "answerable", "right", "threshold", "questions", "probe"], f"key of `{name}`"
             )
             return cls(
-                Subject(*(fields.text(f"{name}.{key}", given.get(key)) for key in subject)),
+                ModelIdentity(*(checks.text(f"{name}.{key}", given.get(key)) for key in identity)),
                 _weights(f"{name}.answerable", given.get("answerable")),
                 _weights(f"{name}.right", given.get("right")),
-                fields.number(0, 1)(f"{name}.threshold", given.get("threshold")),
-                fields.integer(1)(f"{name}.questions", given.get("questions")),
+                checks.number(0, 1)(f"{name}.threshold", given.get("threshold")),
+                checks.integer(1)(f"{name}.questions", given.get("questions")),
                 None if given.get("probe") is None else _probe(f"{name}.probe", given["probe"]),
             )
         except InputError as error:
@@ -108,28 +108,28 @@ def pack_probe(weights: NDArray[np.floating]) -> str:
 def _probe(name: str, value: Any) -> str:
     with contextlib.suppress(ValueError, TypeError):
         if np.isfinite(np.frombuffer(base64.b64decode(value, validate=True), "<f4")).all():
-            return fields.text(name, value)
-    raise fields.must_be(name, "numbers in base64", value)
+            return checks.text(name, value)
+    raise checks.must_be(name, "numbers in base64", value)
 
 
 def _weights(name: str, value: Any) -> dict[str, float]:
-    fields.refuse_unknown(fields.mapping(name, value), ("bias", *SIGNALS), f"key of `{name}`")
-    return {key: fields.number(-1e6, 1e6)(f"{name}.{key}", weight) for key, weight in value.items()}
+    checks.refuse_unknown(checks.mapping(name, value), ("bias", *SIGNALS), f"key of `{name}`")
+    return {key: checks.number(-1e6, 1e6)(f"{name}.{key}", weight) for key, weight in value.items()}
 
 
-def choose_fit(own: Fit | None, loaded: Subject) -> tuple[Fit | None, str]:
+def choose_calibrator(own: Calibrator | None, loaded: ModelIdentity) -> tuple[Calibrator | None, str]:
     """The fit to use, and a sentence for `info`. The owner's comes first, then one that ships with Quoth."""
     note = ""
     if own is not None:
-        difference = own.subject.difference(loaded)
+        difference = own.identity.difference(loaded)
         if difference is None:
             return own, f"the owner's fit, on {own.questions} questions"
         note = f"; the owner's fit is not used: {difference}"
     for values in json.loads(resources.files(__package__).joinpath("fits.json").read_bytes()):
-        shipped = Fit.parse("fits.json", values)
-        difference = shipped.subject.difference(loaded)
+        shipped = Calibrator.parse("fits.json", values)
+        difference = shipped.identity.difference(loaded)
         if difference is None:
             return shipped, f"the shipped fit, on {shipped.questions} questions{note}"
-        if same_weights(shipped.subject.fingerprint, loaded.fingerprint):
+        if same_weights(shipped.identity.fingerprint, loaded.fingerprint):
             note += f"; the shipped fit is not used: {difference}"
     return None, f"none: scores are raw probabilities{note}"

@@ -4,7 +4,7 @@ import dataclasses
 
 from ..engine.jobs import Job, Pace
 from ..results import Answer
-from .documents import Document
+from .windows import Document
 
 _STEP = 256  # characters whose edges are found together, so that many near misses cost no more than one
 

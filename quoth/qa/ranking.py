@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from ..engine.jobs import Job, Pace
 from ..options import ALL_WINDOWS
 from ..text.terms import terms
-from .documents import Window
-from .reading import Question
+from .readers.protocol import Question
+from .windows import Window
 
 # What a window costs to read beyond its own tokens: the question and the search.
 _OVERHEAD_TOKENS = 32

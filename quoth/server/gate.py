@@ -8,7 +8,7 @@ import uuid
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from .metrics import Metrics
+from .prometheus import Metrics
 from .replies import Refusal, error_response, log
 
 _OPEN = {(method, path) for method in ("GET", "HEAD") for path in ("/", "/health")}

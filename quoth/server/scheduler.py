@@ -12,8 +12,8 @@ from typing import Any
 
 from torch import Tensor
 
-from ..engine.feeds import Feed
 from ..engine.jobs import Deadline, advance
+from ..engine.sequences import ForwardRequest
 from ..results import Piece
 from ..runtime import Runtime
 from ..wire.calls import Call
@@ -31,12 +31,12 @@ class Ticket:
     deadline: Deadline
     send: Callable[[Piece | Ended], None]  # called in the scheduler's thread
     cancelled: bool = False
-    feed: Feed | None = None  # the pass that it is waiting for
+    request: ForwardRequest | None = None  # the pass that it is waiting for
     queued_at: float = field(default_factory=time.monotonic)  # the wait for a place is not the request's own time
 
 
 class Scheduler:
-    def __init__(self, runtime: Runtime, max_active: int, on_pass: Callable[[list[Feed]], None]) -> None:
+    def __init__(self, runtime: Runtime, max_active: int, on_pass: Callable[[list[ForwardRequest]], None]) -> None:
         self._runtime, self._max_active, self._on_pass = runtime, max_active, on_pass
         self._waiting: list[Ticket] = []
         self.active: list[Ticket] = []
@@ -75,35 +75,35 @@ class Scheduler:
         for ticket in [ticket for ticket in self.active if ticket.cancelled]:
             ticket.call.job.close()
             self._end(ticket, Ended())
-        return [ticket for ticket in self.active if decoding == bool(ticket.feed and ticket.feed.stepwise)]
+        return [ticket for ticket in self.active if decoding == bool(ticket.request and ticket.request.is_decode)]
 
     def _decode(self) -> None:
         tickets = self._live(decoding=True)
-        for group in [tickets] if tickets and self._runtime.shares_passes else [[ticket] for ticket in tickets]:
-            self._run_pass(group)
+        for group in [tickets] if tickets and self._runtime.can_batch else [[ticket] for ticket in tickets]:
+            self._forward(group)
 
     def _serve_one_other(self) -> None:
         for ticket in self._live(decoding=False)[:1]:
             self.active.remove(ticket)
             self.active.append(ticket)
-            if ticket.feed is None:
+            if ticket.request is None:
                 self._resume(ticket, None)
-            if ticket.feed is not None:
-                self._run_pass([ticket])
+            if ticket.request is not None:
+                self._forward([ticket])
 
-    def _run_pass(self, tickets: list[Ticket]) -> None:
-        feeds = [ticket.feed for ticket in tickets if ticket.feed is not None]
-        lengths = [feed.thread.trunk for feed in feeds]
+    def _forward(self, tickets: list[Ticket]) -> None:
+        requests = [ticket.request for ticket in tickets if ticket.request is not None]
+        lengths = [request.sequence.trunk for request in requests]
         try:
-            replies: list[Tensor | Exception] = [*self._runtime.run_pass(feeds)]
-            self._on_pass(feeds)
+            replies: list[Tensor | Exception] = [*self._runtime.forward(requests)]
+            self._on_pass(requests)
         except Exception as error:
             replies = [error] if len(tickets) == 1 else []
         if not replies:
             # Whose fault it was shows when each tries alone.
-            for ticket, feed, length in zip(tickets, feeds, lengths, strict=True):
-                feed.thread.rewind(length)
-                self._run_pass([ticket])
+            for ticket, request, length in zip(tickets, requests, lengths, strict=True):
+                request.sequence.rewind(length)
+                self._forward([ticket])
         for ticket, reply in zip(tickets, replies, strict=False):
             self._resume(ticket, reply)
 
@@ -114,7 +114,7 @@ class Scheduler:
                 if ticket.call.events is not None:
                     ticket.send(step)
                 step = advance(ticket.call.job, None)
-            ticket.feed = step
+            ticket.request = step
             if step is None:
                 # Work on text drops the GIL often and takes it straight back, which can starve the event loop.
                 time.sleep(1e-4)
@@ -125,5 +125,5 @@ class Scheduler:
 
     def _end(self, ticket: Ticket, ending: Ended) -> None:
         self.active.remove(ticket)
-        ticket.feed = None
+        ticket.request = None
         ticket.send(ending)

@@ -3,16 +3,16 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from .. import fields
-from ..fields import Schema
+from .. import checks
+from ..checks import Schema
 from ..generation.chat import ECHOED_KEYS, MAX_MESSAGES, PART_TYPES, ROLES
 from ..generation.prompts import MAX_PROMPT_CHARACTERS
 from ..options import ALIASES, ANSWER_CHECKS, GENERATE_CHECKS, ONLY_FOR_WRITING
-from ..qa.documents import MAX_CHARACTERS, MAX_DOCUMENTS, MAX_QUESTIONS
+from ..qa.windows import MAX_CHARACTERS, MAX_DOCUMENTS, MAX_QUESTIONS
 from ..wire import openai
 from ..wire.platform import MAX_BATCH, PARAMETER_KEYS
 
-_NULL, _STRING, _TEXT, _FLAG = {"type": "null"}, fields.string.schema, fields.text.schema, fields.boolean.schema
+_NULL, _STRING, _TEXT, _FLAG = {"type": "null"}, checks.string.schema, checks.text.schema, checks.boolean.schema
 _FALSE = {"const": False}
 
 
@@ -33,8 +33,8 @@ def _object(required: Mapping[str, Schema], /, **optional: Schema) -> Schema:
     return {"type": "object", "properties": properties, "required": list(required), "additionalProperties": False}
 
 
-def _parameters(checks: Mapping[str, fields.Rule[Any]], refused: Collection[str] = ()) -> dict[str, Schema]:
-    schemas = {name: _NULL if name in refused else check.schema for name, check in checks.items()}
+def _parameters(rules: Mapping[str, checks.Rule[Any]], refused: Collection[str] = ()) -> dict[str, Schema]:
+    schemas = {name: _NULL if name in refused else check.schema for name, check in rules.items()}
     return schemas | {alias: schemas[name] for alias, name in ALIASES.items() if name in schemas}
 
 

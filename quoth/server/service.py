@@ -17,7 +17,7 @@ from ..runtime import Runtime
 from ..wire.calls import Call
 from .bodies import read_body
 from .limits import Limits
-from .metrics import Metrics
+from .prometheus import Metrics
 from .replies import RETRY_SOON, Refusal, as_refusal, error_body, json_response, overloaded
 from .scheduler import Ended, Scheduler, Ticket
 

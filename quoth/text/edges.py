@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import regex
 
-from ..fields import INVISIBLE
+from ..checks import INVISIBLE
 
 _GRAPHEME = regex.compile(r"\X")
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Bopomofo}\p{Yi}\p{Tibetan}\p{Line_Break=SA}\u30fc\uff70"

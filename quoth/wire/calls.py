@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from .. import fields
+from .. import checks
 from ..engine.jobs import Job, T
 from ..results import Generation, Piece
 
@@ -24,11 +24,11 @@ def shaped(job: Job[T], shape: Callable[[T], Any]) -> Job[Any]:
 
 
 def parameters_of(body: Mapping[str, Any]) -> dict[str, Any]:
-    return {} if body.get("parameters") is None else dict(fields.mapping("parameters", body["parameters"]))
+    return {} if body.get("parameters") is None else dict(checks.mapping("parameters", body["parameters"]))
 
 
 def flag(name: str, value: Any) -> bool:
-    return value is not None and fields.boolean(name, value)
+    return value is not None and checks.boolean(name, value)
 
 
 def finish_fields(result: Generation, names: Mapping[str, str]) -> Json:

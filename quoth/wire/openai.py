@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Mapping
 from typing import Any
 
-from .. import __version__, fields
+from .. import __version__, checks
 from ..engine.jobs import Deadline, Job
 from ..errors import InputError
 from ..generation.prompts import check_size
@@ -24,22 +24,22 @@ LABELS = (
 )
 _NO_TOOLS = "Quoth does not call tools"
 LACKING = {
-    "n": fields.only("Quoth writes one reply", 1),
-    "logprobs": fields.only("log probabilities come with `details` in TGI's shape", False, 0),
-    "top_logprobs": fields.only("Quoth reports the chosen tokens only", 0),
-    "logit_bias": fields.only("Quoth does not bias tokens", {}, []),
-    **dict.fromkeys(("tools", "functions"), fields.only(_NO_TOOLS, [])),
-    **dict.fromkeys(("tool_choice", "function_call"), fields.only(_NO_TOOLS, "none", "auto")),
-    "web_search_options": fields.only(_NO_TOOLS),
-    "response_format": fields.only("Quoth writes plain text", {"type": "text"}),
-    "modalities": fields.only("Quoth writes plain text", ["text"], []),
-    "audio": fields.only("Quoth writes plain text"),
-    "reasoning_effort": fields.only("the model decides how much it thinks", "medium", "none"),
-    "verbosity": fields.only("the model decides how much it says", "medium"),
-    "moderation": fields.only("Quoth does not filter text"),
-    "suffix": fields.only("Quoth does not fill in the middle", ""),
-    "store": fields.only("Quoth stores nothing", False),
-    "details": fields.only("OpenAI's shape has no place for them", False),
+    "n": checks.only("Quoth writes one reply", 1),
+    "logprobs": checks.only("log probabilities come with `details` in TGI's shape", False, 0),
+    "top_logprobs": checks.only("Quoth reports the chosen tokens only", 0),
+    "logit_bias": checks.only("Quoth does not bias tokens", {}, []),
+    **dict.fromkeys(("tools", "functions"), checks.only(_NO_TOOLS, [])),
+    **dict.fromkeys(("tool_choice", "function_call"), checks.only(_NO_TOOLS, "none", "auto")),
+    "web_search_options": checks.only(_NO_TOOLS),
+    "response_format": checks.only("Quoth writes plain text", {"type": "text"}),
+    "modalities": checks.only("Quoth writes plain text", ["text"], []),
+    "audio": checks.only("Quoth writes plain text"),
+    "reasoning_effort": checks.only("the model decides how much it thinks", "medium", "none"),
+    "verbosity": checks.only("the model decides how much it says", "medium"),
+    "moderation": checks.only("Quoth does not filter text"),
+    "suffix": checks.only("Quoth does not fill in the middle", ""),
+    "store": checks.only("Quoth stores nothing", False),
+    "details": checks.only("OpenAI's shape has no place for them", False),
 }
 # Tools may be offered along with the order to call none.
 TOOL_CHOICES = {"tools": "tool_choice", "functions": "function_call"}
@@ -56,7 +56,7 @@ def _parameters(body: Mapping[str, Any], prompt_key: str) -> dict[str, Any]:
         if name in given:
             refuse(name, given.pop(name))
     if "max_completion_tokens" in given:
-        fields.integer(1)("max_completion_tokens", given["max_completion_tokens"])
+        checks.integer(1)("max_completion_tokens", given["max_completion_tokens"])
     renamed = {main: given.pop(name) for name, main in RENAMED.items() if name in given}
     return merge(merge(parameters_of(body), given), renamed)
 
@@ -76,8 +76,8 @@ class _Shapes:
             "model": model,
             "system_fingerprint": f"quoth-{__version__}",
         }
-        options = {} if body.get("stream_options") is None else fields.mapping("stream_options", body["stream_options"])
-        fields.refuse_unknown(options, STREAM_OPTIONS, "key of `stream_options`")
+        options = {} if body.get("stream_options") is None else checks.mapping("stream_options", body["stream_options"])
+        checks.refuse_unknown(options, STREAM_OPTIONS, "key of `stream_options`")
         self._streams_usage = flag("stream_options.include_usage", options.get("include_usage"))
 
     def _shape(self, kind: str, choices: list[Json]) -> Json:
@@ -112,7 +112,7 @@ def _prompts(value: Any) -> dict[str, Any]:
     """Each prompt under the name that an error should call it."""
     if not isinstance(value, list):
         return {"prompt": value}
-    prompts = fields.items("prompt", value, MAX_PROMPTS)
+    prompts = checks.items("prompt", value, MAX_PROMPTS)
     if not all(isinstance(prompt, str) for prompt in prompts):
         raise InputError("`prompt` must be text, or a list of texts. Token ids are not taken: send their text.")
     check_size("prompt", sum(map(len, prompts)))
@@ -127,7 +127,7 @@ def _in_turn(jobs: list[Job[Generation]]) -> Job[list[Generation]]:
 
 
 def completion_call(runtime: Runtime, data: Any, deadline: Deadline, *, chat: bool) -> Call:
-    body, key = fields.mapping("body", data), "messages" if chat else "prompt"
+    body, key = checks.mapping("body", data), "messages" if chat else "prompt"
     given, parameters = body.get(key), _parameters(body, key)
     if body.get("reasoning_effort") == "none" and runtime.causal.chat.thinks:
         raise InputError('`reasoning_effort` is "none", but this model\'s thinking cannot be turned off. Leave it out.')

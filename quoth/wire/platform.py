@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-from .. import fields
+from .. import checks
 from ..engine.jobs import Deadline, Job
 from ..errors import InputError, QuothError
 from ..options import AnswerOptions, merge
-from ..qa.answering import Outcome
-from ..qa.documents import name_questions, parse_documents
+from ..qa.pipeline import Outcome
+from ..qa.windows import name_questions, parse_documents
 from ..runtime import Runtime
 from . import tgi
 from .calls import Call, flag, parameters_of, shaped
@@ -39,7 +39,7 @@ def _question_call(
 ) -> Call:
     if "role" in inputs:
         raise InputError("A message with a `role` belongs in a list under `inputs` in which every item has one.")
-    fields.refuse_unknown(inputs, _QUESTION_KEYS, "key of `inputs`")
+    checks.refuse_unknown(inputs, _QUESTION_KEYS, "key of `inputs`")
     options = runtime.settings.parameters.for_answering(parameters)
     several = inputs.get("questions") is not None
     if several and inputs.get("question") is not None:
@@ -49,7 +49,7 @@ def _question_call(
     questions = (
         name_questions(inputs["questions"])
         if several
-        else {"question": fields.text("question", inputs.get("question"))}
+        else {"question": checks.text("question", inputs.get("question"))}
     )
     documents = parse_documents(inputs.get("context"), inputs.get("documents"))
 
@@ -59,15 +59,17 @@ def _question_call(
         shapes = [_answer_shape(outcome, options) for outcome in outcomes]
         return shapes if several else shapes[0]
 
-    return Call(shaped(runtime.answerer.answer(questions, documents, options, deadline), shape), asks=True)
+    return Call(shaped(runtime.pipeline.answer(questions, documents, options, deadline), shape), asks=True)
 
 
 def generation_call(
     runtime: Runtime, inputs: Any, parameters: Mapping[str, Any], deadline: Deadline, *, stream: bool, listed: bool
 ) -> Call:
-    task = (runtime.chat_task if _is_chat(inputs) else runtime.raw_task)("inputs", inputs, parameters, deadline)
-    job = shaped(runtime.write(task, deadline), lambda result: tgi.reply(result, task.options))
-    return Call(shaped(job, lambda reply: [reply]) if listed else job, tgi.events(task.options) if stream else None)
+    request = (runtime.chat_request if _is_chat(inputs) else runtime.raw_request)(
+        "inputs", inputs, parameters, deadline
+    )
+    job = shaped(runtime.write(request, deadline), lambda result: tgi.reply(result, request.options))
+    return Call(shaped(job, lambda reply: [reply]) if listed else job, tgi.events(request.options) if stream else None)
 
 
 def _single_call(
@@ -76,7 +78,7 @@ def _single_call(
     if isinstance(inputs, str) or _is_chat(inputs):
         return generation_call(runtime, inputs, parameters, deadline, stream=stream, listed=True)
     if not isinstance(inputs, Mapping):
-        raise InputError(f"`inputs` is {'missing' if inputs is None else fields.describe(inputs)}. {_SHAPES}")
+        raise InputError(f"`inputs` is {'missing' if inputs is None else checks.describe(inputs)}. {_SHAPES}")
     if stream:
         raise InputError("`stream` is for generation and chat: an answer comes whole. Leave it out.")
     return _question_call(runtime, inputs, parameters, deadline)
@@ -95,7 +97,7 @@ def _batch(runtime: Runtime, items: list[Any], parameters: Mapping[str, Any], de
 
 
 def _batch_call(runtime: Runtime, inputs: list[Any], parameters: Mapping[str, Any], deadline: Deadline) -> Call:
-    items = fields.items("inputs", inputs, MAX_BATCH)
+    items = checks.items("inputs", inputs, MAX_BATCH)
     # A bad parameter is the whole request's fault, not an item's.
     if any(isinstance(item, Mapping) for item in items):
         runtime.settings.parameters.for_answering(parameters)
@@ -106,7 +108,7 @@ def _batch_call(runtime: Runtime, inputs: list[Any], parameters: Mapping[str, An
 
 def split_body(body: Mapping[str, Any]) -> tuple[Any, dict[str, Any], bool]:
     """The inputs, the parameters from wherever they stand, and whether to stream."""
-    fields.refuse_unknown(body, _BODY_KEYS, "key of the request (parameters go under `parameters`)")
+    checks.refuse_unknown(body, _BODY_KEYS, "key of the request (parameters go under `parameters`)")
     parameters = merge(parameters_of(body), {name: body[name] for name in PARAMETER_KEYS if name in body})
     stream = flag("stream", body.get("stream")) | flag("stream", parameters.pop("stream", None))
     inputs, beside = body.get("inputs"), {name: body[name] for name in _QUESTION_KEYS if body.get(name) is not None}
@@ -117,7 +119,7 @@ def split_body(body: Mapping[str, Any]) -> tuple[Any, dict[str, Any], bool]:
 
 def platform_call(runtime: Runtime, data: Any, deadline: Deadline) -> Call:
     if not isinstance(data, Mapping):
-        raise InputError(f"The request must be a JSON object, but it is {fields.describe(data)}. {_SHAPES}")
+        raise InputError(f"The request must be a JSON object, but it is {checks.describe(data)}. {_SHAPES}")
     if "messages" in data:
         # The platform's default runtime demands an `inputs` key, so an empty one may come along.
         if data.get("inputs") not in (None, ""):
@@ -133,7 +135,7 @@ def platform_call(runtime: Runtime, data: Any, deadline: Deadline) -> Call:
 
 def tgi_call(runtime: Runtime, data: Any, deadline: Deadline, *, stream: bool) -> Call:
     """TGI's own routes, where the route decides whether to stream and the reply has no list around it."""
-    inputs, parameters, asked = split_body(fields.mapping("body", data))
+    inputs, parameters, asked = split_body(checks.mapping("body", data))
     if isinstance(inputs, Mapping):
         raise InputError("`inputs` must be a prompt on this route. Send questions to `POST /`.")
     if asked and not stream:
@@ -143,5 +145,5 @@ def tgi_call(runtime: Runtime, data: Any, deadline: Deadline, *, stream: bool) -
 
 def turn_call(runtime: Runtime, text: Any, parameters: Mapping[str, Any], deadline: Deadline) -> Call:
     """One chat turn. The job returns the `Generation` itself."""
-    messages = [{"role": "user", "content": fields.text("user_input", text)}]
+    messages = [{"role": "user", "content": checks.text("user_input", text)}]
     return Call(runtime.reply("user_input", messages, parameters, deadline, chat=True))

@@ -68,8 +68,8 @@ def _time_reuse(ours: Worker, questions: list[str], ids: list[int], tokenizer: A
         seconds["twenty"]["one"].append(ours.time("answer", questions[number], one))
         seconds["twenty"]["twenty"].append(ours.time("answer_each", questions[:20], many))
         quote = ids[number * 60 : number * 60 + 60]
-        for name, drafts in (("off", False), ("on", True)):
-            seconds["drafting"][name].append(ours.time("write", quote + quote[:8], NEW_TOKENS, drafts))
+        for name, speculates in (("off", False), ("on", True)):
+            seconds["drafting"][name].append(ours.time("write", quote + quote[:8], NEW_TOKENS, speculates))
     return seconds
 
 
@@ -85,7 +85,7 @@ def compare(
         "fp32 transformers": Float32,
         "CTranslate2": CTranslate2,
     }
-    default = plan_precision(Settings(), AutoConfig.from_pretrained(model), reader=False).kernel
+    default = plan_precision(Settings(), AutoConfig.from_pretrained(model), encoder=False).kernel
     for name in preferred_kernels(instruction_sets())[:-1]:
         if default is not KERNELS[name]:
             engines[f"Quoth, {name}"] = functools.partial(Ours, kernel=name)

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from quoth.qa.templates import named_template
+from quoth.qa.readers.templates import named_template
 
 ANSWER_TOKENS = 64
 
@@ -55,23 +55,23 @@ class Ours(Engine):
     def answer_each(self, questions: list[str], context: str, **parameters: Any) -> None:
         self.model.answer_each(questions, context, **parameters)
 
-    def write(self, ids: list[int], count: int, drafts: bool = False) -> None:
+    def write(self, ids: list[int], count: int, speculates: bool = False) -> None:
         """Without drafting unless asked, so that the rate does not depend on what the text happens to repeat."""
         from quoth.engine.jobs import Deadline, finish
-        from quoth.generation.decoding import Writer
-        from quoth.generation.reply import Task
+        from quoth.generation.decoding import TextGenerator
+        from quoth.generation.reply import TokenizedRequest
         from quoth.options import GenerateOptions
 
-        writer = Writer(self.runtime.causal.model, end_ids=())
-        writer.drafts = drafts
-        task = Task([ids], GenerateOptions(max_new_tokens=count, stop_on_loop=False))
-        finish(writer.write(task, Deadline(None)), self.runtime.run_pass)
+        generator = TextGenerator(self.runtime.causal.model, end_ids=())
+        generator.speculates = speculates
+        request = TokenizedRequest([ids], GenerateOptions(max_new_tokens=count, stop_on_loop=False))
+        finish(generator.generate(request, Deadline(None)), self.runtime.forward)
 
     def perplexity(self, texts: list[list[int]]) -> float:
-        from quoth.engine.feeds import Feed, Thread
+        from quoth.engine.sequences import ForwardRequest, TokenSequence
 
-        feeds = [Feed(Thread(), ids, list(range(len(ids) - 1))) for ids in texts]
-        return _perplexity([self.runtime.run_pass([feeds.pop(0)])[0] for _ in texts], texts)
+        batch = [ForwardRequest(TokenSequence(), ids, list(range(len(ids) - 1))) for ids in texts]
+        return _perplexity([self.runtime.forward([batch.pop(0)])[0] for _ in texts], texts)
 
 
 def _perplexity(logits: list[Any], texts: list[list[int]]) -> float:

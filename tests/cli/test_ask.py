@@ -15,7 +15,7 @@ from support.samples import LIGHT, ROOT, SMALL, WHO, filler
 from support.tiny import write_settings
 
 from quoth import InputError
-from quoth.files.reading import parse_file
+from quoth.files.parsing import parse_file
 
 TEXT = "Café “Nord” costs 9 €.\nIt was designed by Zoë Müller."
 

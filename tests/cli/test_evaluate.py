@@ -15,8 +15,8 @@ from quoth.evaluation import metrics
 from quoth.evaluation.data import Example
 from quoth.evaluation.fitting import fit_trials
 from quoth.evaluation.trials import Trial
-from quoth.qa.calibration import Fit, Subject, predict
-from quoth.qa.verdict import Verdict
+from quoth.qa.calibration import Calibrator, ModelIdentity, predict
+from quoth.qa.selection import Prediction
 
 
 def write_squad(labels, copies=1):
@@ -73,16 +73,18 @@ def test_a_fit_recovers_the_true_chances():
     random, trials = np.random.default_rng(0), []
     for span, none in random.normal(0, 2, (3000, 2)):
         answerable, right = random.random(2) < 1 / (1 + np.exp([none - 1, -span]))
-        verdict = Verdict(
+        prediction = Prediction(
             [Answer("", 0, 0, 0)], "yes" if right else "no", {"span": span, "none": none, "in_sentence": 0}
         )
-        trials.append(Trial(Example("", "", "", ("yes",) if answerable else ()), verdict, 0))
-    fit, evidence = (
-        fit_trials(trials, Subject("m", "f", "t", "p")),
+        trials.append(Trial(Example("", "", "", ("yes",) if answerable else ()), prediction, 0))
+    calibrator, signals = (
+        fit_trials(trials, ModelIdentity("m", "f", "t", "p")),
         {"span": 2.2, "none": 1, "in_sentence": 0, "probe": 0},
     )
-    assert (predict(fit.right, evidence), predict(fit.answerable, evidence)) == pytest.approx((0.9, 0.5), abs=0.04)
-    assert 0.1 < fit.threshold < 0.5
+    assert (predict(calibrator.right, signals), predict(calibrator.answerable, signals)) == pytest.approx(
+        (0.9, 0.5), abs=0.04
+    )
+    assert 0.1 < calibrator.threshold < 0.5
 
 
 def test_a_fit_is_saved_and_used_only_for_what_it_was_made_for(tiny):
@@ -120,10 +122,12 @@ def test_a_probe_learns_from_states_and_earns_no_trust_from_noise():
         for number in range(200):
             state = random.normal(size=256).astype(np.float32)
             state[:8] += strength * (number % 2)
-            verdict = Verdict([Answer("", 0, 0, 0)], "yes", {"span": 0, "none": 0, "in_sentence": 0}, state)
-            trials.append(Trial(Example(f"article {number // 40}", "", "", ("yes",) * (number % 2)), verdict, 0))
-        fit = Fit.parse("calibration", fit_trials(trials, Subject("m", "f", "t", "p")).to_dict())
-        readings = [{**verdict.evidence, "probe": fit.read_state(trial.verdict.state)} for trial in trials[1::2]]
-        return np.mean([predict(fit.answerable, evidence) for evidence in readings])
+            prediction = Prediction([Answer("", 0, 0, 0)], "yes", {"span": 0, "none": 0, "in_sentence": 0}, state)
+            trials.append(Trial(Example(f"article {number // 40}", "", "", ("yes",) * (number % 2)), prediction, 0))
+        calibrator = Calibrator.parse("calibration", fit_trials(trials, ModelIdentity("m", "f", "t", "p")).to_dict())
+        readings = [
+            {**prediction.signals, "probe": calibrator.read_state(trial.prediction.state)} for trial in trials[1::2]
+        ]
+        return np.mean([predict(calibrator.answerable, signals) for signals in readings])
 
     assert fitted(0) < 0.65 and fitted(2) > 0.9

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from quoth import InputError
-from quoth.files.results import Results, key_of
+from quoth.files.resuming import Results, key_of
 
 NAMES = ["r.csv", "r.jsonl"]
 texts = st.lists(st.text("'=-@\"é,;\r\n a\\", min_size=1, max_size=8), min_size=1, max_size=5)

@@ -10,8 +10,8 @@ from support.stub import Spy, script
 
 from quoth import InputError, Quoth
 from quoth.model import compat
-from quoth.qa.documents import MAX_CHARACTERS, MAX_DOCUMENTS, MAX_QUESTIONS
-from quoth.text.windows import cut_windows
+from quoth.qa.windows import MAX_CHARACTERS, MAX_DOCUMENTS, MAX_QUESTIONS
+from quoth.text.cutting import cut_windows
 
 QUESTIONS = [WHO, "When was it built?", "How tall is it?"]
 
@@ -120,7 +120,7 @@ def test_a_causal_model_reads_the_context_once(tiny, architecture):
     model, questions = Quoth(tiny(architecture), quantization="none", cache_mb=0), QUESTIONS * 10
     with Spy(model) as spy:
         together = model.answer_each(questions, LIGHT)
-    trunk = [token for feeds in spy.passes for feed in feeds if feed.parents is None for token in feed.tokens]
+    trunk = [token for batch in spy.passes for request in batch if request.parents is None for token in request.tokens]
     assert spy.model.tokenizer.decode(trunk).count("Harbour") == 1
     for question, answer in zip(questions[-3:], together[-3:], strict=True):
         alone = model.answer(question, LIGHT)
@@ -138,7 +138,7 @@ def test_questions_never_share_a_pass_when_bitsandbytes_picks_outliers(tiny, thr
     model = Quoth(tiny(), quantization="bitsandbytes", outlier_threshold=threshold)
     with Spy(model) as spy:
         together = model.answer_each(QUESTIONS, LIGHT)
-    texts = [spy.model.tokenizer.decode(feeds[0].tokens) for feeds in spy.passes]
+    texts = [spy.model.tokenizer.decode(batch[0].tokens) for batch in spy.passes]
     assert any(text.count("?") > 1 for text in texts) == shared
     assert shared or together == [model.answer(question, LIGHT) for question in QUESTIONS]
 

@@ -220,8 +220,8 @@ def test_drafting_saves_passes_and_changes_nothing(real):
     handler = real(MEDIUM)
     request = {"inputs": f"{LIGHT}\nAgain, word for word: The Harbour Light", "parameters": {"max_new_tokens": 24}}
     replies, passes = [], []
-    for drafts in (False, True):
-        handler._runtime.causal.writer.drafts = drafts
+    for speculates in (False, True):
+        handler._runtime.causal.generator.speculates = speculates
         with Spy(handler) as spy:
             replies.append(handler(request))
         passes.append(len(spy.passes))

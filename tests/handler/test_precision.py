@@ -13,7 +13,7 @@ from support.stub import Spy
 from transformers import AutoModelForCausalLM, LlamaConfig
 
 from quoth import LoadError, Quoth
-from quoth.engine.feeds import Feed, Thread
+from quoth.engine.sequences import ForwardRequest, TokenSequence
 from quoth.model import cpu, kernels
 from quoth.model.int8 import Int8Linear
 from quoth.model.precision import plan_precision
@@ -25,7 +25,7 @@ WORKING = [name for name, kernel in kernels.KERNELS.items() if kernels.fault_of(
 def log_probabilities(model, text):
     causal = model._runtime.causal.model
     ids = causal.tokenizer.encode(text).ids
-    return causal.run_pass([Feed(Thread(), ids, list(range(len(ids))))])[0].log_softmax(-1)
+    return causal.forward([ForwardRequest(TokenSequence(), ids, list(range(len(ids))))])[0].log_softmax(-1)
 
 
 def divergence(exact, rounded):
@@ -88,7 +88,7 @@ def test_the_kernel_for_each_class_of_cpu(features, first):
 
 
 @pytest.mark.parametrize(
-    ("width", "reader", "amx", "expected"),
+    ("width", "encoder", "amx", "expected"),
     [
         (960, False, [], "fbgemm"),
         (2048, False, [], "onednn"),
@@ -96,11 +96,11 @@ def test_the_kernel_for_each_class_of_cpu(features, first):
         (960, False, ["amx_tile"], "onednn"),
     ],
 )
-def test_only_a_narrow_causal_model_prefers_cheap_calls(monkeypatch, width, reader, amx, expected):
+def test_only_a_narrow_causal_model_prefers_cheap_calls(monkeypatch, width, encoder, amx, expected):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     monkeypatch.setattr(kernels, "instruction_sets", lambda: ["avx2", "avx512_vnni", *amx])
     monkeypatch.setattr(kernels, "fault_of", lambda kernel: None)
-    assert plan_precision(Settings(), LlamaConfig(hidden_size=width), reader=reader).kernel.name == expected
+    assert plan_precision(Settings(), LlamaConfig(hidden_size=width), encoder=encoder).kernel.name == expected
 
 
 def test_a_kernel_that_torch_has_dropped_is_passed_over(monkeypatch):
@@ -116,14 +116,14 @@ def test_what_a_gpu_is_asked_for(monkeypatch, native_bfloat16, dtype):
     config = LlamaConfig.from_pretrained(SMALL)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda including_emulation: native_bfloat16)
-    plan = plan_precision(Settings(), config, reader=True)
+    plan = plan_precision(Settings(), config, encoder=True)
     wanted = plan.arguments.pop("quantization_config")
     assert (wanted.load_in_8bit, wanted.llm_int8_threshold, wanted.llm_int8_skip_modules) == (True, 6, ["qa_outputs"])
     assert (plan.kernel, list(plan.arguments.values())) == (None, ["auto", dtype])
-    assert "quantization_config" not in plan_precision(Settings(quantization="none"), config, reader=False).arguments
-    assert "quantization_config" not in plan_precision(Settings(), config, reader=False, gguf=True).arguments
+    assert "quantization_config" not in plan_precision(Settings(quantization="none"), config, encoder=False).arguments
+    assert "quantization_config" not in plan_precision(Settings(), config, encoder=False, gguf=True).arguments
     config.quantization_config = {"quant_method": "awq"}
-    assert "quantization_config" not in plan_precision(Settings(), config, reader=False).arguments
+    assert "quantization_config" not in plan_precision(Settings(), config, encoder=False).arguments
 
 
 @pytest.mark.parametrize(
@@ -150,13 +150,15 @@ def test_nothing_is_read_twice_and_the_cache_keeps_its_bound(tiny):
     first = model.answer(WHO, LIGHT)
     with Spy(model) as spy:
         assert model.answer(WHO, LIGHT) == first
-        assert all(feed.wanted for feeds in spy.passes for feed in feeds)
+        assert all(request.wanted for batch in spy.passes for request in batch)
         for number in range(16):
             model.answer(WHO, f"{number} {filler(12)}")
             assert 0 < spy.model.prefixes.size <= 2**20
         spy.passes.clear()
         assert model.answer(WHO, LIGHT) == first
-    read = spy.model.tokenizer.decode([token for (feed,) in spy.passes if not feed.wanted for token in feed.tokens])
+    read = spy.model.tokenizer.decode(
+        [token for (request,) in spy.passes if not request.wanted for token in request.tokens]
+    )
     assert "Harbour" in read and "Varn Canal" not in read
 
 
@@ -165,7 +167,7 @@ def test_every_runner_reports_the_same_middle_state(tiny, architecture, quantiza
     folder = tiny(architecture, num_hidden_layers=4)
     causal = Quoth(folder, quantization=quantization)._runtime.causal.model
     ids, states = causal.tokenizer.encode(LIGHT).ids, []
-    causal.run_pass([Feed(Thread(), ids, [len(ids) - 1], states=states)])
+    causal.forward([ForwardRequest(TokenSequence(), ids, [len(ids) - 1], states=states)])
     expected = AutoModelForCausalLM.from_pretrained(folder)(
         torch.tensor([ids]), output_hidden_states=True
     ).hidden_states[2]

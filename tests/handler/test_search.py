@@ -15,7 +15,7 @@ from support.tiny import ARCHITECTURES
 from transformers import AutoModelForCausalLM
 
 from quoth import Quoth
-from quoth.fields import is_blank
+from quoth.checks import is_blank
 from quoth.text.edges import find_edges
 
 AWKWARD = [
@@ -147,5 +147,5 @@ def test_no_control_token_comes_from_users_text(tiny, kind, template):
         with Spy(model) as spy:
             json.dumps(model.answer(text, text).to_dict())
         fed.append([token for token in spy.tokens if token in tokenizer.control_ids])
-        assert tokenizer.decode(spy.passes[-1][0].thread.tokens).count(text) >= 2
+        assert tokenizer.decode(spy.passes[-1][0].sequence.tokens).count(text) >= 2
     assert fed[0] == fed[1]

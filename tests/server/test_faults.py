@@ -29,7 +29,7 @@ LONG = {"inputs": "Hi", "parameters": {"max_new_tokens": 2000, "stop_on_loop": F
 @pytest.fixture
 def handler(tiny):
     loaded = EndpointHandler(tiny(length=4096))
-    loaded._runtime.causal.writer.end_ids = ()  # so that a generation lasts as long as the test says
+    loaded._runtime.causal.generator.end_ids = ()  # so that a generation lasts as long as the test says
     return loaded
 
 
@@ -100,9 +100,9 @@ def test_a_client_that_leaves_frees_the_model_within_a_step(handler, stream):
 
 def test_running_out_of_memory_in_a_shared_pass_fails_one_request(handler):
     class Greedy(Paced):
-        def run(self, feeds):
-            logits = super().run(feeds)
-            if any(feed.thread.tokens[:6] == doomed and feed.thread.trunk > 24 for feed in feeds):
+        def run(self, batch):
+            logits = super().run(batch)
+            if any(request.sequence.tokens[:6] == doomed and request.sequence.trunk > 24 for request in batch):
                 raise torch.OutOfMemoryError
             return logits
 

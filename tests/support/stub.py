@@ -14,19 +14,19 @@ class Script:
         self.tokens, self.size, self.eos = tokens, tokenizer.size, tokenizer.pretrained.eos_token_id
         self.prompts, self.passes = [], 0
 
-    def run(self, feeds):
+    def run(self, batch):
         self.passes += 1
-        return [self._logits(feed) for feed in feeds]
+        return [self._logits(request) for request in batch]
 
-    def _logits(self, feed):
-        thread = feed.thread
-        positions = thread.extend(feed.tokens, feed.parents)
-        if feed.wanted and thread.memory is None:
-            thread.memory = positions[-1]
-            self.prompts.append(list(thread.tokens))
-        logits = torch.zeros(len(feed.wanted), self.size)
-        for row, index in zip(logits, feed.wanted, strict=True):
-            step = positions[index] - thread.memory
+    def _logits(self, request):
+        sequence = request.sequence
+        positions = sequence.extend(request.tokens, request.parents)
+        if request.wanted and sequence.kv_cache is None:
+            sequence.kv_cache = positions[-1]
+            self.prompts.append(list(sequence.tokens))
+        logits = torch.zeros(len(request.wanted), self.size)
+        for row, index in zip(logits, request.wanted, strict=True):
+            step = positions[index] - sequence.kv_cache
             token = self.tokens[step] if step < len(self.tokens) else self.eos
             row[token or 0] = torch.nan if token is None else 30
         return logits
@@ -57,15 +57,15 @@ class Spy:
     def __exit__(self, *_):
         self.model.runner = self.inner
 
-    def run(self, feeds):
+    def run(self, batch):
         if self.failures:
             raise self.failures.pop(0)
-        self.passes.append(feeds)
-        return self.inner.run(feeds)
+        self.passes.append(batch)
+        return self.inner.run(batch)
 
     @property
     def tokens(self):
-        return [token for feeds in self.passes for feed in feeds for token in feed.tokens]
+        return [token for batch in self.passes for request in batch for token in request.tokens]
 
 
 class Paced(Spy):
@@ -75,9 +75,9 @@ class Paced(Spy):
         super().__init__(owner)
         self.permits = threading.Semaphore(0)
 
-    def run(self, feeds):
+    def run(self, batch):
         self.permits.acquire()
-        return super().run(feeds)
+        return super().run(batch)
 
     def __exit__(self, *_):
         self.permits.release(10**5)

@@ -2,7 +2,7 @@
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
-from ..engine.feeds import Feed
+from ..engine.sequences import ForwardRequest
 
 
 class Metrics:
@@ -17,10 +17,10 @@ class Metrics:
         self.accepted = Gauge("quoth_requests_accepted", "Requests that are running or waiting", registry=registry)
         self.active = Gauge("quoth_requests_active", "Requests that the model is working on", registry=registry)
         self._passes = Counter("quoth_passes", "Forward passes of a causal model", registry=registry)
-        self._feeds = Counter("quoth_pass_requests", "Requests in those passes, added up", registry=registry)
+        self._pass_requests = Counter("quoth_pass_requests", "Requests in those passes, added up", registry=registry)
         self._tokens = Counter("quoth_pass_tokens", "Tokens in those passes", registry=registry)
 
-    def count_pass(self, feeds: list[Feed]) -> None:
+    def count_pass(self, requests: list[ForwardRequest]) -> None:
         self._passes.inc()
-        self._feeds.inc(len(feeds))
-        self._tokens.inc(sum(len(feed.tokens) for feed in feeds))
+        self._pass_requests.inc(len(requests))
+        self._tokens.inc(sum(len(request.tokens) for request in requests))

@@ -11,7 +11,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from ..engine.jobs import Job
+from ...engine.jobs import Job
 from .trie import Node, SpanTrie
 
 # Guesses that only decide what is fed early, never the result: the chance that a span goes on

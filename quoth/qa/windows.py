@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import fields
+from .. import checks
 from ..engine.jobs import Job, Pace
 from ..errors import InputError
 from ..model.tokens import Tokenizer
+from ..text.cutting import BLOCK, cut_blocks, cut_windows
 from ..text.edges import Edges, find_edges, long_flag_runs
-from ..text.windows import BLOCK, cut_blocks, cut_windows
 
 MAX_CHARACTERS = 10_000_000
 MAX_DOCUMENTS = 2000
@@ -37,7 +37,7 @@ class Document:
 def name_questions(questions: Any) -> dict[str, Any]:
     """Each question under the name that an error should call it."""
     return {
-        f"questions[{index}]": text for index, text in enumerate(fields.items("questions", questions, MAX_QUESTIONS))
+        f"questions[{index}]": text for index, text in enumerate(checks.items("questions", questions, MAX_QUESTIONS))
     }
 
 
@@ -51,16 +51,16 @@ def _check_size(name: str, characters: int) -> None:
 def _parse_document(index: int, item: Any) -> Document:
     name = f"documents[{index}]"
     if isinstance(item, str):
-        return Document(index, fields.text(name, item))
+        return Document(index, checks.text(name, item))
     if not isinstance(item, Mapping):
-        raise fields.must_be(name, 'a string, or an object with "id" and "text"', item)
-    fields.refuse_unknown(item, ("id", "text"), f"key of `{name}`")
+        raise checks.must_be(name, 'a string, or an object with "id" and "text"', item)
+    checks.refuse_unknown(item, ("id", "text"), f"key of `{name}`")
     id_ = index if item.get("id") is None else item["id"]
     if isinstance(id_, str):
-        fields.string(f"{name}.id", id_)
+        checks.string(f"{name}.id", id_)
     elif type(id_) is not int or abs(id_) >= 2**63:
-        raise fields.must_be(f"{name}.id", "a string or a whole number", id_)
-    return Document(id_, fields.text(f"{name}.text", item.get("text")))
+        raise checks.must_be(f"{name}.id", "a string or a whole number", id_)
+    return Document(id_, checks.text(f"{name}.text", item.get("text")))
 
 
 def parse_documents(context: Any, documents: Any) -> list[Document]:
@@ -68,15 +68,15 @@ def parse_documents(context: Any, documents: Any) -> list[Document]:
         if isinstance(context, list):
             raise InputError("`context` must be a string, but it is a list. Send several passages as `documents`.")
         _check_size("context", len(context) if isinstance(context, str) else 0)
-        return [Document(None, fields.text("context", context))]
+        return [Document(None, checks.text("context", context))]
     if context is not None:
         raise InputError("`context` and `documents` are both given. Keep one.")
-    parsed = [_parse_document(*pair) for pair in enumerate(fields.items("documents", documents, MAX_DOCUMENTS))]
+    parsed = [_parse_document(*pair) for pair in enumerate(checks.items("documents", documents, MAX_DOCUMENTS))]
     _check_size("documents", sum(len(document.text) for document in parsed))
     seen = set()
     for index, document in enumerate(parsed):
         if document.id in seen:
-            raise InputError(f"`documents[{index}].id` repeats {fields.describe(document.id)}. Give each its own id.")
+            raise InputError(f"`documents[{index}].id` repeats {checks.describe(document.id)}. Give each its own id.")
         seen.add(document.id)
     return parsed
 

@@ -6,14 +6,14 @@ from typing import Any, Protocol
 from torch import Tensor
 
 
-class Thread:
+class TokenSequence:
     """The tokens that one task has fed: a trunk, and branches that each see only their own ancestors."""
 
     def __init__(self) -> None:
         self.tokens: list[int] = []
         self.trunk = 0
         self.lineage: dict[int, tuple[int, ...]] = {}  # for each branch slot, its path from the trunk
-        self.memory: Any = None  # the runner's attention cache
+        self.kv_cache: Any = None  # the runner's attention cache
 
     def extend(self, tokens: list[int], parents: list[int] | None) -> list[int]:
         """Records new tokens and returns their positions."""
@@ -39,19 +39,19 @@ class Thread:
 
 
 @dataclass(frozen=True)
-class Feed:
-    """Tokens to add to a thread. The reply is the logits after those at the indices in `wanted`."""
+class ForwardRequest:
+    """Tokens to add to a sequence. The reply is the logits after those at the indices in `wanted`."""
 
-    thread: Thread
+    sequence: TokenSequence
     tokens: list[int]
     wanted: list[int]
     parents: list[int] | None = None  # the slot that each token follows; None extends the trunk
-    stepwise: bool = False  # a decoding step, which may share a pass with other requests' steps
+    is_decode: bool = False  # a decoding step, which may share a pass with other requests' steps
     states: list[Tensor] | None = None  # if given, it receives the middle layer's states at the wanted indices
 
 
 class Runner(Protocol):
-    # Whether several threads can share a pass, and whether their caches are of the class KeyValues.
+    # Whether several sequences can share a pass, and whether their caches are of the class KVCache.
     packs: bool
 
-    def run(self, feeds: list[Feed]) -> list[Tensor]: ...
+    def run(self, requests: list[ForwardRequest]) -> list[Tensor]: ...

@@ -3,9 +3,9 @@
 import bisect
 from dataclasses import dataclass
 
-from ..errors import InputError, SettingsError
-from ..generation.chat import ChatFormat
-from ..model.tokens import Tokenizer
+from ...errors import InputError, SettingsError
+from ...generation.chat import ChatFormat
+from ...model.tokens import Tokenizer
 from .templates import UNKNOWN, Template, example_messages, named_template
 
 # Worked examples may take this share of what a model can read.
@@ -47,7 +47,7 @@ def _chat_template(chat: ChatFormat) -> Template:
         raise SettingsError(f'`template` is "chat", which does not work with this model: {error}') from None
     if source.rstrip().endswith("<think>"):
         source += "\n</think>\n\n"  # a span leaves no room to think first
-    return Template("chat", source, chat.headers, UNKNOWN, one_line=True)
+    return Template("chat", source, chat.stop_strings, UNKNOWN, one_line=True)
 
 
 def choose_template(setting: str, tokenizer: Tokenizer, chat: ChatFormat, max_tokens: int) -> Template:

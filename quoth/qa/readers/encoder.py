@@ -8,14 +8,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..engine.jobs import Deadline, Job, check_finite
-from ..errors import InputError
-from ..model.int8 import SAMPLE_TEXT, quantize_layers, weight_bytes
-from ..model.loading import Loaded
-from ..options import AnswerOptions
-from ..text.edges import Edges
-from .documents import Window
-from .reading import Candidate, Question, Reading, Sizes
+from ...engine.jobs import Deadline, Job, check_finite
+from ...errors import InputError
+from ...model.int8 import SAMPLE_TEXT, quantize_layers, weight_bytes
+from ...model.pretrained import Pretrained
+from ...options import AnswerOptions
+from ...text.edges import Edges
+from ..windows import Window
+from .protocol import Candidate, Question, Sizes, WindowResult
 
 _WINDOW, _OVERLAP, _QUESTION, _WINDOWS_READ = 384, 128, 192, 5
 # Pairs of tokens that are added up into spans before the best spans are picked.
@@ -28,7 +28,7 @@ NO_GENERATION = (
 
 
 class EncoderReader:
-    def __init__(self, loaded: Loaded) -> None:
+    def __init__(self, loaded: Pretrained) -> None:
         self.tokenizer = loaded.tokenizer
         self._model, self._max_tokens = loaded.model, loaded.max_tokens
         self._lock = threading.Lock()
@@ -84,7 +84,7 @@ class EncoderReader:
             starts, ends = logits.double().softmax(1).numpy()
             candidates = _best_spans(window, edges, np.outer(starts[1:], ends[1:]), options)
             strength = float(logits[:, 1:].logsumexp(1).sum()) if candidates else -1e9
-            question.add(Reading(window, candidates, float(starts[0] * ends[0]), strength))
+            question.add(WindowResult(window, candidates, float(starts[0] * ends[0]), strength))
 
 
 def _widen(text: str, edges: Edges, start: int, end: int) -> tuple[int, int] | None:

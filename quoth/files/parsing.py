@@ -5,8 +5,8 @@ import itertools
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..checks import is_blank
 from ..errors import InputError
-from ..fields import is_blank
 from .plain import decode_text, read_bytes
 
 SUFFIXES = (".txt", ".text", ".md", ".markdown", ".html", ".htm", ".xhtml", ".docx", ".pdf")

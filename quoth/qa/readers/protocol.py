@@ -4,13 +4,13 @@ import heapq
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
-from ..engine.jobs import Deadline, Job
-from ..errors import InputError
-from ..model.tokens import Tokenizer
-from ..options import AnswerOptions
-from ..results import FinishReason
-from .calibration import State
-from .documents import Window
+from ...engine.jobs import Deadline, Job
+from ...errors import InputError
+from ...model.tokens import Tokenizer
+from ...options import AnswerOptions
+from ...results import FinishReason
+from ..calibration import State
+from ..windows import Window
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Reading:
+class WindowResult:
     """One window's candidates for one question."""
 
     window: Window
@@ -43,17 +43,17 @@ class Question:
     window_size: int
     windows: dict[Window, float] = field(default_factory=dict)  # those to read, and the weight that ranking gave
     total: int = 0
-    readings: list[Reading] = field(default_factory=list)
+    results: list[WindowResult] = field(default_factory=list)
     error: InputError | None = None  # it fails alone, and the others go on
     _best: dict[str, float] = field(default_factory=dict)
 
-    def add(self, reading: Reading) -> None:
-        if reading.strength is None:  # made to answer, a causal model can be as sure of any window as of the right one
-            weight = self.windows[reading.window]
-            weighed = [replace(found, probability=found.probability * weight) for found in reading.candidates]
-            reading = replace(reading, candidates=weighed)
-        self.readings.append(reading)
-        for candidate in reading.candidates:
+    def add(self, result: WindowResult) -> None:
+        if result.strength is None:  # made to answer, a causal model can be as sure of any window as of the right one
+            weight = self.windows[result.window]
+            weighed = [replace(found, probability=found.probability * weight) for found in result.candidates]
+            result = replace(result, candidates=weighed)
+        self.results.append(result)
+        for candidate in result.candidates:
             self._best[candidate.text] = max(candidate.probability, self._best.get(candidate.text, 0.0))
 
     def floor(self, window: Window, count: int) -> float:

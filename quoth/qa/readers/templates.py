@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from .. import fields
-from ..errors import InputError
+from ... import checks
+from ...errors import InputError
 
 _SLOT = re.compile(r"\{(context|question)\}")
 _HEADER = re.compile(r"\s*((?:#+ ?)?\w[\w ]{0,30}:|#+ \w[\w ]{0,30}$)")
@@ -62,7 +62,7 @@ class Prompt:
 class Template:
     name: str
     source: str
-    headers: tuple[str, ...] = ()  # a model that writes one of these has finished its answer
+    stop_strings: tuple[str, ...] = ()  # a model that writes one of these has finished its answer
     unknown: str | None = None  # the word that the prompt offers for "no answer"
     one_line: bool = False
     collapses_whitespace: bool = False
@@ -88,7 +88,7 @@ class Template:
         return Prompt(text, slots)
 
 
-def headers_of(source: str) -> tuple[str, ...]:
+def stop_strings_of(source: str) -> tuple[str, ...]:
     """The labels that open a line of the template or follow a slot, such as `### Question:`."""
     lines = (line for part in _SLOT.split(source)[::2] for line in part.splitlines())
     labels = (found.group(1) for line in lines if (found := _HEADER.match(line)))
@@ -97,10 +97,10 @@ def headers_of(source: str) -> tuple[str, ...]:
 
 
 def check_template(name: str, value: Any) -> str:
-    if fields.text(name, value) not in NAMES and sorted(set(_SLOT.findall(value))) != ["context", "question"]:
+    if checks.text(name, value) not in NAMES and sorted(set(_SLOT.findall(value))) != ["context", "question"]:
         raise InputError(
             f"`{name}` must be one of {', '.join(NAMES)}, or a text with both {{context}} and {{question}}, "
-            f"but it is {fields.describe(value)}."
+            f"but it is {checks.describe(value)}."
         )
     return str(value)
 
@@ -130,7 +130,7 @@ def named_template(name: str) -> Template:
     if name == "examples":
         return Template(name, _worked_examples(), (), UNKNOWN, one_line=True)
     if name == "plain":
-        return Template(name, PLAIN, headers_of(PLAIN), one_line=True)
+        return Template(name, PLAIN, stop_strings_of(PLAIN), one_line=True)
     if name == "instruction":
-        return Template(name, INSTRUCTION, headers_of(INSTRUCTION), collapses_whitespace=True, always_bos=True)
-    return Template("custom", name, headers_of(name))
+        return Template(name, INSTRUCTION, stop_strings_of(INSTRUCTION), collapses_whitespace=True, always_bos=True)
+    return Template("custom", name, stop_strings_of(name))

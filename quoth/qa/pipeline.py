@@ -4,28 +4,28 @@ import dataclasses
 import math
 from typing import Any
 
-from .. import fields
+from .. import checks
 from ..engine.jobs import Deadline, Job, Pace
 from ..errors import InputError, TimeLimitError
 from ..options import AnswerOptions
-from .calibration import Fit
-from .documents import LONGEST_TOKEN, Document, Window, tokenize
+from .calibration import Calibrator
 from .placing import place
 from .ranking import rank
-from .reading import Question, Reader, Sizes
-from .verdict import Verdict, decide
+from .readers.protocol import Question, Reader, Sizes
+from .selection import Prediction, decide
+from .windows import LONGEST_TOKEN, Document, Window, tokenize
 
 # Room for the question grows in these steps, so that most questions get the very same windows.
 _QUESTION_STEP = 48
 # Windows that overlap almost wholly multiply the text by this much or more.
 _MOST_COPIES, _MANY_WINDOWS = 8, 2000
 
-Outcome = Verdict | InputError | TimeLimitError
+Outcome = Prediction | InputError | TimeLimitError
 
 
-class Answerer:
-    def __init__(self, reader: Reader, fit: Fit | None) -> None:
-        self._reader, self.fit = reader, fit
+class Pipeline:
+    def __init__(self, reader: Reader, calibrator: Calibrator | None) -> None:
+        self._reader, self.calibrator = reader, calibrator
 
     def describe(self, options: AnswerOptions) -> dict[str, int]:
         """The window sizes that hold for these options and a short question."""
@@ -69,15 +69,15 @@ class Answerer:
             return question
         if question.error:
             return question.error
-        if late and len(question.readings) < max(1, len(question.windows)):
+        if late and len(question.results) < max(1, len(question.windows)):
             return late
         try:
-            return decide(question.text, question.readings, question.total, options, self.fit)
+            return decide(question.text, question.results, question.total, options, self.calibrator)
         except InputError as error:
             return error
 
     def _check(self, name: str, question: Any, sizes: Sizes, options: AnswerOptions) -> Question:
-        text, most = fields.text(name, question), options.max_question_len or sizes.max_question_len
+        text, most = checks.text(name, question), options.max_question_len or sizes.max_question_len
         limit = min(most, sizes.limit) * LONGEST_TOKEN  # a huge question is refused before it is split or tokenized
         words = " ".join(text.split(maxsplit=limit))
         count = len(self._reader.tokenizer.encode_plain(words).ids) if len(words) <= limit else None
@@ -132,7 +132,7 @@ class Answerer:
 
 def _place_all(outcomes: list[Outcome], documents: list[Document], options: AnswerOptions, pace: Pace) -> Job[None]:
     for index, outcome in enumerate(outcomes):
-        if isinstance(outcome, Verdict):
+        if isinstance(outcome, Prediction):
             try:
                 answer = yield from place(outcome.answers[0], documents, pace, words=options.align_to_words)
                 outcomes[index] = dataclasses.replace(outcome, answers=[answer])

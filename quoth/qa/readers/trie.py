@@ -4,8 +4,8 @@ import bisect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from ..engine.jobs import Job, Pace
-from ..text.edges import Edges
+from ...engine.jobs import Job, Pace
+from ...text.edges import Edges
 
 # Within a run of text without spaces, more text can change the tokens before it. A token counts as
 # settled once the next characters leave it unchanged, and several tokens stand after it.

@@ -25,7 +25,7 @@ NOT_FOUND_REMEDY = "Check the name, the network, and HF_TOKEN if the model is pr
 
 
 @dataclass(frozen=True)
-class Loaded:
+class Pretrained:
     """A model as transformers built it. If `kernel` is set, its layers are still to be quantized with it."""
 
     model: Any
@@ -33,7 +33,7 @@ class Loaded:
     checkpoint: Checkpoint
     kernel: Kernel | None
     precision: Precision
-    is_reader: bool
+    is_encoder: bool
     max_tokens: int
 
 
@@ -91,30 +91,30 @@ def load_config(settings: Settings, checkpoint: Checkpoint) -> Any:
     return config
 
 
-def is_reader(config: Any) -> bool:
+def is_encoder(config: Any) -> bool:
     return "".join(config.architectures or ()).endswith("ForQuestionAnswering")
 
 
-def _max_tokens(model: Any, reader: bool) -> int:
+def _max_tokens(model: Any, encoder: bool) -> int:
     config = model.config.get_text_config()
     length = next((int(getattr(config, name)) for name in _LENGTH_NAMES if getattr(config, name, 0)), _UNSTATED_LENGTH)
     # RoBERTa counts positions from after its padding id.
-    padding = getattr(getattr(model.base_model, "embeddings", None), "padding_idx", None) if reader else None
+    padding = getattr(getattr(model.base_model, "embeddings", None), "padding_idx", None) if encoder else None
     return length if padding is None else length - int(padding) - 1
 
 
-def load(settings: Settings) -> Loaded:
+def load(settings: Settings) -> Pretrained:
     with explained(str(settings.model), NOT_FOUND_REMEDY):
         checkpoint = find_checkpoint(settings)
     if checkpoint.adapter:
         require_peft(checkpoint.adapter)
     config = load_config(settings, checkpoint)
     tokenizer = load_tokenizer(settings, checkpoint)
-    reader = is_reader(config)
-    plan = plan_precision(settings, config, reader=reader, gguf=bool(checkpoint.gguf_file))
+    encoder = is_encoder(config)
+    plan = plan_precision(settings, config, encoder=encoder, gguf=bool(checkpoint.gguf_file))
     remedy = "Check that its weight files are whole, and that it fits this machine's memory."
     with explained(f"the weights of {checkpoint.name}", remedy):
-        model, report = (AutoModelForQuestionAnswering if reader else AutoModelForCausalLM).from_pretrained(
+        model, report = (AutoModelForQuestionAnswering if encoder else AutoModelForCausalLM).from_pretrained(
             checkpoint.name,
             trust_remote_code=settings.trust_remote_code,
             output_loading_info=True,
@@ -133,4 +133,4 @@ def load(settings: Settings) -> Loaded:
     model.eval().requires_grad_(False)
     tokenizer.fit_to(model.get_input_embeddings().weight.shape[0])
     precision = loaded_precision(model, plan.kernel)
-    return Loaded(model, tokenizer, checkpoint, plan.kernel, precision, reader, _max_tokens(model, reader))
+    return Pretrained(model, tokenizer, checkpoint, plan.kernel, precision, encoder, _max_tokens(model, encoder))

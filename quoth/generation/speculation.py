@@ -4,7 +4,7 @@ _MATCH = 3  # tokens that must agree before a guess is worth its rows
 _FEWEST, _MOST = 2, 12
 
 
-class Drafter:
+class PromptLookup:
     def __init__(self) -> None:
         self._next_after: dict[tuple[int, ...], int] = {}
         self._indexed = _MATCH

@@ -8,19 +8,19 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
-from ..engine.causal import CHUNK, CausalModel, logits_of
-from ..engine.feeds import Feed, Thread
-from ..engine.jobs import Deadline, Job, Pace, until
-from ..errors import InputError
-from ..generation.decoding import DEFAULT_NEW_TOKENS, Writer
-from ..generation.reply import Task
-from ..options import AnswerOptions
-from ..results import Generation
-from ..text.sentences import sentence_fit
-from .calibration import State
-from .documents import Window
+from ...engine.core import CHUNK, CausalModel, logits_of
+from ...engine.jobs import Deadline, Job, Pace, until
+from ...engine.sequences import ForwardRequest, TokenSequence
+from ...errors import InputError
+from ...generation.decoding import DEFAULT_NEW_TOKENS, TextGenerator
+from ...generation.reply import TokenizedRequest
+from ...options import AnswerOptions
+from ...results import Generation
+from ...text.sentences import sentence_fit
+from ..calibration import State
+from ..windows import Window
 from .prompting import PromptTokens, encode_prompt
-from .reading import Candidate, Question, Reading, Sizes
+from .protocol import Candidate, Question, Sizes, WindowResult
 from .search import SpanSearch
 from .templates import Template
 from .trie import Node, SpanTrie
@@ -36,15 +36,15 @@ _SEARCH_ROOM = 48  # tokens that a question and its search usually take
 
 
 class CausalReader:
-    def __init__(self, model: CausalModel, writer: Writer, template: Template) -> None:
+    def __init__(self, model: CausalModel, generator: TextGenerator, template: Template) -> None:
         self.tokenizer = model.tokenizer
         self.weight_bytes = model.weight_bytes
         self.template = template
-        self._model, self._writer = model, writer
+        self._model, self._generator = model, generator
         self._fixed_tokens = len(encode_prompt(template, self.tokenizer, "", ""))
         self._copies = max(template.source.count("{context}"), template.source.count("{question}"))
         self.stop_ids = np.array(
-            sorted({*writer.end_ids, *self.tokenizer.line_break_ids(), *self._header_ids()}), np.int64
+            sorted({*generator.end_ids, *self.tokenizer.line_break_ids(), *self._header_ids()}), np.int64
         )
         self._unknown_id = self._encode(template.lead + template.unknown)[0] if template.unknown else None
 
@@ -52,7 +52,7 @@ class CausalReader:
         return self.tokenizer.encode_plain(text, continues=True).ids
 
     def _header_ids(self) -> Iterator[int]:
-        for header in self.template.headers:
+        for header in self.template.stop_strings:
             for first in (self._encode(lead + header)[0] for lead in ("", " ") if header.startswith("#")):
                 if "#" in self.tokenizer.decode([first]):
                     yield first
@@ -103,17 +103,19 @@ class CausalReader:
 
     def _write_answer(
         self, window: Window, prompt: PromptTokens, options: AnswerOptions, deadline: Deadline
-    ) -> Job[Reading]:
-        headers = (*self.template.headers, *(["\n"] if self.template.one_line else []))
-        task = Task((prompt.head, prompt.context, prompt.tail), options.generation, headers, trim=True)
-        written = yield from self._writer.write(task, deadline)
+    ) -> Job[WindowResult]:
+        stop_strings = (*self.template.stop_strings, *(["\n"] if self.template.one_line else []))
+        request = TokenizedRequest(
+            (prompt.head, prompt.context, prompt.tail), options.generation, stop_strings, trim=True
+        )
+        written = yield from self._generator.generate(request, deadline)
         if not written.tokens:
             deadline.check()
         text = written.text.rstrip()
         probability = _probability_of(text, written)
         if options.may_abstain and text.rstrip(".") in ("", self.template.unknown):
-            return Reading(window, [], probability)
-        return Reading(window, [Candidate(text, -1, -1, probability, written.finish_reason)], 0.0)
+            return WindowResult(window, [], probability)
+        return WindowResult(window, [Candidate(text, -1, -1, probability, written.finish_reason)], 0.0)
 
     def _find_spans(
         self,
@@ -128,31 +130,31 @@ class CausalReader:
         edges = window.document.edges(window.start, window.end, words=options.align_to_words)
         trie = SpanTrie(text, edges, self._encode, self.template.lead, min(options.max_answer_len, room), pace)
         for parts, indices in _by_shared_parts(prompts).items():
-            thread = yield from self._model.read(parts, _SEARCH_ROOM * len(indices[:12]))
-            shared = thread.trunk
+            sequence = yield from self._model.prefill(parts, _SEARCH_ROOM * len(indices[:12]))
+            shared = sequence.trunk
             tails = {index: list(prompts[index].tail[len(parts[-1]) :]) for index in indices}
             for group in self._groups(tails):
-                thread.rewind(shared)
+                sequence.rewind(shared)
                 searches = [
                     SpanSearch(trie, self.stop_ids, options.top_k, questions[index].floor(window, options.top_k))
                     for index in group
                 ]
-                firsts = yield from _search_together(thread, trie.root, [tails[index] for index in group], searches)
+                firsts = yield from _search_together(sequence, trie.root, [tails[index] for index in group], searches)
                 for index, search, first in zip(group, searches, firsts, strict=True):
                     question = questions[index]
-                    question.add((yield from self._reading(window, question.text, search, *first, pace)))
+                    question.add((yield from self._result(window, question.text, search, *first, pace)))
 
     def _groups(self, tails: dict[int, list[int]]) -> list[list[int]]:
         """The questions that share passes."""
         groups: list[list[int]] = []
         for index, tail in tails.items():
-            if groups and self._model.shares_passes and sum(len(tails[i]) for i in groups[-1]) + len(tail) <= CHUNK:
+            if groups and self._model.can_batch and sum(len(tails[i]) for i in groups[-1]) + len(tail) <= CHUNK:
                 groups[-1].append(index)
             else:
                 groups.append([index])
         return groups
 
-    def _reading(
+    def _result(
         self,
         window: Window,
         question: str,
@@ -160,13 +162,13 @@ class CausalReader:
         first_row: NDArray[np.float32],
         state: State | None,
         pace: Pace,
-    ) -> Job[Reading]:
+    ) -> Job[WindowResult]:
         text, candidates = window.document.text, []
         for log_probability, node in search.best:
             start, end = yield from _best_occurrence(question, text, node.spans, pace)
             candidates.append(Candidate(text[start:end], start, end, math.exp(log_probability)))
         refusals = self.stop_ids if self._unknown_id is None else [self._unknown_id]
-        return Reading(window, candidates, min(1.0, float(np.exp(first_row[refusals]).sum())), state=state)
+        return WindowResult(window, candidates, min(1.0, float(np.exp(first_row[refusals]).sum())), state=state)
 
 
 def _by_shared_parts(prompts: list[PromptTokens]) -> dict[tuple[tuple[int, ...], ...], list[int]]:
@@ -197,26 +199,26 @@ def _probability_of(text: str, written: Generation) -> float:
     return math.exp(total)
 
 
-def _log_probabilities(feed: Feed) -> Job[NDArray[np.float32]]:
-    logits = yield from logits_of(feed)
+def _log_probabilities(request: ForwardRequest) -> Job[NDArray[np.float32]]:
+    logits = yield from logits_of(request)
     return logits.log_softmax(-1).numpy()
 
 
 def _search_together(
-    thread: Thread, root: Node, tails: list[list[int]], searches: list[SpanSearch]
+    sequence: TokenSequence, root: Node, tails: list[list[int]], searches: list[SpanSearch]
 ) -> Job[list[tuple[NDArray[np.float32], State | None]]]:
-    """Runs each question as a branch of one thread. Returns what each would write first, and its state then."""
+    """Runs each question as a branch of one sequence. Returns what each would write first, and its state then."""
     tokens: list[int] = []
     parents, last = [], []
     for tail in tails:
-        first = thread.trunk + len(tokens)
+        first = sequence.trunk + len(tokens)
         tokens += tail
-        parents += [thread.trunk - 1, *range(first, first + len(tail) - 1)]
+        parents += [sequence.trunk - 1, *range(first, first + len(tail) - 1)]
         last.append(len(tokens) - 1)
-    slots = {(search, root): thread.trunk + index for search, index in zip(searches, last, strict=True)}
+    slots = {(search, root): sequence.trunk + index for search, index in zip(searches, last, strict=True)}
     states: list[Tensor] = []
     first_rows = yield from _log_probabilities(
-        Feed(thread, tokens, last, parents if len(tails) > 1 else None, states=states)
+        ForwardRequest(sequence, tokens, last, parents if len(tails) > 1 else None, states=states)
     )
     for search, row in zip(searches, first_rows, strict=True):
         yield from search.record(root, row)
@@ -232,10 +234,10 @@ def _search_together(
             fed += ((search, node) for node in proposed)
         if not fed:
             break
-        slots |= {key: slot for slot, key in enumerate(fed, start=len(thread.tokens))}
+        slots |= {key: slot for slot, key in enumerate(fed, start=len(sequence.tokens))}
         parents = [slots[search, node.parent or root] for search, node in fed]
         rows = yield from _log_probabilities(
-            Feed(thread, [node.token for _, node in fed], list(range(len(fed))), parents)
+            ForwardRequest(sequence, [node.token for _, node in fed], list(range(len(fed))), parents)
         )
         for (search, node), row in zip(fed, rows, strict=True):
             yield from search.record(node, row)

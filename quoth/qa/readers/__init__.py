@@ -1,0 +1,1 @@
+"""Readers: what a model makes of one window, for each question."""
