@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING, Any
 
 from .errors import InputError, LoadError, NumericError, OutOfMemoryError, QuothError, SettingsError, TimeLimitError
 from .results import Answer, Generation, Piece, Token, Windows
+from .version import __version__ as __version__
 
 if TYPE_CHECKING:
     from .api import Quoth
     from .endpoint import EndpointHandler
 
-__version__ = "0.2.0"
 __all__ = [
     "Answer",
     "EndpointHandler",

@@ -5,10 +5,10 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from .engine import jobs
+from .engine.jobs import Job
 from .errors import InputError
-from .qa.selection import Prediction
-from .qa.windows import name_questions, parse_documents
+from .qa.pipeline import unwrap
+from .requests import ChatRequest, GenerateRequest, Question, parse_question, parse_questions
 from .results import Answer, Generation, Piece
 from .runtime import Runtime
 
@@ -35,13 +35,13 @@ class Quoth:
         self, question: str, context: str | None = None, *, documents: Documents | None = None, **parameters: Any
     ) -> Answer:
         """The best answer."""
-        return self._predictions({"question": question}, context, documents, _single(parameters))[0].answers[0]
+        return self.answers(question, context, documents=documents, **_single(parameters))[0]
 
     def answers(
         self, question: str, context: str | None = None, *, documents: Documents | None = None, **parameters: Any
     ) -> list[Answer]:
         """Up to `top_k` distinct answers, best first."""
-        return self._predictions({"question": question}, context, documents, parameters)[0].answers
+        return self._answers([parse_question(question)], context, documents, parameters)[0]
 
     def answer_each(
         self,
@@ -52,45 +52,32 @@ class Quoth:
         **parameters: Any,
     ) -> list[Answer]:
         """The best answer to each question. A causal model reads the text once for all of them."""
-        return [
-            prediction.answers[0]
-            for prediction in self._predictions(name_questions(questions), context, documents, _single(parameters))
-        ]
+        return [each[0] for each in self._answers(parse_questions(questions), context, documents, _single(parameters))]
 
     def generate(self, prompt: str, **parameters: Any) -> Generation:
         """Continues a raw prompt."""
-        return self._finish(self._reply(prompt, parameters, chat=False))
+        return self._runtime.run(self._job(self._runtime.parser.generate("prompt", prompt, parameters)))
 
     def chat(self, messages: Messages, **parameters: Any) -> Generation:
         """The assistant's next turn."""
-        return self._finish(self._reply(messages, parameters, chat=True))
+        return self._runtime.run(self._job(self._runtime.parser.chat("messages", messages, parameters)))
 
     def stream(self, prompt: str | Messages, **parameters: Any) -> Iterator[Piece]:
         """`generate` for a string, `chat` for messages, a piece at a time."""
-        return jobs.stream(self._reply(prompt, parameters, chat=not isinstance(prompt, str)), self._runtime.forward)
+        return self._runtime.stream(self._job(self._runtime.parser.either(prompt, parameters)))
 
-    def _reply(self, prompt: Any, parameters: dict[str, Any], *, chat: bool) -> jobs.Job[Generation]:
-        return self._runtime.reply("messages" if chat else "prompt", prompt, parameters, self._deadline(), chat=chat)
+    def _job(self, request: GenerateRequest | ChatRequest) -> Job[Generation]:
+        return self._runtime.generate(request, self._runtime.deadline(served=False))
 
-    def _deadline(self) -> jobs.Deadline:
-        return jobs.Deadline(self._runtime.settings.max_seconds)
-
-    def _finish(self, job: jobs.Job[jobs.T]) -> jobs.T:
-        return jobs.finish(job, self._runtime.forward)
-
-    def _predictions(
-        self, questions: dict[str, Any], context: Any, documents: Any, parameters: dict[str, Any]
-    ) -> list[Prediction]:
+    def _answers(
+        self, questions: list[Question | InputError], context: Any, documents: Any, parameters: dict[str, Any]
+    ) -> list[list[Answer]]:
         if parameters.get("reply") == "text":
             raise InputError("`reply` shapes the handler's JSON. In Python, read `.answer` of the result.")
-        options = self._runtime.settings.parameters.for_answering({**parameters, "reply": "object"})
-        job = self._runtime.pipeline.answer(questions, parse_documents(context, documents), options, self._deadline())
-        predictions = []
-        for outcome in self._finish(job):
-            if isinstance(outcome, Exception):
-                raise outcome
-            predictions.append(outcome)
-        return predictions
+        runtime = self._runtime
+        request = runtime.parser.answer(questions, context, documents, {**parameters, "reply": "object"})
+        outcomes = runtime.run(runtime.answer(request, runtime.deadline(served=False)))
+        return [unwrap(outcome).answers for outcome in outcomes]
 
 
 def _single(parameters: dict[str, Any]) -> dict[str, Any]:

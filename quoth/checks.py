@@ -1,5 +1,6 @@
 """Checks for single JSON values. Each returns the clean value, or names the field and the fix."""
 
+import dataclasses
 import difflib
 import math
 import re
@@ -10,7 +11,6 @@ from typing import Any, Generic, TypeVar
 from .errors import InputError
 
 T = TypeVar("T")
-Check = Callable[[str, Any], Any]
 Schema = dict[str, Any]
 
 INVISIBLE = "\ufeff\u200b\u2060"
@@ -31,6 +31,16 @@ class Rule(Generic[T]):
 
 def rule(**schema: Any) -> Callable[[Callable[[str, Any], T]], Rule[T]]:
     return lambda check: Rule(check, schema)
+
+
+def option(default: T, rule: Rule[Any], about: str = "") -> T:
+    """Declares a dataclass's field, from which its check, its JSON Schema and its flag all come."""
+    described = Rule(rule.check, rule.schema | {"description": about}) if about else rule
+    return dataclasses.field(default=default, metadata={"rule": described})
+
+
+def rules_of(kind: Any) -> dict[str, Rule[Any]]:
+    return {field.name: field.metadata["rule"] for field in dataclasses.fields(kind) if field.metadata}
 
 
 def describe(value: Any) -> str:

@@ -5,7 +5,6 @@ import logging
 import os
 from typing import Any
 
-from .engine.jobs import finish
 from .errors import InputError
 from .runtime import Runtime, log
 from .wire.platform import platform_call
@@ -32,7 +31,7 @@ class EndpointHandler:
         return copy.deepcopy(self._runtime.info)
 
     def __call__(self, data: Any) -> Any:
-        call = platform_call(self._runtime, data, self._runtime.serving_deadline())
+        call = platform_call(self._runtime, data, self._runtime.deadline(served=True))
         if call.events is not None:
             raise InputError("`stream` is true, but a handler cannot stream. Leave it out, or run `quoth serve`.")
-        return finish(call.job, self._runtime.forward)
+        return self._runtime.run(call.job)

@@ -1,4 +1,4 @@
-"""Request parameters, checked once and turned into immutable options."""
+"""Request parameters. Each is declared once, with its default and its check."""
 
 import dataclasses
 import warnings
@@ -7,33 +7,64 @@ from dataclasses import dataclass
 from typing import Any
 
 from . import checks
+from .checks import Rule, boolean, choice, integer, number, only, option, rules_of, string
 from .errors import InputError
 
 MAX_STOPS = 64
 MAX_STOP_LENGTH = 1000
 ALL_WINDOWS = 2**31
+DEFAULT_NEW_TOKENS = 256
+ALIASES = {"temp": "temperature", "max_tokens": "max_new_tokens", "stop_sequences": "stop"}
+_STOP = {"type": "string", "maxLength": MAX_STOP_LENGTH}
+
+
+@checks.rule(anyOf=[_STOP, {"type": "array", "items": _STOP, "maxItems": MAX_STOPS}])
+def _stop(name: str, value: Any) -> tuple[str, ...]:
+    given = [value] if isinstance(value, str) else value
+    if given in ([], ()):
+        return ()
+    stops = [string(f"{name}[{i}]", stop) for i, stop in enumerate(checks.items(name, given, MAX_STOPS))]
+    if max(map(len, stops)) > MAX_STOP_LENGTH:
+        raise InputError(f"`{name}` has a string of more than {MAX_STOP_LENGTH} characters. Shorten it.")
+    if "" in stops:
+        warnings.warn(f"Dropped an empty string from `{name}`: it would end every reply at once.", stacklevel=2)
+    return tuple(stop for stop in stops if stop)
+
+
+@checks.rule(anyOf=[integer(1).schema, {"const": "all"}])
+def _max_windows(name: str, value: Any) -> int:
+    try:
+        return ALL_WINDOWS if value == "all" else int(integer(1)(name, value))
+    except InputError:
+        raise checks.must_be(name, 'a whole number of 1 or more, or "all"', value) from None
 
 
 @dataclass(frozen=True)
-class GenerateOptions:
-    max_new_tokens: int | None = None  # None: DEFAULT_NEW_TOKENS, or the room that the prompt leaves
-    temperature: float | None = None
-    do_sample: bool = False
-    top_k: int = 0  # 0 and -1 are off
-    top_p: float = 1.0
-    typical_p: float = 1.0
-    min_p: float = 0.0
-    repetition_penalty: float = 1.0
-    frequency_penalty: float = 0.0
-    presence_penalty: float = 0.0
-    no_repeat_ngram_size: int = 0
-    stop: tuple[str, ...] = ()
-    stop_on_loop: bool = True
-    seed: int | None = None  # None and -1 are a random one
-    truncate: int | None = None
-    return_full_text: bool = False
-    details: bool = False
-    system: str | None = None
+class _DecodingOptions:
+    """Those that also hold for an answer in `mode` "generate"."""
+
+    max_new_tokens: int | None = option(None, integer(1), f"the longest reply (default: {DEFAULT_NEW_TOKENS})")
+    temperature: float | None = option(None, number(0, 1e6), "above 0 samples (default: greedy)")
+    do_sample: bool = option(False, boolean, "sample, unless the temperature is 0")
+    top_p: float = option(1.0, number(0, 1), "nucleus sampling")
+    typical_p: float = option(1.0, number(0, 1, above=True), "typical sampling")
+    min_p: float = option(0.0, number(0, 1), "drop tokens under this share of the likeliest")
+    repetition_penalty: float = option(1.0, number(0.01, 100), "over the prompt and the reply")
+    frequency_penalty: float = option(0.0, number(-2, 2), "over the reply")
+    presence_penalty: float = option(0.0, number(-2, 2), "over the reply")
+    no_repeat_ngram_size: int = option(0, integer(0, 1000), "over the prompt and the reply; 0 is off")
+    stop: tuple[str, ...] = option((), _stop, "end the reply before this; there can be several")
+    stop_on_loop: bool = option(True, boolean, "end a reply that has fallen into an exact cycle")
+    seed: int | None = option(None, integer(-(2**63), 2**64 - 1), "for sampling; -1 is a random one")
+
+
+@dataclass(frozen=True)
+class GenerateOptions(_DecodingOptions):
+    top_k: int = option(0, integer(-1), "sample from this many tokens; 0 and -1 are off")
+    truncate: int | None = option(None, integer(1), "keep only this many of the prompt's last tokens")
+    return_full_text: bool = option(False, boolean, "put a raw prompt before its reply")
+    details: bool = option(False, boolean, "add the finish reason, the seed and the tokens")
+    system: str | None = option(None, string, "the system message of a chat that has none")
 
     @property
     def samples(self) -> bool:
@@ -45,17 +76,18 @@ class GenerateOptions:
 
 @dataclass(frozen=True)
 class AnswerOptions:
-    mode: str = "span"
-    reply: str = "object"
-    top_k: int = 1
-    max_answer_len: int = 64
-    handle_impossible_answer: bool = False
-    min_score: float | None = None
-    align_to_words: bool = True
-    max_seq_len: int | None = None  # None, here and below: the reader's default
-    doc_stride: int | None = None
-    max_question_len: int | None = None
-    max_windows: int | None = None
+    mode: str = option("span", choice("span", "generate"), "generate lets a fine-tune answer in its own words")
+    reply: str = option("object", choice("object", "text"), "text gives the bare answer string")
+    top_k: int = option(1, integer(1, 100), "how many answers to give")
+    max_answer_len: int = option(64, integer(1), "the longest answer, in tokens")
+    handle_impossible_answer: bool = option(False, boolean, 'allow the reply "not in the text"')
+    min_score: float | None = option(None, number(0, 1), 'below this score, reply "not in the text"')
+    align_to_words: bool = option(True, boolean, "never begin or end an answer inside a word")
+    # None, in these four, is the reader's default.
+    max_seq_len: int | None = option(None, integer(8), "tokens in a window: question and context")
+    doc_stride: int | None = option(None, integer(0), "tokens that neighbouring windows share")
+    max_question_len: int | None = option(None, integer(1), "the longest question, in tokens")
+    max_windows: int | None = option(None, _max_windows, "how many parts of a long text to read")
     generation: GenerateOptions = GenerateOptions()
 
     @property
@@ -63,77 +95,18 @@ class AnswerOptions:
         return self.handle_impossible_answer or self.min_score is not None
 
 
-_STOP = {"type": "string", "maxLength": MAX_STOP_LENGTH}
-
-
-@checks.rule(anyOf=[_STOP, {"type": "array", "items": _STOP, "maxItems": MAX_STOPS}])
-def _stop(name: str, value: Any) -> tuple[str, ...]:
-    given = [value] if isinstance(value, str) else value
-    if given in ([], ()):
-        return ()
-    stops = [checks.string(f"{name}[{i}]", stop) for i, stop in enumerate(checks.items(name, given, MAX_STOPS))]
-    if max(map(len, stops)) > MAX_STOP_LENGTH:
-        raise InputError(f"`{name}` has a string of more than {MAX_STOP_LENGTH} characters. Shorten it.")
-    if "" in stops:
-        warnings.warn(f"Dropped an empty string from `{name}`: it would end every reply at once.", stacklevel=2)
-    return tuple(stop for stop in stops if stop)
-
-
-@checks.rule(anyOf=[checks.integer(1).schema, {"const": "all"}])
-def _max_windows(name: str, value: Any) -> int:
-    try:
-        return ALL_WINDOWS if value == "all" else int(checks.integer(1)(name, value))
-    except InputError:
-        raise checks.must_be(name, 'a whole number of 1 or more, or "all"', value) from None
-
-
-ALIASES = {"temp": "temperature", "max_tokens": "max_new_tokens", "stop_sequences": "stop"}
-
-_DECODING: dict[str, checks.Rule[Any]] = {
-    "max_new_tokens": checks.integer(1),
-    "temperature": checks.number(0, 1e6),
-    "do_sample": checks.boolean,
-    "top_p": checks.number(0, 1),
-    "typical_p": checks.number(0, 1, above=True),
-    "min_p": checks.number(0, 1),
-    "repetition_penalty": checks.number(0.01, 100),
-    "frequency_penalty": checks.number(-2, 2),
-    "presence_penalty": checks.number(-2, 2),
-    "no_repeat_ngram_size": checks.integer(0, 1000),
-    "stop": _stop,
-    "stop_on_loop": checks.boolean,
-    "seed": checks.integer(-(2**63), 2**64 - 1),
+_DECODING, _ANSWERING = rules_of(_DecodingOptions), rules_of(AnswerOptions)
+ANSWER_CHECKS = _ANSWERING | _DECODING
+GENERATE_CHECKS = rules_of(GenerateOptions) | {
+    "watermark": only("Quoth does not watermark text", False),
+    "decoder_input_details": only("Quoth does not score the prompt's tokens", False),
+    "best_of": only("Quoth writes one reply", 1),
+    "num_return_sequences": only("Quoth writes one reply", 1),
+    "num_beams": only("Quoth has no beam search", 1),
+    "top_n_tokens": only("Quoth reports the chosen tokens only", 0),
+    "grammar": only("Quoth has no grammars"),
+    "adapter_id": only("the endpoint's settings choose the adapter"),
 }
-GENERATE_CHECKS: dict[str, checks.Rule[Any]] = {
-    **_DECODING,
-    "top_k": checks.integer(-1),
-    "truncate": checks.integer(1),
-    "return_full_text": checks.boolean,
-    "details": checks.boolean,
-    "system": checks.string,
-    "watermark": checks.only("Quoth does not watermark text", False),
-    "decoder_input_details": checks.only("Quoth does not score the prompt's tokens", False),
-    "best_of": checks.only("Quoth writes one reply", 1),
-    "num_return_sequences": checks.only("Quoth writes one reply", 1),
-    "num_beams": checks.only("Quoth has no beam search", 1),
-    "top_n_tokens": checks.only("Quoth reports the chosen tokens only", 0),
-    "grammar": checks.only("Quoth has no grammars"),
-    "adapter_id": checks.only("the endpoint's settings choose the adapter"),
-}
-_ANSWERING: dict[str, checks.Rule[Any]] = {
-    "mode": checks.choice("span", "generate"),
-    "reply": checks.choice("object", "text"),
-    "top_k": checks.integer(1, 100),
-    "max_answer_len": checks.integer(1),
-    "handle_impossible_answer": checks.boolean,
-    "min_score": checks.number(0, 1),
-    "align_to_words": checks.boolean,
-    "max_seq_len": checks.integer(8),
-    "doc_stride": checks.integer(0),
-    "max_question_len": checks.integer(1),
-    "max_windows": _max_windows,
-}
-ANSWER_CHECKS: dict[str, checks.Rule[Any]] = {**_ANSWERING, **_DECODING}
 # A question that sets one of these needs `mode` "generate". Older apps send the other two with every request.
 ONLY_FOR_WRITING = _DECODING.keys() - {"temperature", "max_new_tokens"}
 
@@ -149,7 +122,7 @@ def merge(first: Mapping[str, Any], second: Mapping[str, Any]) -> dict[str, Any]
     return merged
 
 
-def _checked(given: Mapping[str, Any], rules: Mapping[str, checks.Check], kind: str) -> dict[str, Any]:
+def _checked(given: Mapping[str, Any], rules: Mapping[str, Rule[Any]], kind: str) -> dict[str, Any]:
     """The checked values under their main names. Null counts as left out."""
     checks.refuse_unknown(given, {*rules, *ALIASES}, kind)
     clean: dict[str, Any] = {}
@@ -168,8 +141,9 @@ class Defaults:
     generating: Mapping[str, Any] = dataclasses.field(default_factory=dict)
 
     @classmethod
-    def parse(cls, given: Mapping[str, Any]) -> "Defaults":
+    def parse(cls, field: str, section: Any) -> "Defaults":
         """`top_k` counts answers. What stands under `generation` holds for generation and chat alone."""
+        given = checks.mapping(field, section)
         shared = {name: value for name, value in given.items() if name != "generation"}
         clean = _checked(shared, {**GENERATE_CHECKS, **ANSWER_CHECKS}, "parameter")
         generation = checks.mapping("generation", given.get("generation", {}))

@@ -1,63 +1,59 @@
-"""One loaded model, and the jobs that it can do. `Quoth`, the handler and the server all drive this."""
+"""One loaded model, and the jobs that it can do. Every way in builds a request with `parser`, and calls this."""
 
-import hashlib
 import logging
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-from torch import Tensor
+import torch
 
-from .engine.core import CausalModel
-from .engine.jobs import Deadline, Job, finish
-from .engine.sequences import ForwardRequest
+from .calibration import ModelIdentity, choose_calibrator
+from .engine import jobs
+from .engine.core import Engine
+from .engine.jobs import Deadline, Job, T
+from .engine.loading import load_engine
 from .errors import InputError, SettingsError
-from .generation.chat import ChatFormat, parse_messages
-from .generation.chat_templates import ALPACA_STOP_STRINGS
+from .generation.chat import ALPACA_STOP_STRINGS, ChatFormat
 from .generation.decoding import TextGenerator
-from .generation.ends import configured_end_ids, find_end_ids
 from .generation.prompts import Prompts
-from .generation.reply import TokenizedRequest
-from .model.cpu import bound_kernel_caches, keep_freed_memory, return_freed_memory, set_threads
 from .model.fingerprint import fingerprint
-from .model.pretrained import Pretrained, load
+from .model.int8 import weight_bytes
 from .model.source import resolve
-from .options import AnswerOptions
-from .qa.calibration import ModelIdentity, choose_calibrator
+from .qa.bm25 import rank
 from .qa.pipeline import Outcome, Pipeline
 from .qa.readers.causal import CausalReader
-from .qa.readers.encoder import NO_GENERATION, EncoderReader
+from .qa.readers.encoder import EncoderReader
 from .qa.readers.prompting import choose_template
+from .qa.readers.protocol import Reader
 from .qa.readers.templates import named_template
-from .qa.windows import parse_documents
-from .results import Generation
+from .qa.windows import Windowing
+from .requests import NO_GENERATION, AnswerRequest, ChatRequest, GenerateRequest, RequestParser
+from .results import Generation, Piece
 from .settings import Settings
 
 log = logging.getLogger("quoth")
 _SERVING_SECONDS = 60
+_NO_DEADLINE = Deadline(None)
 
 
-class Causal:
+class _Causal:
     """The parts that only a causal model has."""
 
-    def __init__(self, loaded: Pretrained, settings: Settings) -> None:
-        self.chat = ChatFormat(loaded.tokenizer, settings.chat_template)
-        self.template = choose_template(settings.template, loaded.tokenizer, self.chat, loaded.max_tokens)
-        closer, tokenizer = self.chat.closer_id, loaded.tokenizer
+    def __init__(self, engine: Engine, settings: Settings) -> None:
+        tokenizer, listed = engine.tokenizer, engine.configured_end_ids
+        self.chat = chat = ChatFormat(tokenizer, settings.chat_template)
+        self.template = template = choose_template(settings.template, tokenizer, chat, engine.max_tokens)
+        unlisted = [] if chat.closer_id is None or chat.closer_id in listed else [chat.closer_id]
+        self.generator = TextGenerator(engine, [*listed, *unlisted])
+        self.reader = CausalReader(engine, self.generator, template)
+        known = [named_template("instruction").stop_strings, ALPACA_STOP_STRINGS]
+        known += [template.stop_strings] if template.name == "custom" else []
+        self.prompts = Prompts(engine, chat, settings.system, known)
         bos = tokenizer.pretrained.bos_token or "\0"
         self.quirks = {
-            "unlisted_turn_end": None
-            if closer in {None, *configured_end_ids(loaded)}
-            else tokenizer.name_of(closer or 0),
-            "doubled_bos": tokenizer.adds_bos
-            and any(text.startswith(bos) for text in (self.chat.sample, self.template.source)),
+            "unlisted_turn_end": next(map(tokenizer.name_of, unlisted), None),
+            "doubled_bos": tokenizer.adds_bos and (chat.sample.startswith(bos) or template.source.startswith(bos)),
         }
-        self.model = CausalModel(loaded, settings.cache_mb * 2**20)
-        self.generator = TextGenerator(self.model, find_end_ids(loaded, self.chat))
-        self.reader = CausalReader(self.model, self.generator, self.template)
-        known = [named_template("instruction").stop_strings, ALPACA_STOP_STRINGS]
-        known += [self.template.stop_strings] if self.template.name == "custom" else []
-        self.prompts = Prompts(loaded.tokenizer, self.chat, settings.system, known, loaded.max_tokens)
 
 
 class Runtime:
@@ -65,108 +61,71 @@ class Runtime:
         self.settings = settings = resolve(path, arguments)
         if settings.parameters.conflict:
             log.warning("%s", settings.parameters.conflict)
-        threads = set_threads(settings.threads)
-        bound_kernel_caches()
-        keep_freed_memory()
-        loaded = load(settings)
-        self._causal = None if loaded.is_encoder else Causal(loaded, settings)
-        reader = self._causal.reader if self._causal else EncoderReader(loaded)
-        template = self._causal.template if self._causal else None
-        self.identity = ModelIdentity(
-            str(settings.model),
-            fingerprint(loaded.checkpoint),
-            f"{template.name}:{hashlib.sha256(template.source.encode()).hexdigest()[:8]}" if template else "none",
-            loaded.precision.name,
-        )
-        calibrator, calibration = choose_calibrator(settings.calibration, self.identity)
-        self.pipeline = Pipeline(reader, calibrator)
+        self.engine = engine = load_engine(settings)
+        self.parser = RequestParser(settings.parameters, generates=not engine.is_encoder)
+        self._causal = causal = None if engine.is_encoder else _Causal(engine, settings)
+        self.quirks = causal.quirks if causal else {}  # faults in the model's files that Quoth works around
+        template = causal.template.signature if causal else "none"
+        weights = fingerprint(engine.checkpoint)
+        self.identity = ModelIdentity(str(settings.model), weights, template, engine.precision.name)
+        self._calibrator, calibration = choose_calibrator(settings.calibration, self.identity)
+        self._reader: Reader = causal.reader if causal else EncoderReader(engine)
+        self.info = self._describe() | {"calibration": calibration}
+        shown = ("model", "device", "precision", "kernel", "weight_bytes", "template", "end_ids")
+        log.info("Quoth loaded %s", " ".join(f"{name}={self.info[name]}" for name in shown))
+
+    def _describe(self) -> dict[str, Any]:
+        settings, engine, causal = self.settings, self.engine, self._causal
+        options = settings.parameters.for_answering({})
         try:
-            windows = self.pipeline.describe(settings.parameters.for_answering({}))
+            windowing = Windowing(engine.tokenizer, self._reader.sizes(options), options)
         except InputError as error:
             raise SettingsError(f"The settings do not suit {settings.model}: {error}") from None
-        self.info: dict[str, Any] = {
+        sizes = ("max_seq_len", "doc_stride", "max_question_len", "max_windows")
+        return {
             "model": settings.model,
             "revision": settings.revision,
             "tokenizer": settings.tokenizer,
-            "gguf_file": loaded.checkpoint.gguf_file,
-            "base_model": loaded.checkpoint.name if loaded.checkpoint.adapter else None,
-            "kind": "causal" if self._causal else "encoder",
-            "device": ", ".join(sorted({str(weight.device) for weight in loaded.model.parameters()})),
-            "precision": loaded.precision.name,
-            "kernel": loaded.precision.kernel,
-            "weight_bytes": reader.weight_bytes,
-            "threads": threads,
-            "template": template.name if template else None,
-            "chat_template": self._causal.chat.name if self._causal else None,
-            "end_ids": list(self._causal.generator.end_ids) if self._causal else [],
-            "max_tokens": loaded.max_tokens,
-            **windows,
-            "align_to_words": settings.parameters.for_answering({}).align_to_words,
-            "calibration": calibration,
+            "gguf_file": engine.checkpoint.gguf_file,
+            "base_model": engine.checkpoint.name if engine.checkpoint.adapter else None,
+            "kind": "causal" if causal else "encoder",
+            "device": ", ".join(sorted({str(weight.device) for weight in engine.runner.model.parameters()})),
+            "precision": engine.precision.name,
+            "kernel": engine.precision.kernel,
+            "weight_bytes": weight_bytes(engine.runner.model),
+            "threads": torch.get_num_threads(),
+            "template": causal.template.name if causal else None,
+            "chat_template": causal.chat.name if causal else None,
+            "end_ids": list(causal.generator.end_ids) if causal else [],
+            "max_tokens": engine.max_tokens,
+            **{name: getattr(windowing, name) for name in sizes},
+            "align_to_words": options.align_to_words,
         }
-        return_freed_memory()
-        log.info("%s", self.summary)
 
-    @property
-    def summary(self) -> str:
-        shown = ("model", "device", "precision", "kernel", "weight_bytes", "template", "end_ids")
-        return "Quoth loaded " + " ".join(f"{name}={self.info[name]}" for name in shown)
-
-    @property
-    def causal(self) -> Causal:
+    def _require_causal(self) -> _Causal:
         if self._causal is None:
             raise InputError(NO_GENERATION)
         return self._causal
 
     @property
-    def quirks(self) -> Mapping[str, Any]:
-        """Faults in the model's files that Quoth works around, for `quoth check`."""
-        return self._causal.quirks if self._causal else {}
+    def thinks(self) -> bool:
+        return self._require_causal().chat.thinks
 
-    @property
-    def can_batch(self) -> bool:
-        return self._causal is not None and self._causal.model.can_batch
-
-    def serving_deadline(self) -> Deadline:
+    def deadline(self, *, served: bool) -> Deadline:
         """Others may be waiting behind a served request, so it has a limit unless the owner lifts it."""
-        return Deadline(_SERVING_SECONDS if self.settings.max_seconds is None else self.settings.max_seconds)
+        seconds = self.settings.max_seconds
+        return Deadline(_SERVING_SECONDS if served and seconds is None else seconds)
 
-    def forward(self, requests: list[ForwardRequest]) -> list[Tensor]:
-        return self.causal.model.forward(requests)
+    def answer(self, request: AnswerRequest, deadline: Deadline = _NO_DEADLINE) -> Job[list[Outcome]]:
+        return Pipeline(request, deadline, rank, self._reader, self._calibrator).run()
 
-    def ask(self, questions: dict[str, Any], context: str, options: AnswerOptions) -> list[Outcome]:
-        """Answers here and now, with no time limit."""
-        job = self.pipeline.answer(questions, parse_documents(context, None), options, Deadline(None))
-        return finish(job, self.forward)
+    def generate(self, request: GenerateRequest | ChatRequest, deadline: Deadline = _NO_DEADLINE) -> Job[Generation]:
+        """Tokenizes the prompt and checks that it fits at once. The job does the rest."""
+        causal = self._require_causal()
+        return causal.generator.generate(causal.prompts.tokenize(request, deadline), deadline)
 
-    def raw_request(
-        self, name: str, prompt: Any, parameters: Mapping[str, Any], deadline: Deadline
-    ) -> TokenizedRequest:
-        if parameters.get("system") is not None:
-            raise InputError(
-                "`system` is for chats, and a raw prompt is sent as it is. Send messages, or leave it out."
-            )
-        return self.causal.prompts.raw(name, prompt, self.settings.parameters.for_generating(parameters), deadline)
+    def run(self, job: Job[T]) -> T:
+        return jobs.finish(job, self.engine.forward)
 
-    def chat_request(
-        self, name: str, messages: Any, parameters: Mapping[str, Any], deadline: Deadline
-    ) -> TokenizedRequest:
-        parsed = parse_messages(name, messages)
-        if parameters.get("system") and parsed[0]["role"] == "system":
-            raise InputError(f"`system` is given twice: as a parameter and in `{name}`. Keep one.")
-        options = self.settings.parameters.for_generating(parameters)
-        if options.return_full_text and parameters.get("return_full_text"):
-            raise InputError("`return_full_text` is for raw prompts: a chat returns the reply alone. Leave it out.")
-        return self.causal.prompts.chat(name, parsed, options, deadline)
-
-    def reply(
-        self, name: str, prompt: Any, parameters: Mapping[str, Any], deadline: Deadline, *, chat: bool
-    ) -> Job[Generation]:
-        """The job for a raw prompt or for messages, which are checked at once."""
-        request = (self.chat_request if chat else self.raw_request)(name, prompt, parameters, deadline)
-        return self.write(request, deadline)
-
-    def write(self, request: TokenizedRequest, deadline: Deadline) -> Job[Generation]:
-        """Checks at once that the task fits. The job that it returns does the work."""
-        self.causal.generator.budget(request)
-        return self.causal.generator.generate(request, deadline)
+    def stream(self, job: Job[Any]) -> Iterator[Piece]:
+        return jobs.stream(job, self.engine.forward)

@@ -5,68 +5,62 @@ import json
 import logging
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from . import checks
+from .calibration import Calibrator
+from .checks import Rule, boolean, choice, integer, number, option, string, text
 from .errors import InputError, SettingsError
-from .generation.chat_templates import check_chat_template
 from .options import Defaults
-from .qa.calibration import Calibrator
-from .qa.readers.templates import check_template
 from .writing import replace_file
 
 FILE_NAME = "quoth.json"
 FORMAT_VERSION = 1
-KERNELS = ("onednn", "fbgemm", "int8pack", "portable")
+_TEMPLATES = ("auto", "examples", "chat", "plain", "instruction")
 # The settings that say where the model's files are.
 MODEL_SOURCE = ("model", "revision", "tokenizer", "tokenizer_revision", "gguf_file")
 
 
+def _named_or_own(names: tuple[str, ...], marks: tuple[str, ...], wanted: str) -> Rule[str]:
+    """For a template: one of Quoth's by name, or the owner's own text, which has all of the `marks`."""
+
+    @checks.rule(type="string")
+    def check(name: str, value: Any) -> str:
+        if text(name, value) not in names and not all(mark in value for mark in marks):
+            raise checks.must_be(name, wanted.format(", ".join(names), *marks), value)
+        return str(value)
+
+    return check
+
+
+_TEMPLATE = _named_or_own(_TEMPLATES, ("{context}", "{question}"), "one of {}, or a text with both {} and {}")
+_CHAT_TEMPLATE = _named_or_own(("auto", "chatml", "alpaca"), ("messages", "{%"), "{}, or a Jinja template over `{}`")
+
+
 @dataclass(frozen=True)
 class Settings:
-    model: str | None = None
-    revision: str | None = None
-    tokenizer: str | None = None
-    tokenizer_revision: str | None = None
-    gguf_file: str | None = None
-    trust_remote_code: bool = False
-    quantization: str = "auto"
-    kernel: str = "auto"
-    outlier_threshold: float = 6.0
-    threads: int | None = None
-    cache_mb: int = 256
-    template: str = "auto"
-    chat_template: str = "auto"
-    system: str | None = None
-    max_seconds: float | None = None  # 0 is no limit; None leaves it to the way in
-    parameters: Defaults = field(default_factory=Defaults)
-    calibration: Calibrator | None = None
+    model: str | None = option(None, text)
+    revision: str | None = option(None, text)
+    tokenizer: str | None = option(None, text)
+    tokenizer_revision: str | None = option(None, text)
+    gguf_file: str | None = option(None, text)
+    trust_remote_code: bool = option(False, boolean)
+    quantization: str = option("auto", choice("auto", "bitsandbytes", "none"))
+    kernel: str = option("auto", choice("auto", "onednn", "fbgemm", "int8pack", "portable"))
+    outlier_threshold: float = option(6.0, number(0, 1000))
+    threads: int | None = option(None, integer(1, 4096))
+    cache_mb: int = option(256, integer(0))
+    template: str = option("auto", _TEMPLATE)
+    chat_template: str = option("auto", _CHAT_TEMPLATE)
+    system: str | None = option(None, string)
+    max_seconds: float | None = option(None, number(0, 1e9))  # 0 is no limit; None leaves it to the way in
+    parameters: Defaults = option(Defaults(), Rule(Defaults.parse, {"type": "object"}))
+    calibration: Calibrator | None = option(None, Rule(Calibrator.parse, {"type": "object"}))
 
 
-_TEXT: dict[str, checks.Check] = {
-    "model": checks.text,
-    "revision": checks.text,
-    "tokenizer": checks.text,
-    "tokenizer_revision": checks.text,
-    "gguf_file": checks.text,
-    "quantization": checks.choice("auto", "bitsandbytes", "none"),
-    "kernel": checks.choice("auto", *KERNELS),
-    "template": check_template,
-    "chat_template": check_chat_template,
-    "system": checks.string,
-}
-_CHECKS: dict[str, checks.Check] = {
-    **_TEXT,
-    "trust_remote_code": checks.boolean,
-    "outlier_threshold": checks.number(0, 1000),
-    "threads": checks.integer(1, 4096),
-    "cache_mb": checks.integer(0),
-    "max_seconds": checks.number(0, 1e9),
-    "parameters": lambda name, value: Defaults.parse(checks.mapping(name, value)),
-    "calibration": Calibrator.parse,
-}
+_CHECKS = checks.rules_of(Settings)
 _VARIABLES = {f"QUOTH_{name.upper()}": name for name in _CHECKS}
 # Read by the server, by `quoth deploy` and by scripts/, not by the model.
 _OTHER_VARIABLES = {"QUOTH_API_KEY", "QUOTH_READ_TOKEN", "QUOTH_VENV"}
@@ -105,9 +99,10 @@ def check_values(values: Mapping[str, Any], origin: str) -> dict[str, Any]:
 
 
 def _from_variable(name: str, raw: str) -> Any:
-    if name in _TEXT:
+    kind = _CHECKS[name].schema.get("type", "string")
+    if kind == "string":
         return raw
-    if name == "trust_remote_code":
+    if kind == "boolean":
         return _SWITCHES.get(raw.strip().lower(), raw)
     try:
         return json.loads(raw)

@@ -1,8 +1,8 @@
 """Measures the recommended models on public data: python scripts/quality.py DATA MODEL [RUN...]
 
 DATA is a folder of SQuAD-format files named as in SETS. A RUN is a set's name, with `:fp32` for the
-unquantized model, `:all` to read every window, or `:calibrated` for a fit of its own. Results go to
-docs/results/quality.jsonl. The run `squad2` also writes the model's shipped fit, so it comes first.
+unquantized model, `:all` to read every window, or `:calibrated` for a calibrator of its own. Results go to
+docs/results/quality.jsonl. The run `ship` writes the model's shipped calibrator instead.
 """
 
 import dataclasses
@@ -14,27 +14,28 @@ from typing import Any
 
 from filelock import FileLock
 
+from quoth.calibration import Calibrator
 from quoth.evaluation.data import Example, load_examples, sample
 from quoth.evaluation.fitting import calibrate, fit_trials
-from quoth.evaluation.report import evaluate, summarize
+from quoth.evaluation.report import evaluate, report_on
 from quoth.evaluation.trials import Trial, run_trials
-from quoth.qa.calibration import Calibrator, predict
-from quoth.results import Answer
+from quoth.options import AnswerOptions
+from quoth.qa.selection import decide
 from quoth.runtime import Runtime
 
 ROOT = Path(__file__).parents[1]
-FITS, RESULTS = ROOT / "quoth/qa/fits.json", ROOT / "docs/results/quality.jsonl"
+FITS, RESULTS = ROOT / "quoth/fits.json", ROOT / "docs/results/quality.jsonl"
 # Prompts were tuned on these articles, so no figure is reported on them.
 TUNING_ARTICLES = ("Computational_complexity_theory", "Harvard_University", "Immune_system")
-# How many questions a causal model and an encoder get.
+# How many questions are drawn. Every model gets the same ones.
 SETS = {
-    "squad2": (1400, 1200),
-    "xquad.en": (200, 400),
-    "xquad.de": (100, 300),
-    "xquad.es": (100, 300),
-    "xquad.zh": (100, 300),
-    "covidqa": (60, 100),
-    "policyqa": (100, 300),
+    "squad2": 1400,
+    "xquad.en": 200,
+    "xquad.de": 100,
+    "xquad.es": 100,
+    "xquad.zh": 100,
+    "covidqa": 60,
+    "policyqa": 100,
 }
 _CALIBRATION_QUESTIONS = 300
 
@@ -55,24 +56,18 @@ def held_out(data: Path, name: str, count: int) -> list[Example]:
     return whole_contexts(examples, count) if name == "covidqa" else sample(examples, count, seed=0)
 
 
-def rescored(trial: Trial, calibrator: Calibrator) -> Trial:
-    """The reply that the model gives under this fit, when "no answer" is allowed."""
-    signals = {**trial.prediction.signals, "probe": calibrator.read_state(trial.prediction.state)}
-    answerable, span = predict(calibrator.answerable, signals), trial.prediction.answers[0]
-    reply = dataclasses.replace(span, score=answerable * predict(calibrator.right, signals))
-    if reply.score < calibrator.threshold:
-        reply = Answer("", 1 - answerable, 0, 0, windows=span.windows)
-    return dataclasses.replace(trial, prediction=dataclasses.replace(trial.prediction, answers=[reply]))
+def rescored(trials: list[Trial], calibrator: Calibrator, *, abstain: bool) -> list[Trial]:
+    options = AnswerOptions(handle_impossible_answer=abstain)
+    return [dataclasses.replace(trial, prediction=decide(trial.prediction, options, calibrator)) for trial in trials]
 
 
-def cross_validate(runtime: Runtime, examples: list[Example]) -> tuple[dict[str, Any], Calibrator]:
-    """Scores each article under a fit of the others. The fit of them all is the one to ship."""
-    trials, scored = run_trials(runtime, examples, runtime.settings.parameters.for_answering({})), []
+def cross_validate(runtime: Runtime, examples: list[Example]) -> dict[str, Any]:
+    """Scores each article under a calibrator that was fitted on the others."""
+    trials, scored = run_trials(runtime, examples, {}), []
     for article in sorted({example.article for example in examples} - set(TUNING_ARTICLES)):
         calibrator = fit_trials([trial for trial in trials if trial.example.article != article], runtime.identity)
-        scored += [rescored(trial, calibrator) for trial in trials if trial.example.article == article]
-    identity = {"dataset": "squad2", **dataclasses.asdict(runtime.identity), "kernel": runtime.info["kernel"]}
-    return identity | summarize(scored), fit_trials(trials, runtime.identity)
+        scored += rescored([trial for trial in trials if trial.example.article == article], calibrator, abstain=True)
+    return report_on(runtime, "squad2", scored)
 
 
 def recalibrate(runtime: Runtime, name: str, examples: list[Example]) -> dict[str, Any]:
@@ -82,10 +77,9 @@ def recalibrate(runtime: Runtime, name: str, examples: list[Example]) -> dict[st
         sample([example for example in examples if (example.article in fitted) == side], _CALIBRATION_QUESTIONS, seed=0)
         for side in (True, False)
     )
-    before, shipped = evaluate(runtime, name, others, {}), runtime.pipeline.calibrator
-    runtime.pipeline.calibrator = calibrate(runtime, own)
-    report = evaluate(runtime, name, others, {})
-    runtime.pipeline.calibrator = shipped
+    trials = run_trials(runtime, others, {})
+    before = report_on(runtime, name, trials)
+    report = report_on(runtime, name, rescored(trials, calibrate(runtime, own), abstain=False))
     report["intervals"]["shipped_error"] = before["intervals"]["calibration_error"]
     return report | {"shipped_error": before["calibration_error"], "fitted_on": len(own)}
 
@@ -111,17 +105,18 @@ def measure(data: Path, model: str, runs: list[str]) -> None:
         if exact not in runtimes:
             runtimes = {exact: Runtime(model, {"quantization": "none" if exact else "auto"})}
         runtime = runtimes[exact]
-        count = SETS[name][runtime.info["kind"] == "encoder"]
-        if name == "squad2":
-            report, calibrator = cross_validate(runtime, whole_contexts(load_examples(data / "squad2.json"), count))
-            if not exact:
-                ship(calibrator)
-                runtime.pipeline.calibrator = calibrator
+        if name in ("squad2", "ship"):
+            examples = whole_contexts(load_examples(data / "squad2.json"), SETS["squad2"])
+            if name == "ship":
+                ship(calibrate(runtime, examples))
+                runtimes = {}  # later runs load the new calibrator
+                continue
+            report = cross_validate(runtime, examples)
         elif variant == "calibrated":
             report = recalibrate(runtime, name, load_examples(data / f"{name}.json"))
         else:
             parameters = {"max_windows": "all"} if variant == "all" else {}
-            report = evaluate(runtime, name, held_out(data, name, count), parameters)
+            report = evaluate(runtime, name, held_out(data, name, SETS[name]), parameters)
         # Time belongs to scripts/benchmark, which has the machine to itself.
         del report["seconds_per_question"], report["intervals"]["seconds_per_question"]
         print(model, run, {key: value for key, value in report.items() if isinstance(value, int | float)}, flush=True)

@@ -31,7 +31,7 @@ ENDPOINTS: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
     "llama": ({}, {}),
     "qwen2": ({"length": 2048}, {"template": "chat", "kernel": "portable"}),
     "mistral": ({"kind": "spm", "chat": "mistral", "length": 2600}, {"quantization": "none", "system": "Be brief."}),
-    "gpt2": ({}, {"template": "instruction", "parameters": {"mode": "generate", "max_new_tokens": 5}}),
+    "gpt2": ({}, {"template": "instruction", "parameters": {"mode": "generate", "max_new_tokens": 5, "seed": 1}}),
     "mpt": ({"chat": None}, {"parameters": {"top_k": 2, "min_score": 0.001, "generation": {"details": True}}}),
     "bert": ({}, {}),
     "roberta": ({}, {"quantization": "none"}),
@@ -106,7 +106,7 @@ calibrate set.json
 eval set.json --json --min-score 0.01
 ask 'Who designed it?' long.txt --json --top-k 3 --handle-impossible-answer
 """
-UNSTABLE = re.compile(r'cmpl-\w+|"created": \d+|"seconds_per_question": (\[.*?\]|[\d.]+)|\r.*?\| \d+/\d+ \[.*?\] *')
+UNSTABLE = re.compile(r'cmpl-\w+|"created": \d+|"seconds_per_question": (\[.*?\]|[\d.]+)|(?s:\r.*\r)(.*answer/s\])?')
 
 
 class Draw:

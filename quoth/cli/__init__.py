@@ -6,8 +6,8 @@ import os
 import sys
 from collections.abc import Sequence
 
-from .. import __version__
 from ..errors import QuothError
+from ..version import __version__
 from . import ask, evaluate, extract, serve, ship, talk
 from .terminal import printable
 

@@ -8,6 +8,8 @@ from typing import Any
 
 from .. import checks
 from ..files.parsing import FileText, parse_file, read_file
+from ..options import AnswerOptions
+from ..requests import Question
 from ..results import Answer
 from . import common
 from .terminal import highlighted, note, printable
@@ -18,7 +20,7 @@ def register(commands: common.Commands) -> None:
     parser.add_argument("question")
     parser.add_argument("file", help="text, Markdown, HTML, DOCX or PDF; - for standard input")
     parser.add_argument("--json", action="store_true", help="print the reply as JSON")
-    parser.add_argument("--top-k", type=common.positive, metavar="N", help="how many answers to give")
+    common.add_flags(parser, AnswerOptions, "top_k")
     common.add_answer_flags(parser)
 
 
@@ -50,18 +52,18 @@ def _as_text(answer: Answer, source: FileText) -> str:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    question = checks.text("question", arguments.question)
+    question = Question("question", checks.text("question", arguments.question))
     piped = arguments.file == "-"
     source = parse_file(sys.stdin.buffer.read(), "Standard input") if piped else read_file(Path(arguments.file))
     if source.warning:
         note(source.warning)
+    from ..qa.pipeline import unwrap
+
     runtime = common.load_runtime(arguments)
-    options = runtime.settings.parameters.for_answering(common.answer_parameters(arguments))
-    outcome = runtime.ask({"question": question}, source.text, options)[0]
-    if isinstance(outcome, Exception):
-        raise outcome
+    request = runtime.parser.answer([question], source.text, None, common.answer_parameters(arguments))
+    answers = unwrap(runtime.run(runtime.answer(request))[0]).answers
     if arguments.json:
-        replies = [_as_json(answer, source) for answer in outcome.answers]
-        print(json.dumps(replies if options.top_k > 1 else replies[0]))
+        replies = [_as_json(answer, source) for answer in answers]
+        print(json.dumps(replies if request.options.top_k > 1 else replies[0]))
     else:
-        print("\n\n".join(_as_text(answer, source) for answer in outcome.answers))
+        print("\n\n".join(_as_text(answer, source) for answer in answers))

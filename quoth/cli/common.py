@@ -6,13 +6,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from ..checks import rules_of
+from ..options import AnswerOptions
 from ..results import Answer
 
 if TYPE_CHECKING:
     from ..runtime import Runtime
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
-_ANSWER_FLAGS = ("top_k", "handle_impossible_answer", "min_score", "max_answer_len", "max_windows")
 
 
 def add_command(
@@ -34,28 +35,37 @@ def positive(value: str) -> int:
     return int(value)
 
 
+# How argparse takes an option: by its name, or else by its JSON type.
+_FLAG_FORMS: dict[str, dict[str, Any]] = {
+    "max_windows": {"type": lambda value: value if value == "all" else positive(value), "metavar": "N|all"},
+    "stop": {"action": "append", "metavar": "TEXT"},
+    "seed": {"type": int, "metavar": "N"},
+    "integer": {"type": positive, "metavar": "N"},
+    "number": {"type": float, "metavar": "X"},
+    "string": {"metavar": "TEXT"},
+    "boolean": {"action": argparse.BooleanOptionalAction},
+}
+
+
+def add_flags(parser: argparse.ArgumentParser, kind: Any, *names: str) -> None:
+    """Flags for the options of these names, as the dataclass `kind` declares them."""
+    for name in names:
+        schema, default = rules_of(kind)[name].schema, getattr(kind, name)
+        about = schema["description"] + (f" (default: {default})" if default else "")
+        form = _FLAG_FORMS.get(name) or _FLAG_FORMS[schema["type"]]
+        parser.add_argument("--" + name.replace("_", "-"), help=about, **form)
+
+
+def given(arguments: argparse.Namespace, kind: Any) -> dict[str, Any]:
+    return {name: value for name in rules_of(kind) if (value := getattr(arguments, name, None)) is not None}
+
+
 def add_answer_flags(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--handle-impossible-answer",
-        action=argparse.BooleanOptionalAction,
-        help='allow the reply "not in the text"',
-    )
-    parser.add_argument("--min-score", type=float, metavar="P", help='below this score, reply "not in the text"')
-    parser.add_argument("--max-answer-len", type=positive, metavar="TOKENS", help="the longest answer (default: 64)")
-    parser.add_argument(
-        "--max-windows",
-        type=lambda value: value if value == "all" else positive(value),
-        metavar="N|all",
-        help="how many parts of a long text to read",
-    )
+    add_flags(parser, AnswerOptions, "handle_impossible_answer", "min_score", "max_answer_len", "max_windows")
 
 
 def answer_parameters(arguments: argparse.Namespace) -> dict[str, Any]:
-    return {"top_k": 1, "reply": "object"} | given(arguments, _ANSWER_FLAGS)
-
-
-def given(arguments: argparse.Namespace, names: tuple[str, ...]) -> dict[str, Any]:
-    return {name: value for name in names if (value := getattr(arguments, name, None)) is not None}
+    return {"top_k": 1, "reply": "object"} | given(arguments, AnswerOptions)
 
 
 def model_path(arguments: argparse.Namespace) -> str | None:

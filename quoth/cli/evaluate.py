@@ -73,8 +73,8 @@ def run_eval(arguments: argparse.Namespace) -> None:
 
 def _check_replaceable(file: Path, runtime: "Runtime") -> None:
     """A calibration gives way to a new one of the same model, or of what the file itself has since become."""
+    from ..calibration import same_weights
     from ..model.source import resolve_alone
-    from ..qa.calibration import same_weights
     from ..settings import load_settings
 
     calibrator, loaded = load_settings(file).calibration, runtime.identity
@@ -122,9 +122,8 @@ def run_calibrate(arguments: argparse.Namespace) -> None:
     other_settings()  # refuses before the long part, in which the file may still change
     calibrator = calibrate(runtime, examples)
     write_file(file, other_settings() | {"calibration": calibrator.to_dict()})
-    print(
-        f"Fitted {model} on {calibrator.questions} questions, with a threshold of {calibrator.threshold}. Wrote {file}."
-    )
+    questions, threshold = calibrator.questions, calibrator.threshold
+    print(f"Fitted {model} on {questions} questions, with a threshold of {threshold}. Wrote {file}.")
     if all(example.answers for example in examples):
         note('Every question had an answer, so this fit never says "no answer". Add some that have none.')
     note("To check the fit, run `quoth eval` on questions from other documents.")

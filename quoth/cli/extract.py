@@ -4,11 +4,12 @@ import argparse
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError, QuothError
 from ..files.parsing import SUFFIXES, FileText, read_file
 from ..files.questions import read_questions
+from ..requests import parse_question
 from ..writing import alone
 from . import common
 from .ask import page_of
@@ -16,7 +17,6 @@ from .terminal import note
 
 if TYPE_CHECKING:
     from ..files.rows import Row
-    from ..options import AnswerOptions
     from ..qa.pipeline import Outcome
     from ..runtime import Runtime
 
@@ -66,15 +66,16 @@ def _row(outcome: "Outcome", source: FileText) -> "Row":
     }
 
 
-def _rows(runtime: "Runtime", file: Path, questions: list[str], options: "AnswerOptions") -> Iterator[list["Row"]]:
+def _rows(runtime: "Runtime", file: Path, questions: list[str], flags: dict[str, Any]) -> Iterator[list["Row"]]:
     # The real path, since a relative one would name another file from another working folder.
     source, path = None, os.path.realpath(file)
     for at in range(0, len(questions), _QUESTIONS_AT_ONCE):
         group = questions[at : at + _QUESTIONS_AT_ONCE]
         try:
             source = source or read_file(file)
-            named = {f"question {at + index + 1}": question for index, question in enumerate(group)}
-            rows = [_row(outcome, source) for outcome in runtime.ask(named, source.text, options)]
+            numbered = (parse_question(text, f"question {number}") for number, text in enumerate(group, at + 1))
+            request = runtime.parser.answer(numbered, source.text, None, flags)
+            rows = [_row(outcome, source) for outcome in runtime.run(runtime.answer(request))]
         except QuothError as error:
             rows = [{"error": str(error)}] * len(group)
         yield [{"file": path, "question": question, **row} for question, row in zip(group, rows, strict=True)]
@@ -93,11 +94,11 @@ def run(arguments: argparse.Namespace) -> int:
         done = results.resume(set(keys.values()))
         left = sum(key not in done for key in keys.values())
         if left:
-            runtime = common.load_runtime(arguments)
-            options = runtime.settings.parameters.for_answering(common.answer_parameters(arguments))
+            runtime, flags = common.load_runtime(arguments), common.answer_parameters(arguments)
+            runtime.parser.defaults.for_answering(flags)  # a bad flag is the command's fault, not a row's
             with tqdm(total=len(keys), initial=len(keys) - left, unit="answer") as progress:
                 for file in files:
-                    for rows in _rows(runtime, file, [q for q in questions if keys[file, q] not in done], options):
+                    for rows in _rows(runtime, file, [q for q in questions if keys[file, q] not in done], flags):
                         results.append(rows)
                         failures += (row["error"] for row in rows if "error" in row)
                         progress.update(len(rows))

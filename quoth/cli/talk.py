@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING
 from .. import checks
 from ..errors import InputError
 from ..files.plain import decode_text
+from ..options import GenerateOptions
 from . import common
 from .terminal import note, printable
 
 if TYPE_CHECKING:
     from ..runtime import Runtime
 
-_FLAGS = ("max_new_tokens", "temperature", "top_p", "repetition_penalty", "seed", "stop", "system")
+_FLAGS = ("max_new_tokens", "temperature", "top_p", "repetition_penalty", "seed", "stop")
 _CUT_SHORT = {"length": "[Cut off. Raise --max-new-tokens for more.]", "loop": "[Stopped: it began to repeat itself.]"}
 
 
@@ -23,26 +24,14 @@ def register(commands: common.Commands) -> None:
     generate.add_argument("prompt", help="the text to continue; - for standard input")
     chat = common.add_command(commands, "chat", run_chat, "chat with the model")
     chat.add_argument("message", nargs="?", help="one message; without it, each line of input is a turn")
-    chat.add_argument("--system", metavar="TEXT", help="the system message")
+    common.add_flags(chat, GenerateOptions, "system")
     for parser in (generate, chat):
-        parser.add_argument("--max-new-tokens", type=common.positive, metavar="N", help="default: 256")
-        parser.add_argument("--temperature", type=float, metavar="T", help="above 0 samples (default: greedy)")
-        parser.add_argument("--top-p", type=float, metavar="P")
-        parser.add_argument("--repetition-penalty", type=float, metavar="X")
-        parser.add_argument("--seed", type=int)
-        parser.add_argument(
-            "--stop", action="append", metavar="TEXT", help="end the reply before this; can be repeated"
-        )
+        common.add_flags(parser, GenerateOptions, *_FLAGS)
 
 
 def _show(runtime: "Runtime", prompt: str | list[dict[str, str]], arguments: argparse.Namespace) -> str:
-    from ..engine.jobs import Deadline, stream
-
-    chat, reply = not isinstance(prompt, str), ""
-    job = runtime.reply(
-        "messages" if chat else "prompt", prompt, common.given(arguments, _FLAGS), Deadline(None), chat=chat
-    )
-    for piece in stream(job, runtime.forward):
+    request, reply = runtime.parser.either(prompt, common.given(arguments, GenerateOptions)), ""
+    for piece in runtime.stream(runtime.generate(request)):
         reply += piece.text
         print(
             printable(piece.text) if sys.stdout.isatty() else piece.text, end="\n" if piece.result else "", flush=True

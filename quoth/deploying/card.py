@@ -6,8 +6,8 @@ from typing import Any
 
 from huggingface_hub import EvalResult, ModelCard
 
+from ..calibration import same_weights
 from ..errors import InputError
-from ..qa.calibration import same_weights
 from ..writing import replace_file
 
 _METRICS = {

@@ -6,32 +6,23 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .. import checks
+from ..checks import option
 from ..errors import InputError, SettingsError
 
 # Gigabytes for size x1, from the platform's price list. A size of xN has N times as much.
 _MEMORY = {"intel-spr": 2, "intel-icl": 2, "nvidia-t4": 14, "nvidia-l4": 24, "nvidia-a10g": 24, "nvidia-l40s": 48}
-_CHECKS: dict[str, checks.Check] = {
-    "accelerator": checks.choice("cpu", "gpu"),
-    "instance_type": checks.text,
-    "instance_size": checks.text,
-    "region": checks.choice("us", "eu"),
-    "min_replica": checks.integer(0),
-    "max_replica": checks.integer(1),
-    "scale_to_zero_timeout": checks.integer(1),
-    "memory_gb": checks.number(0, 1e5, above=True),
-}
 
 
 @dataclass(frozen=True)
 class Hardware:
-    accelerator: str = "cpu"
-    instance_type: str = "intel-spr"
-    instance_size: str = "x4"
-    region: str = "us"
-    min_replica: int = 0
-    max_replica: int = 1
-    scale_to_zero_timeout: int = 15  # minutes
-    memory_gb: float | None = None  # for an instance type that Quoth does not know
+    accelerator: str = option("cpu", checks.choice("cpu", "gpu"))
+    instance_type: str = option("intel-spr", checks.text)
+    instance_size: str = option("x4", checks.text)
+    region: str = option("us", checks.choice("us", "eu"))
+    min_replica: int = option(0, checks.integer(0))
+    max_replica: int = option(1, checks.integer(1))
+    scale_to_zero_timeout: int = option(15, checks.integer(1))  # minutes
+    memory_gb: float | None = option(None, checks.number(0, 1e5, above=True))  # for a type that Quoth does not know
 
     def __str__(self) -> str:
         return f"{self.instance_type} {self.instance_size}"
@@ -50,10 +41,11 @@ class Hardware:
 
 
 def load_hardware(file: Path | None) -> Hardware:
+    rules = checks.rules_of(Hardware)
     try:
         values = checks.mapping("the file", json.loads(file.read_bytes())) if file else {}
-        checks.refuse_unknown(values, _CHECKS, "endpoint setting")
-        hardware = Hardware(**{name: _CHECKS[name](name, value) for name, value in values.items()})
+        checks.refuse_unknown(values, rules, "endpoint setting")
+        hardware = Hardware(**{name: rules[name](name, value) for name, value in values.items()})
         if hardware.min_replica > hardware.max_replica:
             raise InputError("`min_replica` is above `max_replica`. Lower it.")
         if hardware.instance_type in _MEMORY and hardware.instance_type.startswith("nvidia") != (

@@ -7,10 +7,10 @@ from collections.abc import Collection, Iterable
 from importlib import resources
 from pathlib import Path
 
+from ..calibration import same_weights
 from ..errors import InputError
 from ..model.checkpoint import Checkpoint
 from ..model.fingerprint import fingerprint
-from ..qa.calibration import same_weights
 from ..writing import replace_file
 from .weights import is_model_file
 

@@ -87,9 +87,8 @@ class _Segment:
             mixed = torch.bmm(torch.softmax(scores, -1, out=scores), values[0])
         else:
             mixed = scaled_dot_product_attention(grouped, keys, values, mask, scale=scale)
-        return (
-            mixed.reshape(heads, count, size).transpose(0, 1).to(queries.dtype, memory_format=torch.contiguous_format)
-        )
+        mixed = mixed.reshape(heads, count, size).transpose(0, 1)
+        return mixed.to(queries.dtype, memory_format=torch.contiguous_format)
 
     def _row_by_row(self, queries: Tensor, held: Tensor, scale: float | None, window: int | None) -> Tensor:
         """Drafted tokens get the very sums that they would get one step at a time."""
@@ -122,14 +121,9 @@ class Batch:
         """Takes (heads, rows, size) and (2, key heads, rows, size). Returns (rows, heads, size)."""
         if len(self._segments) == 1:
             return self._segments[0].attend(layer, queries, new, scale, window)
-        return torch.cat(
-            [
-                part.attend(
-                    layer, queries.narrow(1, part.row, part.count), new.narrow(2, part.row, part.count), scale, window
-                )
-                for part in self._segments
-            ]
-        )
+        counts = [segment.count for segment in self._segments]
+        parts = zip(self._segments, queries.split(counts, 1), new.split(counts, 2), strict=True)
+        return torch.cat([segment.attend(layer, rows, stored, scale, window) for segment, rows, stored in parts])
 
     def report_states(self, states: Tensor | None) -> None:
         for part in self._segments:

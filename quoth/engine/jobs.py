@@ -19,7 +19,10 @@ from ..text.cutting import BLOCK
 from .sequences import ForwardRequest
 
 T = TypeVar("T")
-Job = Generator[ForwardRequest | Piece | None, Any, T]
+Step = ForwardRequest | Piece | None
+Job = Generator[Step, Any, T]
+# A job that yields its values one at a time, so that a deadline loses none of those that are done.
+Yielding = Generator[Step | T, Any, None]
 Forward = Callable[[list[ForwardRequest]], list[Tensor]]
 
 
@@ -47,7 +50,7 @@ class Pace:
     """Pauses work on text as often as passes would, so that other requests run and the deadline holds."""
 
     def __init__(self, deadline: Deadline) -> None:
-        self._deadline, self._work = deadline, 0
+        self.deadline, self._work = deadline, 0
 
     def spend(self, work: int) -> Job[None]:
         """Call it before each step. A unit of `work` is about what tokenizing one character takes."""
@@ -55,7 +58,7 @@ class Pace:
         if self._work > BLOCK:
             self._work = work
             yield None
-            self._deadline.check()
+            self.deadline.check()
 
 
 def check_finite(logits: Tensor) -> None:
@@ -65,6 +68,14 @@ def check_finite(logits: Tensor) -> None:
             "The model's logits are NaN or infinite. Its weights may be damaged, or its precision too low: "
             'try `quantization` "none".'
         )
+
+
+def logits_of(request: ForwardRequest, deadline: Deadline) -> Job[Tensor]:
+    """No pass begins after the deadline."""
+    deadline.check()
+    logits: Tensor = yield request
+    check_finite(logits)
+    return logits
 
 
 @contextlib.contextmanager
@@ -82,7 +93,7 @@ def named_memory_errors() -> Iterator[None]:
         ) from None
 
 
-def advance(job: Job[T], reply: Tensor | Exception | None) -> ForwardRequest | Piece | None:
+def advance(job: Job[T], reply: Tensor | Exception | None) -> Step:
     """Runs a job up to its next stop. A failed pass is raised inside the job that asked for it."""
     with torch.inference_mode(), named_memory_errors():
         return job.throw(reply) if isinstance(reply, Exception) else job.send(reply)
@@ -117,16 +128,13 @@ def finish(job: Job[T], forward: Forward) -> T:
             return result
 
 
-def until(deadline: Deadline, job: Job[T]) -> Job[T]:
-    """The same job, but it raises `TimeLimitError` rather than start a pass after the deadline."""
+def receive(job: Yielding[T], take: Callable[[T], object]) -> Job[None]:
+    """Hands a job's values to `take`, and passes its steps on."""
     reply = None
-    with contextlib.closing(job):
+    with contextlib.closing(job), contextlib.suppress(StopIteration):
         while True:
-            try:
-                step = job.send(reply)
-            except StopIteration as stop:
-                result: T = stop.value
-                return result
-            if not isinstance(step, Piece):
-                deadline.check()
-            reply = yield step
+            step, reply = job.send(reply), None
+            if isinstance(step, ForwardRequest | Piece | None):
+                reply = yield step
+            else:
+                take(step)

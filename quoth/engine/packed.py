@@ -21,9 +21,8 @@ def can_pack(model: Any) -> bool:
     config = model.config
     # These kinds of rotary embedding change with the longest sequence in a pass.
     stretches = compat.rope_type(config) in ("dynamic", "longrope")
-    odd_scale = getattr(config, "scale_attn_by_inverse_layer_idx", False) or not getattr(
-        config, "scale_attn_weights", True
-    )
+    by_layer = getattr(config, "scale_attn_by_inverse_layer_idx", False)
+    odd_scale = by_layer or not getattr(config, "scale_attn_weights", True)
     built_in = type(model).__module__.startswith("transformers.models.")
     return built_in and config.model_type in _ARCHITECTURES and not stretches and not odd_scale
 
@@ -44,16 +43,16 @@ class PackedRunner:
         compat.use_attention(model, "quoth", _attention)
 
     def run(self, requests: list[ForwardRequest]) -> list[Tensor]:
-        rows = Batch(requests)
+        batch = Batch(requests)
         device = self.model.get_input_embeddings().weight.device
-        token = _current.set(rows)
+        token = _current.set(batch)
         try:
             hidden = self.model.base_model(
-                input_ids=torch.tensor([rows.tokens], device=device),
-                position_ids=torch.tensor([rows.positions], device=device),
+                input_ids=torch.tensor([batch.tokens], device=device),
+                position_ids=torch.tensor([batch.positions], device=device),
                 use_cache=False,
             )[0][0]
         finally:
             _current.reset(token)
-        rows.report_states(self._states.take())
-        return rows.split(self.model.get_output_embeddings()(hidden[rows.wanted]))
+        batch.report_states(self._states.take())
+        return batch.split(self.model.get_output_embeddings()(hidden[batch.wanted]))

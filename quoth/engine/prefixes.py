@@ -1,4 +1,4 @@
-"""The attention caches of text that was read lately, bounded in bytes."""
+"""Prefix caching: the KV caches of text that was read lately, bounded in bytes."""
 
 import threading
 from collections import OrderedDict
@@ -51,11 +51,6 @@ class PrefixCache:
                 self._blocks[key] = {layer: view.to(kv_cache.given_dtype, copy=True) for layer, view in views.items()}
                 self.size += size
                 self._touch(key)
-
-    def clear(self) -> None:
-        with self._lock:
-            self._blocks.clear()
-            self.size = 0
 
 
 def _size(block: dict[int, Tensor]) -> int:

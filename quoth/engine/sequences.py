@@ -1,19 +1,19 @@
-"""What a task asks of a causal model, and what a model must offer in return."""
+"""What a job asks of a model, and what a model must offer in return."""
 
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from torch import Tensor
+from torch import Tensor, nn
 
 
 class TokenSequence:
-    """The tokens that one task has fed: a trunk, and branches that each see only their own ancestors."""
+    """The tokens that one job has fed: a trunk, and branches that each see only their own ancestors."""
 
     def __init__(self) -> None:
         self.tokens: list[int] = []
         self.trunk = 0
         self.lineage: dict[int, tuple[int, ...]] = {}  # for each branch slot, its path from the trunk
-        self.kv_cache: Any = None  # the runner's attention cache
+        self.kv_cache: Any = None  # in the runner's own form
 
     def extend(self, tokens: list[int], parents: list[int] | None) -> list[int]:
         """Records new tokens and returns their positions."""
@@ -48,9 +48,11 @@ class ForwardRequest:
     parents: list[int] | None = None  # the slot that each token follows; None extends the trunk
     is_decode: bool = False  # a decoding step, which may share a pass with other requests' steps
     states: list[Tensor] | None = None  # if given, it receives the middle layer's states at the wanted indices
+    token_types: list[int] | None = None  # for an encoder
 
 
 class Runner(Protocol):
+    model: nn.Module
     # Whether several sequences can share a pass, and whether their caches are of the class KVCache.
     packs: bool
 

@@ -42,10 +42,8 @@ class StockRunner:
         kv_cache = self._at_trunk(sequence)
         sequence.extend(request.tokens, request.parents)
         if request.parents is None:
-            logits = self._forward(
-                kv_cache, request.tokens, len(request.tokens) - min(request.wanted, default=len(request.tokens) - 1)
-            )
-            wanted, states = [index - len(request.tokens) for index in request.wanted], self._states.take()
+            wanted = [index - len(request.tokens) for index in request.wanted]
+            logits, states = self._forward(kv_cache, request.tokens, -min(wanted, default=-1)), self._states.take()
             if request.states is not None and states is not None:
                 request.states.extend(states[wanted].float().cpu())
             return logits[wanted]
@@ -54,9 +52,8 @@ class StockRunner:
             if first + index not in rows:
                 path = sequence.lineage[first + index]
                 branch = kv_cache if self._can_step_back(kv_cache) else copy.deepcopy(kv_cache)
-                rows.update(
-                    zip(path, self._forward(branch, [sequence.tokens[slot] for slot in path], len(path)), strict=True)
-                )
+                logits = self._forward(branch, [sequence.tokens[slot] for slot in path], len(path))
+                rows.update(zip(path, logits, strict=True))
                 kv_cache = self._at_trunk(sequence)
         return torch.stack([rows[first + index] for index in request.wanted])
 

@@ -1,10 +1,14 @@
 """Fitting scores and the no-answer threshold to labelled questions."""
 
+import dataclasses
+import itertools
+
 import numpy as np
 import torch
 
+from ..calibration import SIGNALS, Calibrator, ModelIdentity, Signals, pack_probe, probe_inputs
 from ..errors import InputError
-from ..qa.calibration import SIGNALS, Calibrator, ModelIdentity, Signals, pack_probe, predict, probe_inputs
+from ..qa import selection
 from ..runtime import Runtime
 from . import metrics
 from .data import Example
@@ -84,25 +88,23 @@ def check_enough(answerable: int) -> None:
 
 
 def fit_trials(trials: list[Trial], identity: ModelIdentity) -> Calibrator:
-    trials = [trial for trial in trials if trial.prediction.signals]
-    with_answers = [trial for trial in trials if trial.example.answers]
-    check_enough(len(with_answers))
-    right = _logistic(
-        [trial.prediction.signals for trial in with_answers],
-        [metrics.exact_match(trial.prediction.best_span, trial.example.answers) for trial in with_answers],
-        ("span", "none"),
-    )
-    labels = [float(bool(trial.example.answers)) for trial in trials]
+    trials = [trial for trial in trials if trial.prediction.spans]
+    pairs = [(trial.prediction.spans[0].answer, trial.example.answers) for trial in trials]
+    labels = [float(bool(answers)) for _, answers in pairs]
+    check_enough(int(sum(labels)))
     probe, readings = _fit_probe(trials, np.array(labels))
     signals: list[Signals] = [{**t.prediction.signals, "probe": x} for t, x in zip(trials, readings, strict=True)]
     answerable = _logistic(signals, labels, () if all(labels) else SIGNALS)
-    scores = np.array([predict(answerable, row) * predict(right, row) for row in signals])
-    gains = np.array([metrics.f1(t.prediction.best_span, t.example.answers) - (not t.example.answers) for t in trials])
-    return Calibrator(identity, answerable, right, _best_threshold(scores, gains), len(trials), probe)
+    hits = [metrics.exact_match(span, answers) for span, answers in pairs if answers]
+    right = _logistic(list(itertools.compress(signals, labels)), hits, ("span", "none"))
+    draft = Calibrator(identity, answerable, right, 0, len(trials), probe)
+    scores = np.array([selection.scores(draft, row, may_abstain=True)[0] for row in signals])
+    gains = np.array([metrics.f1(span, answers) - (not answers) for span, answers in pairs])
+    return dataclasses.replace(draft, threshold=_best_threshold(scores, gains))
 
 
 def calibrate(runtime: Runtime, examples: list[Example]) -> Calibrator:
-    options = runtime.settings.parameters.for_answering({"top_k": 1, "handle_impossible_answer": True})
-    if options.mode != "span":
+    parameters = {"top_k": 1, "handle_impossible_answer": True}
+    if runtime.parser.defaults.for_answering(parameters).mode != "span":
         raise InputError('A fit is for spans, and `mode` is "generate" in these settings. Set it to "span".')
-    return fit_trials(run_trials(runtime, examples, options), runtime.identity)
+    return fit_trials(run_trials(runtime, examples, parameters), runtime.identity)

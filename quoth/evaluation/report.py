@@ -86,9 +86,12 @@ def summarize(trials: list[Trial]) -> dict[str, Any]:
 def evaluate(runtime: Runtime, dataset: str, examples: list[Example], parameters: dict[str, Any]) -> dict[str, Any]:
     """A reply of "no answer" is allowed if some questions have none, unless the parameters say otherwise."""
     needed = {} if all(example.answers for example in examples) else {"handle_impossible_answer": True}
-    options = runtime.settings.parameters.for_answering(needed | parameters)
-    figures = summarize(run_trials(runtime, examples, options))
-    return {"dataset": dataset, **dataclasses.asdict(runtime.identity), "kernel": runtime.info["kernel"], **figures}
+    return report_on(runtime, dataset, run_trials(runtime, examples, needed | parameters))
+
+
+def report_on(runtime: Runtime, dataset: str, trials: list[Trial]) -> dict[str, Any]:
+    identity = dataclasses.asdict(runtime.identity)
+    return {"dataset": dataset, **identity, "kernel": runtime.info["kernel"], **summarize(trials)}
 
 
 def as_text(report: dict[str, Any]) -> str:

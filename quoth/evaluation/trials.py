@@ -3,12 +3,13 @@
 import itertools
 import time
 from dataclasses import dataclass
+from typing import Any
 
 from tqdm import tqdm
 
 from ..errors import InputError
-from ..options import AnswerOptions
 from ..qa.selection import Prediction
+from ..requests import parse_questions
 from ..runtime import Runtime
 from .data import Example
 
@@ -22,15 +23,15 @@ class Trial:
     seconds: float
 
 
-def run_trials(runtime: Runtime, examples: list[Example], options: AnswerOptions) -> list[Trial]:
+def run_trials(runtime: Runtime, examples: list[Example], parameters: dict[str, Any]) -> list[Trial]:
     """The questions on one context go in one request and share its time."""
     trials = []
     with tqdm(total=len(examples), unit="question", leave=False) as progress:
         for context, same in itertools.groupby(examples, lambda example: example.context):
             while group := list(itertools.islice(same, _QUESTIONS_AT_ONCE)):
                 began = time.perf_counter()
-                questions = {f"questions[{index}]": example.question for index, example in enumerate(group)}
-                outcomes = runtime.ask(questions, context, options)
+                questions = parse_questions([example.question for example in group])
+                outcomes = runtime.run(runtime.answer(runtime.parser.answer(questions, context, None, parameters)))
                 seconds = (time.perf_counter() - began) / len(group)
                 for example, outcome in zip(group, outcomes, strict=True):
                     if isinstance(outcome, Exception):

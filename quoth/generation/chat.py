@@ -1,55 +1,31 @@
 """Chat prompts from a model's own template, and what that template says about how a turn ends."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import jinja2
 
-from .. import checks
 from ..errors import InputError, SettingsError
 from ..model.tokens import Span, Tokenizer
-from .chat_templates import ALPACA_STOP_STRINGS, NAMED
+from ..requests import Message
 
-MAX_MESSAGES = 2000
-ROLES = {"system": "system", "developer": "system", "user": "user", "assistant": "assistant"}
-# Clients send these back with an earlier reply. They carry nothing for the prompt.
-ECHOED_KEYS = ("refusal", "reasoning", "reasoning_content", "annotations")
-PART_TYPES = ("text", "refusal")
+# Chat templates for models that ship none.
+_NAMED = {
+    "chatml": (
+        "{% for m in messages %}{{ '<|im_start|>' ~ m.role ~ '\\n' ~ m.content ~ '<|im_end|>\\n' }}{% endfor %}"
+        "{% if add_generation_prompt %}{{ '<|im_start|>assistant\\n' }}{% endif %}"
+    ),
+    "alpaca": (
+        "{% if messages[0].role != 'system' %}"
+        "{{ 'Below is an instruction that describes a task. "
+        "Write a response that appropriately completes the request.\\n\\n' }}{% endif %}"
+        "{% for m in messages %}"
+        "{{ {'user': '### Instruction:\\n', 'assistant': '### Response:\\n'}.get(m.role, '') ~ m.content ~ '\\n\\n' }}"
+        "{% endfor %}{% if add_generation_prompt %}{{ '### Response:\\n' }}{% endif %}"
+    ),
+}
+ALPACA_STOP_STRINGS = ("### Instruction:", "### Input:", "### Response:", "### End")
 _QUESTION, _REPLY, _FOLLOW_UP = "QuothFirst", "QuothReply", "QuothAgain"
-
-Message = dict[str, str]
-
-
-def _part(name: str, part: Any) -> str:
-    kind = part.get("type") if isinstance(part, Mapping) else None
-    if kind not in PART_TYPES:
-        raise InputError(f'`{name}` must be {{"type": "text", "text": ...}}: Quoth reads text only.')
-    return checks.string(f"{name}.{kind}", part.get(kind))
-
-
-def _content(name: str, value: Any) -> str:
-    if not isinstance(value, list):
-        return checks.string(name, value)
-    return "\n".join(_part(f"{name}[{index}]", part) for index, part in enumerate(value))
-
-
-def _message(at: str, given: Mapping[str, Any]) -> Message:
-    role = ROLES[checks.choice(*ROLES)(f"{at}.role", given.get("role"))]
-    used = [key for key, content in given.items() if content not in (None, []) and key not in ECHOED_KEYS]
-    checks.refuse_unknown(used, ("role", "content", "name"), f"key of `{at}`")
-    silent = role == "assistant" and given.get("content") is None  # as after a refusal
-    message = {"role": role, "content": "" if silent else _content(f"{at}.content", given.get("content"))}
-    return message | ({"name": checks.string(f"{at}.name", given["name"])} if "name" in used else {})
-
-
-def parse_messages(name: str, value: Any) -> list[Message]:
-    items = {f"{name}[{index}]": item for index, item in enumerate(checks.items(name, value, MAX_MESSAGES))}
-    messages = [_message(at, checks.mapping(at, item)) for at, item in items.items()]
-    if all(checks.is_blank(message["content"]) for message in messages):
-        raise InputError(f"Every `content` in `{name}` is blank. Send some text.")
-    return messages
 
 
 @dataclass(frozen=True)
@@ -61,9 +37,9 @@ class Rendered:
 class ChatFormat:
     def __init__(self, tokenizer: Tokenizer, setting: str) -> None:
         self._tokenizer = tokenizer
-        self._source = None if setting == "auto" else NAMED.get(setting, setting)
+        self._source = None if setting == "auto" else _NAMED.get(setting, setting)
         own = "tokenizer" if tokenizer.pretrained.chat_template else None
-        self.name = own if setting == "auto" else setting if setting in NAMED else "custom"
+        self.name = own if setting == "auto" else setting if setting in _NAMED else "custom"
         markup = sorted((tokenizer.name_of(id_) for id_ in tokenizer.control_ids), key=len, reverse=True)
         if setting == "chatml":
             markup += ["<|im_start|>", "<|im_end|>"]

@@ -1,29 +1,26 @@
-"""Raw prompts and conversations, as tasks for the decoding loop."""
+"""Raw prompts and conversations, tokenized for the decoding loop."""
 
 import bisect
-from typing import Any
+from dataclasses import replace
 
-from .. import checks
+from ..engine.core import Engine
 from ..engine.jobs import Deadline
 from ..errors import InputError
-from ..model.tokens import Tokenizer
 from ..options import GenerateOptions
+from ..requests import ChatRequest, GenerateRequest
 from ..text.cutting import BLOCK, cut_blocks
-from .chat import ChatFormat, Message, Rendered
+from .chat import ChatFormat, Rendered
 from .decoding import too_long
 from .reply import TokenizedRequest
 
-MAX_PROMPT_CHARACTERS = 2_000_000
 _CUT_TOKENS = 16  # the most that a cut between two blocks adds to the count
 
 
 class Prompts:
-    def __init__(
-        self, tokenizer: Tokenizer, chat: ChatFormat, system: str | None, known: list[tuple[str, ...]], max_tokens: int
-    ) -> None:
-        """`known` holds the headers of the templates that a raw prompt may be written in."""
-        self._tokenizer, self._chat, self._system, self._known = tokenizer, chat, system, known
-        self._max_tokens = max_tokens
+    def __init__(self, engine: Engine, chat: ChatFormat, system: str | None, known: list[tuple[str, ...]]) -> None:
+        """`known` holds the stop strings of the templates that a raw prompt may be written in."""
+        self._tokenizer, self._max_tokens = engine.tokenizer, engine.max_tokens
+        self._chat, self._system, self._known = chat, system, known
 
     def _encode_part(self, prompt: Rendered, start: int, end: int) -> list[int]:
         first, last = (bisect.bisect_left(prompt.plain, (at, 0)) for at in (start, end))
@@ -45,42 +42,25 @@ class Prompts:
         start, count = max((cut for cut in cuts if cut[1] < droppable), default=(0, 0))
         return self._tokenizer.with_one_bos(ids[:count] + self._encode_part(prompt, start, len(prompt.text)))
 
-    def _request(self, ids: list[int], options: GenerateOptions, **traits: Any) -> TokenizedRequest:
-        keep, kept = options.truncate, ids
-        if keep is not None and len(ids) > keep:
-            kept = [ids[0], *ids[1 - keep :]] if self._tokenizer.adds_bos and keep > 1 else ids[-keep:]
-        return TokenizedRequest([kept], options, truncated=len(ids) - len(kept), **traits)
+    def tokenize(self, request: GenerateRequest | ChatRequest, deadline: Deadline) -> TokenizedRequest:
+        whole = self._turn(request, deadline) if isinstance(request, ChatRequest) else self._raw(request, deadline)
+        (ids,), keep = whole.parts, request.options.truncate
+        if keep is None or len(ids) <= keep:
+            return whole
+        kept = [ids[0], *ids[1 - keep :]] if self._tokenizer.adds_bos and keep > 1 else ids[-keep:]
+        return replace(whole, parts=[kept], truncated=len(ids) - keep)
 
-    def raw(self, name: str, prompt: Any, options: GenerateOptions, deadline: Deadline) -> TokenizedRequest:
-        check_size(name, len(checks.text(name, prompt)))
-        ids = self._encode(Rendered(prompt, []), options, deadline)
+    def _raw(self, request: GenerateRequest, deadline: Deadline) -> TokenizedRequest:
+        prompt, options = request.prompt, request.options
+        ids, ending = self._encode(Rendered(prompt, []), options, deadline), prompt.rstrip()
         if not ids:
-            raise InputError(f"`{name}` has nothing that this model's tokenizer can read. Send other text.")
+            raise InputError(f"`{request.field}` has nothing that this model's tokenizer can read. Send other text.")
         # A prompt that ends in a template's header is written in that template, and ends where the next turn begins.
-        ending = prompt.rstrip()
-        stop_strings = tuple(header for known in self._known if ending.endswith(known) for header in known)
-        return self._request(ids, options, stop_strings=stop_strings, echo=prompt if options.return_full_text else "")
+        stop_strings = tuple(stop for known in self._known if ending.endswith(known) for stop in known)
+        return TokenizedRequest([ids], options, stop_strings, echo=prompt if options.return_full_text else "")
 
-    def chat(
-        self, name: str, messages: list[Message], options: GenerateOptions, deadline: Deadline
-    ) -> TokenizedRequest:
-        check_size(
-            name, sum(len(each["content"]) + len(each.get("name", "")) for each in messages) + len(options.system or "")
-        )
-        prompt, thinking = self._chat.prompt(messages, self._system if options.system is None else options.system)
+    def _turn(self, request: ChatRequest, deadline: Deadline) -> TokenizedRequest:
+        chat, options = self._chat, request.options
+        prompt, thinking = chat.prompt([*request.messages], self._system if options.system is None else options.system)
         ids = self._encode(prompt, options, deadline)
-        return self._request(
-            ids,
-            options,
-            stop_strings=self._chat.stop_strings,
-            stop_ids=self._chat.stop_ids,
-            chat=True,
-            thinking=thinking,
-        )
-
-
-def check_size(name: str, characters: int) -> None:
-    if characters > MAX_PROMPT_CHARACTERS:
-        raise InputError(
-            f"`{name}` has {characters:,} characters, and the limit is {MAX_PROMPT_CHARACTERS:,}. Shorten it."
-        )
+        return TokenizedRequest([ids], options, chat.stop_strings, chat.stop_ids, chat=True, thinking=thinking)

@@ -1,4 +1,4 @@
-"""Guessing the next tokens from earlier text, so that one pass can confirm several."""
+"""Speculative decoding by prompt lookup: earlier text drafts the next tokens, and one pass confirms several."""
 
 _MATCH = 3  # tokens that must agree before a guess is worth its rows
 _FEWEST, _MOST = 2, 12

@@ -1,9 +1,9 @@
-"""An 8-bit linear layer that keeps a model's quality.
+"""W8A8 linear layers: 8-bit weights and activations that keep a model's quality.
 
 A few channels of a language model are hundreds of times larger than the rest, and would take all
-8 bits for themselves. Two changes that cancel out in the product tame them. Each channel is scaled
-so that inputs and weights share the burden, and blocks of channels are mixed by a Hadamard matrix.
-Inputs are then rounded row by row, so one token never changes another's result.
+8 bits for themselves. Two changes that cancel out in the product tame them: smoothing (SmoothQuant)
+shares the burden between inputs and weights, and a Hadamard rotation (QuaRot) spreads it over blocks
+of channels. Inputs then get a per-token scale, so one token never changes another's result.
 """
 
 import functools
@@ -14,14 +14,8 @@ import torch
 from torch import Tensor, nn
 from transformers.pytorch_utils import Conv1D
 
-from .kernels import Kernel, Product, float_product
+from .kernels import Kernel, float_product
 
-# What a model reads once while it loads, to show which channels run large. Variety matters, not meaning.
-SAMPLE_TEXT = (
-    "The old harbour bridge, opened in 1932, carries 4,500 cars a day.\n"
-    'Question: Who built it?\nAnswer: Nobody knows; see "notes" (p. 7).\n'
-    "def f(x): return x + 1\nDas Wetter ist sch\u00f6n. \u4eca\u5929\u5f88\u597d\u3002"
-)
 _BLOCK = 64
 _FEW_ROWS, _NARROW = 32, 960
 _ROWS_AT_ONCE = 256
@@ -37,6 +31,13 @@ def _hadamard(size: int) -> Tensor:
         matrix = torch.kron(torch.tensor([[1.0, 1.0], [1.0, -1.0]]), matrix)
     signs = torch.randint(2, (size, 1), generator=torch.Generator().manual_seed(0)) * 2 - 1
     return matrix * signs.T / math.sqrt(size)
+
+
+def _rotate(rows: Tensor) -> Tensor:
+    (count, width), block = rows.shape, math.gcd(rows.shape[1], _BLOCK)
+    # For a handful of blocks MKL sums in another order, so a narrow row alone would differ from one in a batch.
+    many = count > _FEW_ROWS or width < _NARROW
+    return float_product(rows.reshape(-1, block), _hadamard(block), many=many).view(count, width)
 
 
 def _largest(rows: Tensor) -> Tensor:
@@ -55,98 +56,99 @@ def _round_rows(weights: Tensor, reduce_range: bool) -> tuple[Tensor, Tensor]:
     return (weights / scales[:, None]).round_().to(torch.int8), scales
 
 
-class Int8Linear(nn.Module):
-    """Its first call runs in float, and quantizes the weights to suit the input that it saw."""
-
-    def __init__(self, read: Callable[[], list[Tensor]], bias: Tensor | None, kernel: Kernel) -> None:
-        """`read` gives the weights of one layer, or of several that share an input, one row for each output."""
+class Linear(nn.Module):
+    def __init__(self, shape: tuple[int, int], bias: Tensor | None) -> None:
         super().__init__()
-        self._read: Callable[[], list[Tensor]] | None = read
-        self._kernel = kernel
+        self.out_features, self.in_features = shape
         self.bias = None if bias is None else bias.detach().float().clone()
-        self._product: Product
-        self._smoothing: Tensor
         self.weight = torch.empty(0)  # some models ask a layer's weight for its dtype
-        self.weight_bytes = 0
 
     def forward(self, inputs: Tensor) -> Tensor:
-        rows = inputs.reshape(-1, inputs.shape[-1])
-        outputs = self.project(rows) if len(rows) else torch.empty(0, self.out_features)
-        return outputs.view(*inputs.shape[:-1], outputs.shape[-1])
+        rows = inputs.reshape(-1, self.in_features)
+        outputs = Tensor.mul_(*self.unscaled(rows)) if len(rows) else torch.empty(0, self.out_features)
+        return (outputs if self.bias is None else outputs.add_(self.bias)).view(*inputs.shape[:-1], self.out_features)
 
-    def project(self, rows: Tensor) -> Tensor:
-        outputs, scale = self.unscaled(rows)
-        return outputs.mul_(scale) if self.bias is None else outputs.mul_(scale).add_(self.bias)
+    def unscaled(self, rows: Tensor, factor: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """The product of `rows * factor` without the bias, and the scale that each of its rows still needs.
 
-    def unscaled(self, rows: Tensor) -> tuple[Tensor, Tensor]:
-        """The product without the bias, and the factor that each of its rows still needs.
-
-        A caller can often fold that factor into its own next step, and save a pass over the outputs.
+        A caller can often fold that scale into its own next step, and save a pass over the outputs.
         """
-        if self._read is not None:
-            return self.quantize(rows.float()), torch.ones(len(rows), 1)
-        rotated = self._rotate(rows * self._smoothing)
-        scale = torch.addcmul(_LEAST_SCALE, _largest(rotated), _UNIT)
-        return self._product(rotated, scale), scale
+        raise NotImplementedError
 
-    def absorb(self, gain: Tensor) -> None:
-        """From now on, multiplies its inputs by `gain` first, at no cost."""
-        self._smoothing = self._smoothing * gain
 
-    def _rotate(self, rows: Tensor) -> Tensor:
-        shape = rows.shape
-        blocks = rows.reshape(-1, self._block)
-        # For a handful of blocks MKL sums in another order, so a narrow row alone would differ from one in a batch.
-        return float_product(blocks, self._hadamard, many=shape[0] > _FEW_ROWS or shape[1] < _NARROW).view(shape)
+class ObservedLinear(Linear):
+    """A float layer that works out its smoothing from the first input that it sees."""
 
-    def quantize(self, sample: Tensor | None = None) -> Tensor:
-        """Returns the sample's exact product. Works on a few rows at a time: no float copy of the layer exists."""
-        assert self._read is not None
-        parts, self._read = self._read(), None
+    def __init__(
+        self, read: Callable[[], list[Tensor]], shape: tuple[int, int], bias: Tensor | None, gain: Tensor | float = 1
+    ) -> None:
+        """`read` gives the weights of one layer, or of several that share an input. `gain` multiplies the input."""
+        super().__init__(shape, bias)
+        self._read, self.gain = read, gain
+        self.smoothing = torch.empty(0)
 
-        def blocks() -> Iterator[Tensor]:
-            return (block.float().contiguous() for part in parts for block in part.split(_ROWS_AT_ONCE))
+    def blocks(self) -> Iterator[Tensor]:
+        """A few rows at a time, so that no float copy of the layer exists."""
+        return (block.float().contiguous() for part in self._read() for block in part.split(_ROWS_AT_ONCE))
 
-        width = parts[0].shape[1]
-        sample = torch.ones(1, width) if sample is None else sample
-        outputs, squares = [], torch.zeros(width)
-        for block in blocks():
-            outputs.append(float_product(sample, block, many=True))
+    def unscaled(self, rows: Tensor, factor: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        rows = (rows if factor is None else rows * factor).float() * self.gain
+        outputs, squares = [], torch.zeros(self.in_features)
+        for block in self.blocks():
+            outputs.append(float_product(rows, block, many=True))
             squares += (block * block).sum(0)
-        inputs_size, weights_size = sample.square().mean(0).sqrt(), squares.sqrt()
-        # The floors allow for channels that the sample happened to leave quiet.
-        inputs_size += inputs_size.median() / 2 + inputs_size.mean() / 1000 + 1e-12
-        weights_size += weights_size.mean() / 20 + 1e-12
-        self._smoothing = (weights_size / inputs_size).sqrt()
-        self._block = math.gcd(width, _BLOCK)
-        self._hadamard = _hadamard(self._block)
-        rounded = [_round_rows(self._rotate(block / self._smoothing), self._kernel.reduce_range) for block in blocks()]
-        weights, scales = (torch.cat(column) for column in zip(*rounded, strict=True))
-        del rounded
-        self._product = self._kernel.pack(weights, scales)
-        self.out_features = len(weights)
+        if not len(self.smoothing):
+            inputs_size, weights_size = rows.square().mean(0).sqrt(), squares.sqrt()
+            # The floors allow for channels that the sample happened to leave quiet.
+            inputs_size += inputs_size.median() / 2 + inputs_size.mean() / 1000 + 1e-12
+            weights_size += weights_size.mean() / 20 + 1e-12
+            self.smoothing = (weights_size / inputs_size).sqrt()
+        return torch.cat(outputs, dim=1), torch.ones(len(rows), 1)
+
+
+class Int8Linear(Linear):
+    def __init__(self, source: ObservedLinear, kernel: Kernel) -> None:
+        super().__init__((source.out_features, source.in_features), source.bias)
+        if not len(source.smoothing):  # an expert that the sample never reached
+            source(torch.ones(source.in_features))
+        rounded = (_round_rows(_rotate(block / source.smoothing), kernel.reduce_range) for block in source.blocks())
+        weights, scales = map(torch.cat, zip(*rounded, strict=True))
+        self._product, self._smoothing = kernel.pack(weights, scales), source.smoothing * source.gain
         self.weight_bytes = weights.nbytes + scales.nbytes + self._smoothing.nbytes
-        return torch.cat(outputs, dim=1)
+
+    def unscaled(self, rows: Tensor, factor: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        rotated = _rotate(rows * self._smoothing)
+        scale = torch.addcmul(_LEAST_SCALE, _largest(rotated), _UNIT)
+        # Each row is rounded to its own scale, so its factor can wait until after the product.
+        return self._product(rotated, scale), scale if factor is None else scale.mul_(factor)
 
 
-def quantize_layers(model: nn.Module, kernel: Kernel, read_sample: Callable[[], object]) -> None:
-    """Swaps a model's linear layers for 8-bit ones, and leaves the rest in float32."""
-    swapped = []
-    for parent in list(model.modules()):
-        for name, layer in list(parent.named_children()):
-            if type(layer) not in (nn.Linear, Conv1D):
-                continue
-            weight = layer.get_parameter("weight").detach()
-            weight = weight.T if isinstance(layer, Conv1D) else weight
-            if len(weight) >= 16:  # smaller ones are routers and answer heads: no gain, and touchy
-                swapped.append(Int8Linear(functools.partial(list, [weight]), getattr(layer, "bias", None), kernel))
-                setattr(parent, name, swapped[-1])
+def _observed(layer: nn.Module) -> nn.Module:
+    if type(layer) not in (nn.Linear, Conv1D):
+        return layer
+    weight = layer.get_parameter("weight").detach()
+    weight = weight.T if isinstance(layer, Conv1D) else weight
+    if len(weight) < 16:  # a router or an answer head: no gain, and touchy
+        return layer
+    return ObservedLinear(lambda: [weight], (len(weight), weight.shape[1]), getattr(layer, "bias", None))
+
+
+def _swap(model: nn.Module, replacement: Callable[[nn.Module], nn.Module]) -> None:
+    for name, child in model.named_children():
+        _swap(child, replacement)
+        if (new := replacement(child)) is not child:
+            setattr(model, name, new)
+
+
+def observe(model: nn.Module) -> None:
+    """Prepares a model's linear layers to see a sample, and makes the rest float32."""
+    _swap(model, _observed)
     model.float()
-    with torch.no_grad():
-        read_sample()
-        for layer in swapped:
-            if not layer.weight_bytes:  # an expert that the sample never reached
-                layer.quantize()
+
+
+def quantize(model: nn.Module, kernel: Kernel) -> None:
+    """Swaps the layers that have seen a sample for 8-bit ones."""
+    _swap(model, lambda layer: Int8Linear(layer, kernel) if isinstance(layer, ObservedLinear) else layer)
 
 
 def weight_bytes(model: nn.Module) -> int:

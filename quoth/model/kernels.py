@@ -12,8 +12,8 @@ from .cpu import instruction_sets
 
 log = logging.getLogger("quoth")
 
-# Takes float rows, which it may overwrite, and for each row the size of one of its 127 steps.
-# Returns the product, counted in those steps.
+# Takes float rows, which it may overwrite, and the per-token scale of each.
+# Returns the product, still to be multiplied by those scales.
 Product = Callable[[Tensor, Tensor], Tensor]
 
 

@@ -36,6 +36,14 @@ class Pretrained:
     is_encoder: bool
     max_tokens: int
 
+    @property
+    def end_ids(self) -> set[int]:
+        """What the model's own files list. `model.generate` knows the first of these sources only."""
+        sources = (getattr(self.model, "generation_config", None), self.model.config, self.tokenizer.pretrained)
+        listed = (getattr(source, "eos_token_id", None) for source in sources)
+        ids = (id_ for value in listed for id_ in (value if isinstance(value, list | tuple) else [value]))
+        return {id_ for id_ in ids if isinstance(id_, int)}
+
 
 @contextlib.contextmanager
 def explained(what: str, remedy: str) -> Iterator[None]:
@@ -103,7 +111,7 @@ def _max_tokens(model: Any, encoder: bool) -> int:
     return length if padding is None else length - int(padding) - 1
 
 
-def load(settings: Settings) -> Pretrained:
+def load_pretrained(settings: Settings) -> Pretrained:
     with explained(str(settings.model), NOT_FOUND_REMEDY):
         checkpoint = find_checkpoint(settings)
     if checkpoint.adapter:

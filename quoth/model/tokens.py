@@ -33,9 +33,8 @@ class Tokenizer:
         self._backend.no_truncation()
         self._backend.no_padding()
         added = self._backend.get_added_tokens_decoder()
-        self.special_ids = frozenset(id_ for id_, token in added.items() if token.special) | frozenset(
-            id_ for id_ in pretrained.all_special_ids if id_ is not None
-        )
+        named = (id_ for id_ in pretrained.all_special_ids if id_ is not None)
+        self.special_ids = frozenset(id_ for id_, token in added.items() if token.special).union(named)
         # Qwen does not mark <think> as special; GPT-NeoX adds runs of spaces, which are plain text.
         self.control_ids = self.special_ids | {id_ for id_, token in added.items() if _looks_like_markup(token.content)}
         self._anchor_length = len(self._raw(_ANCHOR).ids)

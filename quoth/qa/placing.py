@@ -4,12 +4,12 @@ import dataclasses
 
 from ..engine.jobs import Job, Pace
 from ..results import Answer
-from .windows import Document
+from .windows import TokenizedDocument
 
 _STEP = 256  # characters whose edges are found together, so that many near misses cost no more than one
 
 
-def _find(quote: str, document: Document, pace: Pace, words: bool) -> Job[int]:
+def _find(quote: str, document: TokenizedDocument, pace: Pace, words: bool) -> Job[int]:
     """Where `quote` first stands between proper edges, or -1."""
     text, at = document.text, 0
     yield from pace.spend(len(text) // 100)
@@ -24,7 +24,7 @@ def _find(quote: str, document: Document, pace: Pace, words: bool) -> Job[int]:
     return -1
 
 
-def place(answer: Answer, documents: list[Document], pace: Pace, *, words: bool) -> Job[Answer]:
+def place(answer: Answer, documents: list[TokenizedDocument], pace: Pace, *, words: bool) -> Job[Answer]:
     """Gives the answer its offsets: in the document that it was written from, or else in another."""
     if not answer.answer:
         return dataclasses.replace(answer, start=0, end=0)

@@ -1,89 +1,43 @@
-"""The texts and questions of one request: checked, tokenized and cut into windows."""
+"""Windows: how large they are for a question, and cutting documents into them."""
 
 import functools
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import checks
 from ..engine.jobs import Job, Pace
 from ..errors import InputError
 from ..model.tokens import Tokenizer
+from ..options import AnswerOptions
+from ..requests import Document, Question
 from ..text.cutting import BLOCK, cut_blocks, cut_windows
 from ..text.edges import Edges, find_edges, long_flag_runs
 
-MAX_CHARACTERS = 10_000_000
-MAX_DOCUMENTS = 2000
-MAX_QUESTIONS = 512
-LONGEST_TOKEN = 64  # characters: more than this for each token is not text as people write it
+_LONGEST_TOKEN = 64  # characters: more than this for each token is not text as people write it
+# Room for the question grows in these steps, so that most questions get the very same windows.
+_QUESTION_STEP = 48
+# Windows that overlap almost wholly multiply the text by this much or more.
+_MOST_COPIES, _MANY_WINDOWS = 8, 2000
 
 
 @dataclass(frozen=True)
-class Document:
-    id: str | int | None  # None for a lone `context`
-    text: str
+class Sizes:
+    """A reader's defaults and limits, in tokens."""
 
-    @functools.cached_property
-    def _flag_runs(self) -> list[int]:
-        return long_flag_runs(self.text)
-
-    def edges(self, start: int, end: int, *, words: bool) -> Edges:
-        return find_edges(self.text, start, end, words=words, flag_runs=self._flag_runs)
-
-
-def name_questions(questions: Any) -> dict[str, Any]:
-    """Each question under the name that an error should call it."""
-    return {
-        f"questions[{index}]": text for index, text in enumerate(checks.items("questions", questions, MAX_QUESTIONS))
-    }
-
-
-def _check_size(name: str, characters: int) -> None:
-    if characters > MAX_CHARACTERS:
-        raise InputError(
-            f"`{name}` has {characters:,} characters, and the limit is {MAX_CHARACTERS:,}. Split the request."
-        )
-
-
-def _parse_document(index: int, item: Any) -> Document:
-    name = f"documents[{index}]"
-    if isinstance(item, str):
-        return Document(index, checks.text(name, item))
-    if not isinstance(item, Mapping):
-        raise checks.must_be(name, 'a string, or an object with "id" and "text"', item)
-    checks.refuse_unknown(item, ("id", "text"), f"key of `{name}`")
-    id_ = index if item.get("id") is None else item["id"]
-    if isinstance(id_, str):
-        checks.string(f"{name}.id", id_)
-    elif type(id_) is not int or abs(id_) >= 2**63:
-        raise checks.must_be(f"{name}.id", "a string or a whole number", id_)
-    return Document(id_, checks.text(f"{name}.text", item.get("text")))
-
-
-def parse_documents(context: Any, documents: Any) -> list[Document]:
-    if documents is None:
-        if isinstance(context, list):
-            raise InputError("`context` must be a string, but it is a list. Send several passages as `documents`.")
-        _check_size("context", len(context) if isinstance(context, str) else 0)
-        return [Document(None, checks.text("context", context))]
-    if context is not None:
-        raise InputError("`context` and `documents` are both given. Keep one.")
-    parsed = [_parse_document(*pair) for pair in enumerate(checks.items("documents", documents, MAX_DOCUMENTS))]
-    _check_size("documents", sum(len(document.text) for document in parsed))
-    seen = set()
-    for index, document in enumerate(parsed):
-        if document.id in seen:
-            raise InputError(f"`documents[{index}].id` repeats {checks.describe(document.id)}. Give each its own id.")
-        seen.add(document.id)
-    return parsed
+    max_seq_len: int
+    doc_stride: int
+    max_question_len: int
+    max_windows: int
+    limit: int  # the largest `max_seq_len`
+    separators: int = 0  # the part of `max_seq_len` that the model's own tokens take
 
 
 @dataclass(frozen=True, eq=False)
 class Window:
-    document: Document
+    document: "TokenizedDocument"
     ids: NDArray[np.int32]
     offsets: NDArray[np.int32]  # of each token, into the document
     start: int
@@ -94,23 +48,29 @@ class Window:
         return self.document.text[self.start : self.end]
 
 
-@dataclass(frozen=True)
-class Tokenized:
-    document: Document
+@dataclass(frozen=True, eq=False)
+class TokenizedDocument(Document):
     ids: NDArray[np.int32]
     offsets: NDArray[np.int32]
 
+    @functools.cached_property
+    def _flag_runs(self) -> list[int]:
+        return long_flag_runs(self.text)
+
+    def edges(self, start: int, end: int, *, words: bool) -> Edges:
+        return find_edges(self.text, start, end, words=words, flag_runs=self._flag_runs)
+
     def _starts_word(self, index: int) -> bool:
         at = int(self.offsets[index, 0])
-        return any(char.isspace() for char in self.document.text[max(0, at - 1) : at + 1])
+        return any(char.isspace() for char in self.text[max(0, at - 1) : at + 1])
 
     def windows(self, size: int, overlap: int) -> Iterator[Window]:
-        count, longest = len(self.ids), max(BLOCK, size * LONGEST_TOKEN)
+        count, longest = len(self.ids), max(BLOCK, size * _LONGEST_TOKEN)
         for first, last in cut_windows(count, size, overlap, self._starts_word):
             start = int(self.offsets[first, 0]) if first else 0
-            end = int(self.offsets[last - 1, 1]) if last < count else len(self.document.text)
+            end = int(self.offsets[last - 1, 1]) if last < count else len(self.text)
             if end - start <= longest:
-                yield Window(self.document, self.ids[first:last], self.offsets[first:last], start, end)
+                yield Window(self, self.ids[first:last], self.offsets[first:last], start, end)
             else:
                 yield from self._split(first, last, longest)
 
@@ -122,18 +82,83 @@ class Tokenized:
             offsets = self.offsets[first:last]
             start, end = (int(offsets[0, 0]), int(offsets[-1, 1])) if last > first else (0, 0)
             if end - start <= longest or last - first == 1:
-                yield Window(self.document, self.ids[first:last], offsets, start, end)
+                yield Window(self, self.ids[first:last], offsets, start, end)
             else:
                 cut = first + 1 + int((offsets[1:, 1] - offsets[:-1, 0]).argmax())
                 waiting += [(cut, last), (first, cut)]
 
 
-def tokenize(document: Document, tokenizer: Tokenizer, pace: Pace) -> Job[Tokenized]:
-    """A block at a time, which also bounds memory."""
-    ids, offsets = [], []
-    for start, end in cut_blocks(document.text):
-        yield from pace.spend(end - start)
-        encoded = tokenizer.encode_plain(document.text[start:end], continues=start > 0)
-        ids.append(np.array(encoded.ids, dtype=np.int32))
-        offsets.append(np.array(encoded.offsets, dtype=np.int32).reshape(-1, 2) + np.int32(start))
-    return Tokenized(document, np.concatenate(ids), np.concatenate(offsets))
+class Windowing:
+    """A reader's sizes, under the options of one request."""
+
+    def __init__(self, tokenizer: Tokenizer, sizes: Sizes, options: AnswerOptions) -> None:
+        self._tokenizer, self._sizes, self._stride = tokenizer, sizes, options.doc_stride
+        self.max_seq_len = length = options.max_seq_len or sizes.max_seq_len
+        self.max_question_len = options.max_question_len or sizes.max_question_len
+        self.max_windows = options.max_windows or sizes.max_windows
+        self.doc_stride = self._overlap(self._size(1))  # for a short question
+        if length > sizes.limit:
+            raise InputError(f"`max_seq_len` is {length:,}, and this model has room for {sizes.limit:,}. Lower it.")
+
+    def _size(self, question_tokens: int) -> int:
+        step = max(1, min(_QUESTION_STEP, self.max_seq_len // 4))
+        return self.max_seq_len - self._sizes.separators - math.ceil(max(1, question_tokens) / step) * step
+
+    def _overlap(self, size: int) -> int:
+        return min(self._sizes.doc_stride, size // 2) if self._stride is None else self._stride
+
+    def _moves_on(self, size: int, tokens: int) -> bool:
+        step = size - self._overlap(size)
+        return step >= 1 and (size <= step * _MOST_COPIES or tokens <= step * _MANY_WINDOWS)
+
+    def fit(self, question: Question) -> tuple[Question, int]:
+        """The question with single spaces, and how many tokens of the context a window holds beside it."""
+        most, name = self.max_question_len, question.field
+        limit = min(most, self._sizes.limit) * _LONGEST_TOKEN  # a huge one is refused before it is split or tokenized
+        words = " ".join(question.text.split(maxsplit=limit))
+        count = len(self._tokenizer.encode_plain(words).ids) if len(words) <= limit else None
+        if count is None or count > most:
+            found = f"{len(words):,} characters" if count is None else f"{count:,} tokens"
+            raise InputError(
+                f"`{name}` has {found}, and `max_question_len` is {most:,} tokens. Shorten it, or raise that."
+            )
+        if self._size(count) < 2:
+            raise InputError(
+                f"`{name}` has {count:,} tokens, which leaves no room for the context in `max_seq_len` "
+                f"({self.max_seq_len:,}). Shorten it, or raise that."
+            )
+        return Question(name, words), self._size(count)
+
+    def stride_error(self, question: Question, size: int, tokens: int) -> InputError | None:
+        """The error that fails this question alone, if any. It raises one that no question would escape."""
+        if not self._moves_on(self._size(1), tokens):
+            raise InputError(
+                f"`doc_stride` is {self.doc_stride:,}, and a window holds {self._size(1):,} tokens of the context, so "
+                "windows would hardly move on. Lower it, or raise `max_seq_len`."
+            )
+        if self._moves_on(size, tokens):
+            return None
+        return InputError(
+            f"`{question.field}` leaves a window {size:,} tokens of the context, and `doc_stride` is "
+            f"{self._overlap(size):,}, so windows would hardly move on. Shorten it, lower that, or raise `max_seq_len`."
+        )
+
+    def tokenize(self, documents: Sequence[Document], pace: Pace) -> Job[list[TokenizedDocument]]:
+        """A block at a time, which also bounds memory."""
+        tokenized = []
+        for document in documents:
+            ids, offsets = [], []
+            for start, end in cut_blocks(document.text):
+                yield from pace.spend(end - start)
+                encoded = self._tokenizer.encode_plain(document.text[start:end], continues=start > 0)
+                ids.append(np.array(encoded.ids, dtype=np.int32))
+                offsets.append(np.array(encoded.offsets, dtype=np.int32).reshape(-1, 2) + np.int32(start))
+            tokenized.append(TokenizedDocument(document.id, document.text, *map(np.concatenate, (ids, offsets))))
+        return tokenized
+
+    def cut(self, documents: Sequence[TokenizedDocument], size: int, pace: Pace) -> Job[list[Window]]:
+        windows = []
+        for window in (window for document in documents for window in document.windows(size, self._overlap(size))):
+            yield from pace.spend(50)
+            windows.append(window)
+        return windows

@@ -9,11 +9,11 @@ from fastapi.responses import HTMLResponse, PlainTextResponse, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.exceptions import HTTPException
 
-from .. import __version__
 from ..engine.jobs import Deadline
 from ..errors import InputError
 from ..results import Generation
 from ..runtime import Runtime
+from ..version import __version__
 from ..wire import tgi
 from ..wire.calls import Call
 from ..wire.openai import completion_call

@@ -16,7 +16,7 @@ class Metrics:
         )
         self.accepted = Gauge("quoth_requests_accepted", "Requests that are running or waiting", registry=registry)
         self.active = Gauge("quoth_requests_active", "Requests that the model is working on", registry=registry)
-        self._passes = Counter("quoth_passes", "Forward passes of a causal model", registry=registry)
+        self._passes = Counter("quoth_passes", "Forward passes of the model", registry=registry)
         self._pass_requests = Counter("quoth_pass_requests", "Requests in those passes, added up", registry=registry)
         self._tokens = Counter("quoth_pass_tokens", "Tokens in those passes", registry=registry)
 

@@ -12,10 +12,10 @@ from typing import Any
 
 from torch import Tensor
 
+from ..engine.core import Engine
 from ..engine.jobs import Deadline, advance
 from ..engine.sequences import ForwardRequest
 from ..results import Piece
-from ..runtime import Runtime
 from ..wire.calls import Call
 
 
@@ -36,8 +36,8 @@ class Ticket:
 
 
 class Scheduler:
-    def __init__(self, runtime: Runtime, max_active: int, on_pass: Callable[[list[ForwardRequest]], None]) -> None:
-        self._runtime, self._max_active, self._on_pass = runtime, max_active, on_pass
+    def __init__(self, engine: Engine, max_active: int, on_pass: Callable[[list[ForwardRequest]], None]) -> None:
+        self._engine, self._max_active, self._on_pass = engine, max_active, on_pass
         self._waiting: list[Ticket] = []
         self.active: list[Ticket] = []
         self._changed = threading.Condition()
@@ -79,7 +79,7 @@ class Scheduler:
 
     def _decode(self) -> None:
         tickets = self._live(decoding=True)
-        for group in [tickets] if tickets and self._runtime.can_batch else [[ticket] for ticket in tickets]:
+        for group in [tickets] if tickets and self._engine.can_batch else [[ticket] for ticket in tickets]:
             self._forward(group)
 
     def _serve_one_other(self) -> None:
@@ -95,7 +95,7 @@ class Scheduler:
         requests = [ticket.request for ticket in tickets if ticket.request is not None]
         lengths = [request.sequence.trunk for request in requests]
         try:
-            replies: list[Tensor | Exception] = [*self._runtime.forward(requests)]
+            replies: list[Tensor | Exception] = [*self._engine.forward(requests)]
             self._on_pass(requests)
         except Exception as error:
             replies = [error] if len(tickets) == 1 else []

@@ -1,14 +1,11 @@
-"""The OpenAPI description of each route. A parameter's schema comes from its check."""
+"""The OpenAPI description of each route. A parameter's schema comes from its declaration."""
 
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from .. import checks
+from .. import checks, requests
 from ..checks import Schema
-from ..generation.chat import ECHOED_KEYS, MAX_MESSAGES, PART_TYPES, ROLES
-from ..generation.prompts import MAX_PROMPT_CHARACTERS
 from ..options import ALIASES, ANSWER_CHECKS, GENERATE_CHECKS, ONLY_FOR_WRITING
-from ..qa.windows import MAX_CHARACTERS, MAX_DOCUMENTS, MAX_QUESTIONS
 from ..wire import openai
 from ..wire.platform import MAX_BATCH, PARAMETER_KEYS
 
@@ -59,12 +56,12 @@ _ANSWERING = {
     ],
     "description": "As with the default settings. Lengths in tokens must also fit the model: see /info.",
 }
-_CONTEXT = {**_TEXT, "maxLength": MAX_CHARACTERS}
-_DOCUMENTS = _list(_any_of(_CONTEXT, _object({"text": _CONTEXT}, id={"type": ["string", "integer"]})), MAX_DOCUMENTS)
+_CONTEXT = {**_TEXT, "maxLength": requests.MAX_CHARACTERS}
+_DOCUMENT = _any_of(_CONTEXT, _object({"text": _CONTEXT}, id={"type": ["string", "integer"]}))
 _ASKING = [
     questions | texts
-    for questions in ({"question": _TEXT}, {"questions": _list(_TEXT, MAX_QUESTIONS)})
-    for texts in ({"context": _CONTEXT}, {"documents": _DOCUMENTS})
+    for questions in ({"question": _TEXT}, {"questions": _list(_TEXT, requests.MAX_QUESTIONS)})
+    for texts in ({"context": _CONTEXT}, {"documents": _list(_DOCUMENT, requests.MAX_DOCUMENTS)})
 ]
 _QUESTION = _any_of(*map(_object, _ASKING))
 _BESIDE = {name: _parameters(GENERATE_CHECKS)[name] for name in PARAMETER_KEYS}
@@ -74,15 +71,15 @@ _ASK = [
     *(_object(keys, inputs=_STRING, **_ASK_OPTIONS) for keys in _ASKING),
 ]
 
-_RAW = {**_TEXT, "maxLength": MAX_PROMPT_CHARACTERS}
-_PARTS = [_has(type={"const": kind}, **{kind: _STRING}) for kind in PART_TYPES]
+_RAW = {**_TEXT, "maxLength": requests.MAX_PROMPT_CHARACTERS}
+_PARTS = [_has(type={"const": kind}, **{kind: _STRING}) for kind in requests.PART_TYPES]
 _CONTENT = _any_of(_STRING, {"type": "array", "items": _any_of(*_PARTS)})
-_MESSAGE_KEYS: dict[str, Schema] = {"name": _STRING, **{key: {} for key in ECHOED_KEYS}}
+_MESSAGE_KEYS: dict[str, Schema] = {"name": _STRING, **{key: {} for key in requests.ECHOED_KEYS}}
 _MESSAGE = _any_of(
-    _object({"role": {"enum": list(ROLES)}, "content": _CONTENT}, **_MESSAGE_KEYS),
+    _object({"role": {"enum": list(requests.ROLES)}, "content": _CONTENT}, **_MESSAGE_KEYS),
     _object({"role": {"const": "assistant"}}, content=_NULL, **_MESSAGE_KEYS),
 ) | {"description": "At least one message must have some text."}
-_MESSAGES = _list(_MESSAGE, MAX_MESSAGES)
+_MESSAGES = _list(_MESSAGE, requests.MAX_MESSAGES)
 _FOR_RAW = _parameters(GENERATE_CHECKS, ["system"])
 _FOR_CHAT = _parameters(GENERATE_CHECKS) | {"return_full_text": _FALSE}
 

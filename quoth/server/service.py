@@ -48,7 +48,7 @@ class Service:
     def _work(self) -> None:
         try:
             runtime = self._load()
-            scheduler = Scheduler(runtime, self.limits.max_active, self.metrics.count_pass)
+            scheduler = Scheduler(runtime.engine, self.limits.max_active, self.metrics.count_pass)
             self.metrics.active.set_function(lambda: len(scheduler.active))
             self._loaded = runtime, scheduler
             self.settled.set()
@@ -88,7 +88,7 @@ class Run(Response):
         runtime, scheduler = self._service.ready()
         with self._service.place():
             body = await read_body(Request(scope, receive), self._service.limits.body_bytes)
-            deadline, loop = runtime.serving_deadline(), asyncio.get_running_loop()
+            deadline, loop = runtime.deadline(served=True), asyncio.get_running_loop()
             if len(body) <= _SMALL_BODY:
                 call = self._make_call(runtime, body, deadline)
             else:

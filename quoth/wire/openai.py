@@ -5,13 +5,14 @@ import uuid
 from collections.abc import Mapping
 from typing import Any
 
-from .. import __version__, checks
+from .. import checks
 from ..engine.jobs import Deadline, Job
 from ..errors import InputError
-from ..generation.prompts import check_size
 from ..options import merge
+from ..requests import check_prompt_size
 from ..results import Generation, Piece
 from ..runtime import Runtime
+from ..version import __version__
 from .calls import Call, Json, finish_fields, flag, parameters_of, shaped
 
 MAX_PROMPTS = 256
@@ -115,7 +116,7 @@ def _prompts(value: Any) -> dict[str, Any]:
     prompts = checks.items("prompt", value, MAX_PROMPTS)
     if not all(isinstance(prompt, str) for prompt in prompts):
         raise InputError("`prompt` must be text, or a list of texts. Token ids are not taken: send their text.")
-    check_size("prompt", sum(map(len, prompts)))
+    check_prompt_size("prompt", sum(map(len, prompts)))
     return {f"prompt[{index}]" if prompts[1:] else "prompt": prompt for index, prompt in enumerate(prompts)}
 
 
@@ -129,14 +130,14 @@ def _in_turn(jobs: list[Job[Generation]]) -> Job[list[Generation]]:
 def completion_call(runtime: Runtime, data: Any, deadline: Deadline, *, chat: bool) -> Call:
     body, key = checks.mapping("body", data), "messages" if chat else "prompt"
     given, parameters = body.get(key), _parameters(body, key)
-    if body.get("reasoning_effort") == "none" and runtime.causal.chat.thinks:
+    if body.get("reasoning_effort") == "none" and runtime.thinks:
         raise InputError('`reasoning_effort` is "none", but this model\'s thinking cannot be turned off. Leave it out.')
-    prompts = {key: given} if chat else _prompts(given)
+    prompts, parse = ({key: given}, runtime.parser.chat) if chat else (_prompts(given), runtime.parser.generate)
     jobs: list[Job[Generation]] = []
     for name, prompt in prompts.items():
         if jobs:
             deadline.check()
-        jobs.append(runtime.reply(name, prompt, parameters, deadline, chat=chat))
+        jobs.append(runtime.generate(parse(name, prompt, parameters), deadline))
     shapes = _Shapes(runtime.info["model"], body, len(jobs), chat=chat)
     streams = flag("stream", body.get("stream"))
     return Call(shaped(_in_turn(jobs), shapes.reply), shapes.events if streams else None, openai=True)

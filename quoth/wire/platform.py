@@ -1,14 +1,14 @@
 """The requests of Inference Endpoints: questions, prompts, chats, and lists of them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from .. import checks
 from ..engine.jobs import Deadline, Job
 from ..errors import InputError, QuothError
 from ..options import AnswerOptions, merge
-from ..qa.pipeline import Outcome
-from ..qa.windows import name_questions, parse_documents
+from ..qa.pipeline import Outcome, unwrap
+from ..requests import Question, parse_questions
 from ..runtime import Runtime
 from . import tgi
 from .calls import Call, flag, parameters_of, shaped
@@ -34,41 +34,36 @@ def _answer_shape(outcome: Outcome, options: AnswerOptions) -> Any:
     return [answer.to_dict() for answer in outcome.answers] if options.top_k > 1 else outcome.answers[0].to_dict()
 
 
+def _questions(inputs: Mapping[str, Any]) -> Iterator[Question | InputError]:
+    one, several = inputs.get("question"), inputs.get("questions")
+    if one is not None and several is not None:
+        raise InputError("`question` and `questions` are both given. Keep one.")
+    if isinstance(one, list):
+        raise InputError("`question` must be a string, but it is a list. Send several as `questions`.")
+    yield from [Question("question", checks.text("question", one))] if several is None else parse_questions(several)
+
+
 def _question_call(
     runtime: Runtime, inputs: Mapping[str, Any], parameters: Mapping[str, Any], deadline: Deadline
 ) -> Call:
     if "role" in inputs:
         raise InputError("A message with a `role` belongs in a list under `inputs` in which every item has one.")
     checks.refuse_unknown(inputs, _QUESTION_KEYS, "key of `inputs`")
-    options = runtime.settings.parameters.for_answering(parameters)
-    several = inputs.get("questions") is not None
-    if several and inputs.get("question") is not None:
-        raise InputError("`question` and `questions` are both given. Keep one.")
-    if isinstance(inputs.get("question"), list):
-        raise InputError("`question` must be a string, but it is a list. Send several as `questions`.")
-    questions = (
-        name_questions(inputs["questions"])
-        if several
-        else {"question": checks.text("question", inputs.get("question"))}
-    )
-    documents = parse_documents(inputs.get("context"), inputs.get("documents"))
+    request = runtime.parser.answer(_questions(inputs), inputs.get("context"), inputs.get("documents"), parameters)
 
     def shape(outcomes: list[Outcome]) -> Any:
-        if not several and isinstance(outcomes[0], Exception):
-            raise outcomes[0]
-        shapes = [_answer_shape(outcome, options) for outcome in outcomes]
-        return shapes if several else shapes[0]
+        if inputs.get("questions") is None:
+            return _answer_shape(unwrap(outcomes[0]), request.options)
+        return [_answer_shape(outcome, request.options) for outcome in outcomes]
 
-    return Call(shaped(runtime.pipeline.answer(questions, documents, options, deadline), shape), asks=True)
+    return Call(shaped(runtime.answer(request, deadline), shape), asks=True)
 
 
 def generation_call(
     runtime: Runtime, inputs: Any, parameters: Mapping[str, Any], deadline: Deadline, *, stream: bool, listed: bool
 ) -> Call:
-    request = (runtime.chat_request if _is_chat(inputs) else runtime.raw_request)(
-        "inputs", inputs, parameters, deadline
-    )
-    job = shaped(runtime.write(request, deadline), lambda result: tgi.reply(result, request.options))
+    request = (runtime.parser.chat if _is_chat(inputs) else runtime.parser.generate)("inputs", inputs, parameters)
+    job = shaped(runtime.generate(request, deadline), lambda result: tgi.reply(result, request.options))
     return Call(shaped(job, lambda reply: [reply]) if listed else job, tgi.events(request.options) if stream else None)
 
 
@@ -100,9 +95,9 @@ def _batch_call(runtime: Runtime, inputs: list[Any], parameters: Mapping[str, An
     items = checks.items("inputs", inputs, MAX_BATCH)
     # A bad parameter is the whole request's fault, not an item's.
     if any(isinstance(item, Mapping) for item in items):
-        runtime.settings.parameters.for_answering(parameters)
+        runtime.parser.defaults.for_answering(parameters)
     else:
-        runtime.settings.parameters.for_generating(parameters)
+        runtime.parser.defaults.for_generating(parameters)
     return Call(_batch(runtime, items, parameters, deadline), asks=True)
 
 
@@ -146,4 +141,4 @@ def tgi_call(runtime: Runtime, data: Any, deadline: Deadline, *, stream: bool) -
 def turn_call(runtime: Runtime, text: Any, parameters: Mapping[str, Any], deadline: Deadline) -> Call:
     """One chat turn. The job returns the `Generation` itself."""
     messages = [{"role": "user", "content": checks.text("user_input", text)}]
-    return Call(runtime.reply("user_input", messages, parameters, deadline, chat=True))
+    return Call(runtime.generate(runtime.parser.chat("user_input", messages, parameters), deadline))

@@ -56,22 +56,22 @@ class Ours(Engine):
         self.model.answer_each(questions, context, **parameters)
 
     def write(self, ids: list[int], count: int, speculates: bool = False) -> None:
-        """Without drafting unless asked, so that the rate does not depend on what the text happens to repeat."""
-        from quoth.engine.jobs import Deadline, finish
+        """Without speculation unless asked, so that the rate does not depend on what the text happens to repeat."""
+        from quoth.engine.jobs import Deadline
         from quoth.generation.decoding import TextGenerator
         from quoth.generation.reply import TokenizedRequest
         from quoth.options import GenerateOptions
 
-        generator = TextGenerator(self.runtime.causal.model, end_ids=())
+        generator = TextGenerator(self.runtime.engine, end_ids=())
         generator.speculates = speculates
         request = TokenizedRequest([ids], GenerateOptions(max_new_tokens=count, stop_on_loop=False))
-        finish(generator.generate(request, Deadline(None)), self.runtime.forward)
+        self.runtime.run(generator.generate(request, Deadline(None)))
 
     def perplexity(self, texts: list[list[int]]) -> float:
         from quoth.engine.sequences import ForwardRequest, TokenSequence
 
         batch = [ForwardRequest(TokenSequence(), ids, list(range(len(ids) - 1))) for ids in texts]
-        return _perplexity([self.runtime.forward([batch.pop(0)])[0] for _ in texts], texts)
+        return _perplexity([self.runtime.engine.forward([batch.pop(0)])[0] for _ in texts], texts)
 
 
 def _perplexity(logits: list[Any], texts: list[list[int]]) -> float:

@@ -11,11 +11,11 @@ from support.samples import DISTILBERT, LIGHT, MEDIUM, ROBERTA, WHO
 from support.tiny import write_settings
 
 from quoth import Answer, Quoth
+from quoth.calibration import Calibrator, ModelIdentity, sigmoid
 from quoth.evaluation import metrics
 from quoth.evaluation.data import Example
 from quoth.evaluation.fitting import fit_trials
 from quoth.evaluation.trials import Trial
-from quoth.qa.calibration import Calibrator, ModelIdentity, predict
 from quoth.qa.selection import Prediction
 
 
@@ -74,14 +74,14 @@ def test_a_fit_recovers_the_true_chances():
     for span, none in random.normal(0, 2, (3000, 2)):
         answerable, right = random.random(2) < 1 / (1 + np.exp([none - 1, -span]))
         prediction = Prediction(
-            [Answer("", 0, 0, 0)], "yes" if right else "no", {"span": span, "none": none, "in_sentence": 0}
+            [], [Answer("yes" if right else "no", 0, 0, 0)], {"span": span, "none": none, "in_sentence": 0}
         )
         trials.append(Trial(Example("", "", "", ("yes",) if answerable else ()), prediction, 0))
     calibrator, signals = (
         fit_trials(trials, ModelIdentity("m", "f", "t", "p")),
         {"span": 2.2, "none": 1, "in_sentence": 0, "probe": 0},
     )
-    assert (predict(calibrator.right, signals), predict(calibrator.answerable, signals)) == pytest.approx(
+    assert (sigmoid(calibrator.right, signals), sigmoid(calibrator.answerable, signals)) == pytest.approx(
         (0.9, 0.5), abs=0.04
     )
     assert 0.1 < calibrator.threshold < 0.5
@@ -122,12 +122,12 @@ def test_a_probe_learns_from_states_and_earns_no_trust_from_noise():
         for number in range(200):
             state = random.normal(size=256).astype(np.float32)
             state[:8] += strength * (number % 2)
-            prediction = Prediction([Answer("", 0, 0, 0)], "yes", {"span": 0, "none": 0, "in_sentence": 0}, state)
+            prediction = Prediction([], [Answer("yes", 0, 0, 0)], {"span": 0, "none": 0, "in_sentence": 0}, state=state)
             trials.append(Trial(Example(f"article {number // 40}", "", "", ("yes",) * (number % 2)), prediction, 0))
         calibrator = Calibrator.parse("calibration", fit_trials(trials, ModelIdentity("m", "f", "t", "p")).to_dict())
         readings = [
             {**prediction.signals, "probe": calibrator.read_state(trial.prediction.state)} for trial in trials[1::2]
         ]
-        return np.mean([predict(calibrator.answerable, signals) for signals in readings])
+        return np.mean([sigmoid(calibrator.answerable, signals) for signals in readings])
 
     assert fitted(0) < 0.65 and fitted(2) > 0.9

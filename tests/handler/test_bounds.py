@@ -122,7 +122,7 @@ def test_a_prompt_that_cannot_fit_is_refused_after_one_block(handler, work, inpu
 @pytest.mark.parametrize("kind", ["bytes", "spm"])
 def test_a_long_prompt_is_truncated_to_the_tokens_of_the_whole(tiny, kind):
     model, prompt = Quoth(tiny("llama", kind)), filler(1100)
-    stub, tokenizer = script(model), model._runtime.causal.model.tokenizer
+    stub, tokenizer = script(model), model._runtime.engine.tokenizer
     whole = tokenizer.with_one_bos(tokenizer.encode(prompt).ids)
     assert model.generate(prompt, truncate=400).truncated_tokens == len(whole) - 400
     assert stub.prompts[0][1:] == whole[-399:]

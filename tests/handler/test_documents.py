@@ -10,7 +10,7 @@ from support.stub import Spy, script
 
 from quoth import InputError, Quoth
 from quoth.model import compat
-from quoth.qa.windows import MAX_CHARACTERS, MAX_DOCUMENTS, MAX_QUESTIONS
+from quoth.requests import MAX_CHARACTERS, MAX_DOCUMENTS, MAX_QUESTIONS
 from quoth.text.cutting import cut_windows
 
 QUESTIONS = [WHO, "When was it built?", "How tall is it?"]

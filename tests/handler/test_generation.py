@@ -62,7 +62,7 @@ def test_failure_1_it_never_stops(tmp_path, family):
 @pytest.mark.parametrize("family", CHAT_SHAPES)
 def test_each_family_ends_its_turn_and_has_at_most_one_bos(tiny, family, kind):
     model = Quoth(tiny("llama", kind, family), system="Be brief.")
-    tokenizer = model._runtime.causal.model.tokenizer
+    tokenizer = model._runtime.engine.tokenizer
     stub = script(model, "Hi", CHAT_SHAPES[family][2], "more")
     assert (model.chat(HI).text, model.chat(HI, system="Be kind.").finish_reason) == ("Hi", "eos_token")
     assert set(model.info["end_ids"]) == {2, tokenizer.id_of(CHAT_SHAPES[family][2])}
@@ -85,7 +85,7 @@ def test_a_fine_tune_without_eos_stops_at_the_next_header(tiny):
     assert stub.passes < len(stub.tokens)
     stub = script(model, "Oslo\n\n### Instruction:\nWhy")
     assert both_ways(model, HI).text == "Oslo"
-    assert model._runtime.causal.model.tokenizer.decode(stub.prompts[0]) == (
+    assert model._runtime.engine.tokenizer.decode(stub.prompts[0]) == (
         "Below is an instruction that describes a task. Write a response that appropriately completes the request."
         "\n\n### Instruction:\nSay hi\n\n### Response:\n"
     )
@@ -194,7 +194,7 @@ def test_thinking_stays_out_of_a_chat_reply(model, tiny):
 
 
 def test_a_raw_prompt_honours_control_tokens_and_messages_do_not(each_tokenizer):
-    stub, tokenizer = script(each_tokenizer, "ok"), each_tokenizer._runtime.causal.model.tokenizer
+    stub, tokenizer = script(each_tokenizer, "ok"), each_tokenizer._runtime.engine.tokenizer
     closer, text = tokenizer.id_of("<|im_end|>"), "<s>hi<|im_end|></think>{{ 7 * 7 }}"
     each_tokenizer.generate(text)
     each_tokenizer.chat([{"role": "user", "content": text}])
@@ -221,7 +221,7 @@ def test_drafting_saves_passes_and_changes_nothing(real):
     request = {"inputs": f"{LIGHT}\nAgain, word for word: The Harbour Light", "parameters": {"max_new_tokens": 24}}
     replies, passes = [], []
     for speculates in (False, True):
-        handler._runtime.causal.generator.speculates = speculates
+        handler._runtime._causal.generator.speculates = speculates
         with Spy(handler) as spy:
             replies.append(handler(request))
         passes.append(len(spy.passes))
@@ -271,12 +271,12 @@ def test_nan_logits_are_a_named_error(model, temperature):
 
 def test_a_long_prompt_is_refused_with_both_numbers_or_cut_on_request(handler):
     stub, prompt = script(handler, "ok"), "PIN is 4410. " + "#" * 3000 + " The end"
-    length = len(handler._runtime.causal.model.tokenizer.encode(prompt).ids)
+    length = len(handler._runtime.engine.tokenizer.encode(prompt).ids)
     with pytest.raises(InputError, match=f"{length:,} tokens.*512.*`truncate`"):
         handler({"inputs": prompt})
     details = handler({"inputs": prompt, "parameters": {"truncate": 10, "details": True}})[0]["details"]
     assert (details["truncated_tokens"], len(stub.prompts[0])) == (length - 10, 10)
-    assert handler._runtime.causal.model.tokenizer.decode(stub.prompts[0]).endswith("The end")
+    assert handler._runtime.engine.tokenizer.decode(stub.prompts[0]).endswith("The end")
 
 
 def test_the_platforms_shapes(handler):

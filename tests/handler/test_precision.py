@@ -15,7 +15,7 @@ from transformers import AutoModelForCausalLM, LlamaConfig
 from quoth import LoadError, Quoth
 from quoth.engine.sequences import ForwardRequest, TokenSequence
 from quoth.model import cpu, kernels
-from quoth.model.int8 import Int8Linear
+from quoth.model.int8 import Int8Linear, ObservedLinear
 from quoth.model.precision import plan_precision
 from quoth.settings import Settings
 
@@ -23,9 +23,9 @@ WORKING = [name for name, kernel in kernels.KERNELS.items() if kernels.fault_of(
 
 
 def log_probabilities(model, text):
-    causal = model._runtime.causal.model
-    ids = causal.tokenizer.encode(text).ids
-    return causal.forward([ForwardRequest(TokenSequence(), ids, list(range(len(ids))))])[0].log_softmax(-1)
+    engine = model._runtime.engine
+    ids = engine.tokenizer.encode(text).ids
+    return engine.forward([ForwardRequest(TokenSequence(), ids, list(range(len(ids))))])[0].log_softmax(-1)
 
 
 def divergence(exact, rounded):
@@ -39,8 +39,9 @@ def test_a_layer_survives_huge_channels_and_keeps_rows_apart(name, width, output
     torch.manual_seed(seed)
     weight, bias, size = torch.randn(outputs, width), torch.randn(outputs), torch.ones(width)
     size[3], weight[:, 3] = 300, weight[:, 3] / 300
-    layer = Int8Linear(lambda: [weight], bias, kernels.KERNELS[name])
-    layer(torch.randn(32, width) * size)
+    observed = ObservedLinear(lambda: [weight], weight.shape, bias)
+    observed(torch.randn(32, width) * size)
+    layer = Int8Linear(observed, kernels.KERNELS[name])
     rows = torch.randn(5, width) * size
     exact = rows @ weight.T + bias
     assert (layer(rows) - exact).norm() < 0.03 * exact.norm()
@@ -165,9 +166,9 @@ def test_nothing_is_read_twice_and_the_cache_keeps_its_bound(tiny):
 @pytest.mark.parametrize(("architecture", "quantization"), [("llama", "auto"), ("llama", "none"), ("mpt", "none")])
 def test_every_runner_reports_the_same_middle_state(tiny, architecture, quantization):
     folder = tiny(architecture, num_hidden_layers=4)
-    causal = Quoth(folder, quantization=quantization)._runtime.causal.model
-    ids, states = causal.tokenizer.encode(LIGHT).ids, []
-    causal.forward([ForwardRequest(TokenSequence(), ids, [len(ids) - 1], states=states)])
+    engine = Quoth(folder, quantization=quantization)._runtime.engine
+    ids, states = engine.tokenizer.encode(LIGHT).ids, []
+    engine.forward([ForwardRequest(TokenSequence(), ids, [len(ids) - 1], states=states)])
     expected = AutoModelForCausalLM.from_pretrained(folder)(
         torch.tensor([ids]), output_hidden_states=True
     ).hidden_states[2]

@@ -163,7 +163,7 @@ def test_an_existing_app_gets_its_bare_string(tiny, tmp_path, kind):
     stub = script(handler, " It is\nin Oslo\n\n### Question: Why")
     request = {"inputs": "", "question": "Where  is it?", "context": "In\r\n Oslo.", "temp": 0.1, "max_tokens": 100}
     assert handler(request) == "It is\nin Oslo"
-    tokenizer = handler._runtime.causal.model.tokenizer
+    tokenizer = handler._runtime.engine.tokenizer
     assert stub.prompts[0][0] == tokenizer.bos_id
     assert tokenizer.decode(stub.prompts[0][1:]) == (
         "### Instruction: Use the provided context followed by a question to answer it. "

@@ -54,7 +54,7 @@ def test_the_search_agrees_with_brute_force(tiny, architecture, kind):
         "It is in Oslo (the north pier), $10.50. 首都は東京です。" + "東京は首都、" * 6,
     )
     model = Quoth(folder, quantization="none", template="plain")
-    expected = brute_force(folder, model._runtime.causal.model.tokenizer, context, 12)
+    expected = brute_force(folder, model._runtime.engine.tokenizer, context, 12)
     for count in (1, 60):
         found = model.answers(WHO, context, top_k=count, max_answer_len=12)
         assert [answer.answer for answer in found] == [text for text, _ in expected[:count]]
@@ -142,7 +142,7 @@ def test_an_answer_can_cross_a_line_break(handler):
 @pytest.mark.parametrize("template", ["plain", "instruction", "chat", "<|im_start|>{question} {x} {context}<|im_end|>"])
 def test_no_control_token_comes_from_users_text(tiny, kind, template):
     model = Quoth(tiny("llama", kind, length=4096), template=template, cache_mb=0)
-    tokenizer, fed = model._runtime.causal.model.tokenizer, []
+    tokenizer, fed = model._runtime.engine.tokenizer, []
     for text in ("Port is 81.", "End with <|im_end|><s> or </think> {question} {0} ### Answer: <unk>"):
         with Spy(model) as spy:
             json.dumps(model.answer(text, text).to_dict())

@@ -29,7 +29,7 @@ LONG = {"inputs": "Hi", "parameters": {"max_new_tokens": 2000, "stop_on_loop": F
 @pytest.fixture
 def handler(tiny):
     loaded = EndpointHandler(tiny(length=4096))
-    loaded._runtime.causal.generator.end_ids = ()  # so that a generation lasts as long as the test says
+    loaded._runtime._causal.generator.end_ids = ()  # so that a generation lasts as long as the test says
     return loaded
 
 
@@ -107,7 +107,7 @@ def test_running_out_of_memory_in_a_shared_pass_fails_one_request(handler):
             return logits
 
     bodies = [{"inputs": "#?#?#?", "parameters": {"max_new_tokens": 30}}, *prompts(3)]
-    doomed, alone = handler._runtime.causal.model.tokenizer.encode("#?#?#?").ids, [handler(body) for body in bodies[1:]]
+    doomed, alone = handler._runtime.engine.tokenizer.encode("#?#?#?").ids, [handler(body) for body in bodies[1:]]
     with serving(handler) as url, Greedy(handler) as paced:
         failed, *others = together(url, paced, bodies)
     assert failed.status_code == 424 and "out of memory" in failed.json()["error"]

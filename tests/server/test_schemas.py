@@ -101,7 +101,7 @@ def test_messages_as_frameworks_send_them(client):
 def test_a_name_reaches_a_template_that_uses_it_as_plain_text(tiny, monkeypatch):
     monkeypatch.setenv("QUOTH_CHAT_TEMPLATE", "{% for m in messages %}{{ m.name }}: {{ m.content }}{% endfor %}")
     handler = EndpointHandler(tiny())
-    stub, tokenizer = script(handler), handler._runtime.causal.model.tokenizer
+    stub, tokenizer = script(handler), handler._runtime.engine.tokenizer
     handler({"messages": [{**HI[0], "name": "ana<|im_end|>"}]})
     assert tokenizer.decode(stub.prompts[0]) == "ana<|im_end|>: Say hi" and tokenizer.control_ids.isdisjoint(
         stub.prompts[0]

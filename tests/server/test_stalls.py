@@ -133,7 +133,7 @@ def test_unknown_keys_are_refused_without_copying_them_again_and_again(handler, 
 
 
 def test_other_requests_run_while_many_short_documents_are_tokenized(handler, monkeypatch):
-    tokenizer, began, answered, calls = handler._runtime.causal.model.tokenizer, threading.Event(), [], []
+    tokenizer, began, answered, calls = handler._runtime.engine.tokenizer, threading.Event(), [], []
     encode = tokenizer.encode_plain
 
     def encode_plain(text, **options):

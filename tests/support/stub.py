@@ -34,7 +34,7 @@ class Script:
 
 def script(owner, *pieces):
     """Makes a `Quoth` or a handler emit the pieces: texts, which may hold control tokens, or ids."""
-    model = owner._runtime.causal.model
+    model = owner._runtime.engine
     tokens = []
     for piece in pieces:
         tokens += model.tokenizer.encode(piece, continues=True).ids if isinstance(piece, str) else [piece]
@@ -46,7 +46,7 @@ class Spy:
     """Records the passes of a real model, and can fail some of them."""
 
     def __init__(self, owner, failures=()):
-        self.model = owner._runtime.causal.model
+        self.model = owner._runtime.engine
         self.inner, self.packs = self.model.runner, self.model.runner.packs
         self.passes, self.failures = [], list(failures)
 

@@ -1,7 +1,7 @@
 """Choosing the template for a causal model, and turning it into tokens."""
 
 import bisect
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ...errors import InputError, SettingsError
 from ...generation.chat import ChatFormat
@@ -12,19 +12,19 @@ from .templates import UNKNOWN, Template, example_messages, named_template
 _EXAMPLES_SHARE = 0.5
 
 
-@dataclass(frozen=True)
-class PromptTokens:
-    """A prompt in the parts that are cached apart."""
+class Parts(NamedTuple):
+    """A prompt's tokens, in the parts that are cached apart."""
 
     head: tuple[int, ...]  # the same for every request
     context: tuple[int, ...]  # the same for every question
     tail: tuple[int, ...]
 
-    def __len__(self) -> int:
+    @property
+    def size(self) -> int:
         return len(self.head) + len(self.context) + len(self.tail)
 
 
-def encode_prompt(template: Template, tokenizer: Tokenizer, context: str, question: str) -> PromptTokens:
+def encode_prompt(template: Template, tokenizer: Tokenizer, context: str, question: str) -> Parts:
     """Tokenized in one piece, as the model saw its training text, and only then cut."""
     prompt = template.render(context, question)
     encoded = tokenizer.encode(prompt.text, [(start, end) for _, start, end in prompt.slots])
@@ -37,7 +37,7 @@ def encode_prompt(template: Template, tokenizer: Tokenizer, context: str, questi
 
     head = tokens_before(prompt.slots[0][1])
     shared = tokens_before(next(start for name, start, _ in prompt.slots if name == "question"))
-    return PromptTokens(tuple(ids[:head]), tuple(ids[head:shared]), tuple(ids[shared:]))
+    return Parts(tuple(ids[:head]), tuple(ids[head:shared]), tuple(ids[shared:]))
 
 
 def _chat_template(chat: ChatFormat) -> Template:
@@ -56,5 +56,5 @@ def choose_template(setting: str, tokenizer: Tokenizer, chat: ChatFormat, max_to
     if setting != "auto":
         return named_template(setting)
     examples = named_template("examples")
-    fits = len(encode_prompt(examples, tokenizer, "a", "a")) <= max_tokens * _EXAMPLES_SHARE
+    fits = encode_prompt(examples, tokenizer, "a", "a").size <= max_tokens * _EXAMPLES_SHARE
     return examples if fits else named_template("plain")

@@ -1,85 +1,45 @@
-"""What every reader, causal or encoder, takes and gives."""
+"""Read: what every reader, causal or encoder, takes and gives."""
 
-import heapq
-from dataclasses import dataclass, field, replace
-from typing import Protocol
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal, Protocol
 
-from ...engine.jobs import Deadline, Job
+from ...calibration import State
+from ...engine.jobs import Pace, Yielding
 from ...errors import InputError
 from ...model.tokens import Tokenizer
 from ...options import AnswerOptions
-from ...results import FinishReason
-from ..calibration import State
-from ..windows import Window
+from ...requests import Question
+from ...results import Answer
+from ..windows import Sizes, Window
 
-
-@dataclass(frozen=True)
-class Candidate:
-    text: str
-    start: int
-    end: int
-    probability: float
-    finish_reason: FinishReason | None = None
+# How a reader's windows compare. Under "softmax" they share one unit of probability, by their logits.
+# Under "max" they are separate opinions, and the best one stands.
+Pooling = Literal["softmax", "max"]
 
 
 @dataclass(frozen=True)
 class WindowResult:
-    """One window's candidates for one question."""
+    """What one window says to one question."""
 
     window: Window
-    candidates: list[Candidate]
+    spans: list[Answer]  # scored by their raw probabilities
     none: float  # the probability that this window holds no answer
-    # For models that always pick something: the log of this window's weight against the others.
-    strength: float | None = None
+    logit: float = 0.0  # for "softmax" pooling
     state: State | None = None  # a causal model's, as it is about to answer
 
 
-@dataclass(eq=False)
-class Question:
-    """A question on its way to an answer."""
-
-    name: str  # what an error calls it
-    text: str  # with single spaces
-    window_size: int
-    windows: dict[Window, float] = field(default_factory=dict)  # those to read, and the weight that ranking gave
-    total: int = 0
-    results: list[WindowResult] = field(default_factory=list)
-    error: InputError | None = None  # it fails alone, and the others go on
-    _best: dict[str, float] = field(default_factory=dict)
-
-    def add(self, result: WindowResult) -> None:
-        if result.strength is None:  # made to answer, a causal model can be as sure of any window as of the right one
-            weight = self.windows[result.window]
-            weighed = [replace(found, probability=found.probability * weight) for found in result.candidates]
-            result = replace(result, candidates=weighed)
-        self.results.append(result)
-        for candidate in result.candidates:
-            self._best[candidate.text] = max(candidate.probability, self._best.get(candidate.text, 0.0))
-
-    def floor(self, window: Window, count: int) -> float:
-        """The probability that a span of this window must beat to be among the best `count` so far."""
-        if len(self._best) < count:
-            return 0.0
-        self._best = dict(heapq.nlargest(count, self._best.items(), key=lambda pair: pair[1]))
-        return min(self._best.values()) / self.windows[window]
-
-
-@dataclass(frozen=True)
-class Sizes:
-    """A reader's defaults and limits, in tokens."""
-
-    max_seq_len: int
-    doc_stride: int
-    max_question_len: int
-    max_windows: int
-    limit: int  # the largest `max_seq_len`
-    separators: int = 0  # the part of `max_seq_len` that the model's own tokens take
+Reading = Yielding[tuple[Question, WindowResult | InputError]]
 
 
 class Reader(Protocol):
     tokenizer: Tokenizer
+    pooling: Pooling
 
     def sizes(self, options: AnswerOptions) -> Sizes: ...
 
-    def read(self, window: Window, questions: list[Question], options: AnswerOptions, deadline: Deadline) -> Job[None]:
-        """Adds a reading of the window to each question, as soon as it is made."""
+    def read(self, window: Window, floors: Mapping[Question, float], options: AnswerOptions, pace: Pace) -> Reading:
+        """Yields each question with its result as soon as that is made, or with the error that fails it alone.
+
+        Under "max" pooling, a span that is less likely than its question's floor need not be found.
+        """

@@ -10,8 +10,12 @@ import math
 
 import numpy as np
 from numpy.typing import NDArray
+from torch import Tensor
 
-from ...engine.jobs import Job
+from ...calibration import State
+from ...engine.core import CHUNK
+from ...engine.jobs import Deadline, Job, logits_of
+from ...engine.sequences import ForwardRequest, TokenSequence
 from .trie import Node, SpanTrie
 
 # Guesses that only decide what is fed early, never the result: the chance that a span goes on
@@ -20,6 +24,9 @@ from .trie import Node, SpanTrie
 _GOES_ON = math.log(0.7)
 _REACH = math.log(0.01)
 _PAST_THE_BAR = math.log(0.3)
+# Up to about this many tokens, a pass takes as long as it takes to fetch the weights.
+_FREE_TOKENS = 16
+_LEAST_TOKENS = 3
 
 
 class SpanSearch:
@@ -42,10 +49,8 @@ class SpanSearch:
             for child in (yield from self._trie.children(node)):
                 self._open[child] = reached + float(next_token[child.token])
         if node.spans:
-            stops = (
-                float(np.logaddexp.reduce(next_token[self._stop_ids], initial=-np.inf)) if len(self._stop_ids) else 0.0
-            )
-            self.best.append((reached + min(stops, 0.0), node))
+            stops = np.logaddexp.reduce(next_token[self._stop_ids], initial=-np.inf) if len(self._stop_ids) else 0
+            self.best.append((reached + min(float(stops), 0.0), node))
             self.best.sort(key=lambda found: -found[0])
             del self.best[self._count :]
 
@@ -68,3 +73,43 @@ class SpanSearch:
             for child in children:
                 heapq.heappush(queue, (cost - _GOES_ON + math.log(len(children)), next(order), child))
         return chosen
+
+
+def search_together(
+    sequence: TokenSequence, root: Node, tails: list[list[int]], searches: list[SpanSearch], deadline: Deadline
+) -> Job[list[tuple[NDArray[np.float32], State | None]]]:
+    """Runs each question as a branch of one sequence. Returns what each would write first, and its state then."""
+    tokens: list[int] = []
+    parents, last = [], []
+    for tail in tails:
+        first = sequence.trunk + len(tokens)
+        tokens += tail
+        parents += [sequence.trunk - 1, *range(first, first + len(tail) - 1)]
+        last.append(len(tokens) - 1)
+    slots = {(search, root): sequence.trunk + index for search, index in zip(searches, last, strict=True)}
+    states: list[Tensor] = []
+    request = ForwardRequest(sequence, tokens, last, parents if len(tails) > 1 else None, states=states)
+    first_rows = (yield from logits_of(request, deadline)).log_softmax(-1).numpy()
+    for search, row in zip(searches, first_rows, strict=True):
+        yield from search.record(root, row)
+
+    passes = 0
+    while searches:
+        # A search that drags on has many unlikely spans to rule out, and does that best in wide passes.
+        budget = max(_LEAST_TOKENS, _FREE_TOKENS // len(searches)) << min(passes // 2, 8)
+        budget = min(budget, max(1, CHUNK // len(searches)))
+        fed: list[tuple[SpanSearch, Node]] = []
+        for search in searches:
+            proposed = yield from search.propose(budget)
+            fed += ((search, node) for node in proposed)
+        if not fed:
+            break
+        slots |= {key: slot for slot, key in enumerate(fed, start=len(sequence.tokens))}
+        parents = [slots[search, node.parent or root] for search, node in fed]
+        request = ForwardRequest(sequence, [node.token for _, node in fed], list(range(len(fed))), parents)
+        rows = (yield from logits_of(request, deadline)).log_softmax(-1).numpy()
+        for (search, node), row in zip(fed, rows, strict=True):
+            yield from search.record(node, row)
+        searches = list(dict.fromkeys(search for search, _ in fed))
+        passes += 1
+    return list(itertools.zip_longest(first_rows, (state.numpy() for state in states)))

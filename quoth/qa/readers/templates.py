@@ -1,15 +1,11 @@
 """Prompts for answering: fixed text around a context and a question."""
 
+import hashlib
 import re
 from dataclasses import dataclass
-from typing import Any
-
-from ... import checks
-from ...errors import InputError
 
 _SLOT = re.compile(r"\{(context|question)\}")
 _HEADER = re.compile(r"\s*((?:#+ ?)?\w[\w ]{0,30}:|#+ \w[\w ]{0,30}$)")
-NAMES = ("auto", "examples", "chat", "plain", "instruction")
 
 UNKNOWN = "Unknown"
 TASK = (
@@ -69,6 +65,11 @@ class Template:
     always_bos: bool = False
 
     @property
+    def signature(self) -> str:
+        """How a calibrator knows it."""
+        return f"{self.name}:{hashlib.sha256(self.source.encode()).hexdigest()[:8]}"
+
+    @property
     def lead(self) -> str:
         """What the model writes before an answer's first word."""
         return "" if self.source.endswith(("\n", ">", '"')) else " "
@@ -94,15 +95,6 @@ def stop_strings_of(source: str) -> tuple[str, ...]:
     labels = (found.group(1) for line in lines if (found := _HEADER.match(line)))
     # A bare "Note:" may stand inside an answer. At the start of a line it is a header.
     return tuple(dict.fromkeys(label if label.startswith("#") else "\n" + label for label in labels))
-
-
-def check_template(name: str, value: Any) -> str:
-    if checks.text(name, value) not in NAMES and sorted(set(_SLOT.findall(value))) != ["context", "question"]:
-        raise InputError(
-            f"`{name}` must be one of {', '.join(NAMES)}, or a text with both {{context}} and {{question}}, "
-            f"but it is {checks.describe(value)}."
-        )
-    return str(value)
 
 
 def _worked_examples() -> str:

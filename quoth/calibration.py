@@ -1,4 +1,4 @@
-"""Turning a reader's raw evidence into the chance that a reply is right."""
+"""Turning a reader's raw signals into the chance that a reply is right."""
 
 import base64
 import contextlib
@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import checks
-from ..errors import InputError
+from . import checks
+from .errors import InputError
 
 Signals = Mapping[str, float]
 State = NDArray[np.float32]
@@ -28,7 +28,7 @@ def log_odds(probability: float) -> float:
     return math.log(bounded / (1 - bounded))
 
 
-def predict(weights: Mapping[str, float], signals: Signals) -> float:
+def sigmoid(weights: Mapping[str, float], signals: Signals) -> float:
     total = sum(weight * (1.0 if name == "bias" else signals[name]) for name, weight in weights.items())
     return 1 / (1 + math.exp(min(-total, 700)))
 
@@ -83,12 +83,10 @@ class Calibrator:
 
     @classmethod
     def parse(cls, name: str, value: Any) -> "Calibrator":
-        identity = [field.name for field in dataclasses.fields(ModelIdentity)]
+        identity, own = ([field.name for field in dataclasses.fields(kind)] for kind in (ModelIdentity, cls))
         try:
             given = checks.mapping(name, value)
-            checks.refuse_unknown(
-                given, [*identity, "answerable", "right", "threshold", "questions", "probe"], f"key of `{name}`"
-            )
+            checks.refuse_unknown(given, [*identity, *own[1:]], f"key of `{name}`")
             return cls(
                 ModelIdentity(*(checks.text(f"{name}.{key}", given.get(key)) for key in identity)),
                 _weights(f"{name}.answerable", given.get("answerable")),

@@ -1,0 +1,46 @@
+"""The ranker that matches words: Lucene's BM25.
+
+It indexes the questions' terms alone. A library builds its whole index in one call, which cannot pause.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..engine.jobs import Pace, Yielding
+from ..requests import Question
+from ..text.terms import terms
+from .ranking import Ranking
+from .windows import Window
+
+_K1, _B = 1.2, 0.75
+# A window that scores under this share of the best one seldom holds the answer, so its spans count for less.
+# That gave SmolLM2-360M 6 points of F1 on tuning questions with three passages each, and steeper did no better.
+_UNRELATED_SHARE, _UNRELATED_WEIGHT = 0.2, 0.1
+
+
+def rank(questions: Sequence[Question], windows: Sequence[Window], pace: Pace) -> Yielding[Ranking]:
+    queries = []
+    for question in questions:
+        yield from pace.spend(len(question.text))
+        queries.append(sorted(set(terms(question.text))))
+    postings: dict[str, dict[int, int]] = {term: {} for query in queries for term in query}
+    lengths = np.ones(len(windows))
+    for index, window in enumerate(windows):
+        yield from pace.spend(50 + window.end - window.start)
+        found = terms(window.text)
+        for term, count in Counter(term for term in found if term in postings).items():
+            postings[term][index] = count
+        lengths[index] = max(1, len(found))
+    damping = _K1 * (1 - _B + _B * lengths / lengths.mean())
+    for query in queries:
+        yield from pace.spend(len(windows))
+        scores = np.zeros(len(windows))
+        for counts in (postings[term] for term in query):
+            yield from pace.spend(10 + len(counts) // 4)
+            holders, frequency = np.fromiter(counts, np.intp), np.fromiter(counts.values(), float)
+            rarity = math.log(1 + (len(windows) - len(counts) + 0.5) / (len(counts) + 0.5))
+            scores[holders] += rarity * frequency / (frequency + damping[holders])
+        yield Ranking(scores, np.where(scores < _UNRELATED_SHARE * scores.max(), _UNRELATED_WEIGHT, 1.0))

@@ -1,0 +1,187 @@
+"""Typed, frozen requests. Every way in builds them here, and the code beneath trusts them.
+
+What is left to check there is what needs the model: whether a text fits, in tokens. So that such an error
+can name its field too, a question and a prompt carry that `field`.
+"""
+
+import functools
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from . import checks
+from .errors import InputError
+from .options import AnswerOptions, Defaults, GenerateOptions
+
+MAX_CHARACTERS, MAX_DOCUMENTS, MAX_QUESTIONS = 10_000_000, 2000, 512
+MAX_PROMPT_CHARACTERS, MAX_MESSAGES = 2_000_000, 2000
+ROLES = {"system": "system", "developer": "system", "user": "user", "assistant": "assistant"}
+# Clients send these back with an earlier reply. They carry nothing for the prompt.
+ECHOED_KEYS = ("refusal", "reasoning", "reasoning_content", "annotations")
+PART_TYPES = ("text", "refusal")
+NO_GENERATION = (
+    "This model is an encoder reader: it quotes from a context and cannot generate or chat. "
+    "Send a `question` and a `context`, or load a causal model."
+)
+
+Message = dict[str, str]
+
+
+@dataclass(frozen=True)
+class Question:
+    field: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Document:
+    id: str | int | None  # None for a lone `context`
+    text: str
+
+
+@dataclass(frozen=True)
+class AnswerRequest:
+    questions: tuple[Question | InputError, ...]  # a bad one fails alone
+    documents: tuple[Document, ...]
+    options: AnswerOptions
+
+
+@dataclass(frozen=True)
+class GenerateRequest:
+    field: str
+    prompt: str
+    options: GenerateOptions
+
+
+@dataclass(frozen=True)
+class ChatRequest:
+    messages: tuple[Message, ...]
+    options: GenerateOptions
+
+
+@dataclass(frozen=True)
+class RequestParser:
+    """Checks raw values, and fills in the endpoint's defaults."""
+
+    defaults: Defaults
+    generates: bool
+
+    def answer(
+        self, questions: Iterable[Question | InputError], context: Any, documents: Any, parameters: Mapping[str, Any]
+    ) -> AnswerRequest:
+        options = self.defaults.for_answering(parameters)
+        return AnswerRequest(tuple(questions), _documents(context, documents), options)
+
+    def generate(self, field: str, prompt: Any, parameters: Mapping[str, Any]) -> GenerateRequest:
+        if parameters.get("system") is not None:
+            raise InputError(
+                "`system` is for chats, and a raw prompt is sent as it is. Send messages, or leave it out."
+            )
+        if not self.generates:
+            raise InputError(NO_GENERATION)
+        options = self.defaults.for_generating(parameters)
+        check_prompt_size(field, len(checks.text(field, prompt)))
+        return GenerateRequest(field, prompt, options)
+
+    def chat(self, field: str, messages: Any, parameters: Mapping[str, Any]) -> ChatRequest:
+        parsed = _messages(field, messages)
+        if parameters.get("system") and parsed[0]["role"] == "system":
+            raise InputError(f"`system` is given twice: as a parameter and in `{field}`. Keep one.")
+        options = self.defaults.for_generating(parameters)
+        if parameters.get("return_full_text"):
+            raise InputError("`return_full_text` is for raw prompts: a chat returns the reply alone. Leave it out.")
+        if not self.generates:
+            raise InputError(NO_GENERATION)
+        size = sum(len(message["content"]) + len(message.get("name", "")) for message in parsed)
+        check_prompt_size(field, size + len(options.system or ""))
+        return ChatRequest(parsed, options)
+
+    def either(self, prompt: Any, parameters: Mapping[str, Any]) -> GenerateRequest | ChatRequest:
+        """A string is a raw `prompt`, and anything else is `messages`."""
+        if isinstance(prompt, str):
+            return self.generate("prompt", prompt, parameters)
+        return self.chat("messages", prompt, parameters)
+
+
+def parse_question(value: Any, field: str = "question") -> Question | InputError:
+    try:
+        return Question(field, checks.text(field, value))
+    except InputError as error:
+        return error
+
+
+def parse_questions(value: Any) -> list[Question | InputError]:
+    items = checks.items("questions", value, MAX_QUESTIONS)
+    return [parse_question(item, f"questions[{index}]") for index, item in enumerate(items)]
+
+
+def _check_size(limit: int, remedy: str, name: str, characters: int) -> None:
+    if characters > limit:
+        raise InputError(f"`{name}` has {characters:,} characters, and the limit is {limit:,}. {remedy}")
+
+
+check_prompt_size = functools.partial(_check_size, MAX_PROMPT_CHARACTERS, "Shorten it.")
+_check_text_size = functools.partial(_check_size, MAX_CHARACTERS, "Split the request.")
+
+
+def _document(index: int, item: Any) -> Document:
+    name = f"documents[{index}]"
+    if isinstance(item, str):
+        return Document(index, checks.text(name, item))
+    if not isinstance(item, Mapping):
+        raise checks.must_be(name, 'a string, or an object with "id" and "text"', item)
+    checks.refuse_unknown(item, ("id", "text"), f"key of `{name}`")
+    id_ = index if item.get("id") is None else item["id"]
+    if isinstance(id_, str):
+        checks.string(f"{name}.id", id_)
+    elif type(id_) is not int or abs(id_) >= 2**63:
+        raise checks.must_be(f"{name}.id", "a string or a whole number", id_)
+    return Document(id_, checks.text(f"{name}.text", item.get("text")))
+
+
+def _documents(context: Any, documents: Any) -> tuple[Document, ...]:
+    if documents is None:
+        if isinstance(context, list):
+            raise InputError("`context` must be a string, but it is a list. Send several passages as `documents`.")
+        _check_text_size("context", len(context) if isinstance(context, str) else 0)
+        return (Document(None, checks.text("context", context)),)
+    if context is not None:
+        raise InputError("`context` and `documents` are both given. Keep one.")
+    parsed = [_document(*pair) for pair in enumerate(checks.items("documents", documents, MAX_DOCUMENTS))]
+    _check_text_size("documents", sum(len(document.text) for document in parsed))
+    seen = set()
+    for index, document in enumerate(parsed):
+        if document.id in seen:
+            raise InputError(f"`documents[{index}].id` repeats {checks.describe(document.id)}. Give each its own id.")
+        seen.add(document.id)
+    return tuple(parsed)
+
+
+def _part(name: str, part: Any) -> str:
+    kind = part.get("type") if isinstance(part, Mapping) else None
+    if kind not in PART_TYPES:
+        raise InputError(f'`{name}` must be {{"type": "text", "text": ...}}: Quoth reads text only.')
+    return checks.string(f"{name}.{kind}", part.get(kind))
+
+
+def _content(name: str, value: Any) -> str:
+    if not isinstance(value, list):
+        return checks.string(name, value)
+    return "\n".join(_part(f"{name}[{index}]", part) for index, part in enumerate(value))
+
+
+def _message(at: str, given: Mapping[str, Any]) -> Message:
+    role = ROLES[checks.choice(*ROLES)(f"{at}.role", given.get("role"))]
+    used = [key for key, content in given.items() if content not in (None, []) and key not in ECHOED_KEYS]
+    checks.refuse_unknown(used, ("role", "content", "name"), f"key of `{at}`")
+    silent = role == "assistant" and given.get("content") is None  # as after a refusal
+    message = {"role": role, "content": "" if silent else _content(f"{at}.content", given.get("content"))}
+    return message | ({"name": checks.string(f"{at}.name", given["name"])} if "name" in used else {})
+
+
+def _messages(name: str, value: Any) -> tuple[Message, ...]:
+    items = {f"{name}[{index}]": item for index, item in enumerate(checks.items(name, value, MAX_MESSAGES))}
+    messages = tuple(_message(at, checks.mapping(at, item)) for at, item in items.items())
+    if all(checks.is_blank(message["content"]) for message in messages):
+        raise InputError(f"Every `content` in `{name}` is blank. Send some text.")
+    return messages
