@@ -7,6 +7,7 @@ let others run. Whoever drives it decides when passes run and which of them are 
 import contextlib
 import math
 import time
+import traceback
 from collections.abc import Callable, Generator, Iterator
 from typing import Any, TypeVar
 
@@ -85,7 +86,8 @@ def named_memory_errors() -> Iterator[None]:
     except (MemoryError, RuntimeError) as error:
         if not isinstance(error, MemoryError | torch.OutOfMemoryError) and "allocate memory" not in str(error):
             raise
-        # The traceback holds the failed pass's tensors.
+        # The frames hold the failed pass's tensors, and those that are still running hold the error in a cycle.
+        traceback.clear_frames(error.__traceback__)
         error.__traceback__ = None
         torch.cuda.empty_cache()
         raise OutOfMemoryError(

@@ -94,15 +94,30 @@ def test_our_requirements_suit_both_images():
     ]
 
 
-def test_the_card_is_valid_and_its_results_are_those_that_were_measured():
+def test_the_card_is_valid_and_about_the_default_model():
     card = ModelCard.load(ROOT / "model_card.md")
     assert (card.data.pipeline_tag, card.data.base_model) == ("question-answering", DEFAULT_MODEL)
-    reports = map(json.loads, (ROOT / "docs/results/quality.jsonl").read_text().splitlines())
-    measured = {report["run"]: round(report["f1"], 1) for report in reports if report["model"] == DEFAULT_MODEL}
-    stated = {
-        result.dataset_name: result.metric_value for result in card.data.eval_results if result.metric_type == "f1"
+
+
+def test_a_cards_results_are_those_of_the_models_own_replies(tiny):
+    quoth("bundle", "out", "--model", tiny())
+    model, contexts = Quoth("out"), ["Oslo Paris", "Mara Ellison", "north pier", "31 metres"]
+    said = [model.answer(WHO, context).answer for context in contexts]
+    labels = [said[0], "none of it", "none of it", "none of it"]
+    paragraphs = [
+        {"context": context, "qas": [{"question": WHO, "answers": [{"text": label}]}]}
+        for context, label in zip(contexts, labels, strict=True)
+    ]
+    Path("set.json").write_text(json.dumps({"data": [{"paragraphs": paragraphs}]}))
+    assert quoth("eval", "set.json", "--model", "out", "--card", "out/README.md").code == 0
+    stated = {result.metric_type: result.metric_value for result in ModelCard.load("out/README.md").data.eval_results}
+    # A random model is sure of nothing, so all four scores are near 0, and one reply in four is right.
+    assert stated == {
+        "exact_match": 25,
+        "f1": 25,
+        "exact_quotes": 100,
+        "calibration_error": pytest.approx(0.25, abs=0.01),
     }
-    assert stated and stated.items() <= measured.items()
 
 
 def test_eval_writes_a_models_own_results_and_no_others(tiny):

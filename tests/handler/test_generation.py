@@ -1,6 +1,8 @@
 """Generation and chat. The four common failures are each shown first without Quoth."""
 
 import itertools
+import json
+import shutil
 
 import pytest
 import torch
@@ -71,6 +73,29 @@ def test_each_family_ends_its_turn_and_has_at_most_one_bos(tiny, family, kind):
     assert "Be brief." in first and "Be kind." in second and "Be brief." not in second
 
 
+@pytest.mark.parametrize("end", ["<unk>", "<|im_start|>", "<s>", "</s>", "<|im_end|>"])
+def test_when_the_models_files_disagree_every_end_id_ends_a_reply(tiny, tmp_path, end):
+    folder, id_of = shutil.copytree(tiny(), tmp_path / "model"), make_tokenizer().convert_tokens_to_ids
+    for name, ids in (("generation_config.json", id_of(["<unk>", "<|im_start|>"])), ("config.json", id_of("<s>"))):
+        (folder / name).write_text(json.dumps(json.loads((folder / name).read_text()) | {"eos_token_id": ids}))
+    model = Quoth(folder)
+    script(model, "ok", "</think>", end, "more")
+    reply = model.generate("Hi")
+    assert (reply.text, reply.finish_reason) == ("ok</think>", "eos_token") and len(model.info["end_ids"]) == 5
+
+
+@pytest.mark.parametrize(
+    ("chat_template", "end_of_turn", "ends_as"),
+    [("auto", "<|im_end|>", "eos_token"), ("alpaca", "\n\n### Instruction:", "stop_sequence")],
+)
+def test_a_callers_stop_adds_to_the_templates_end_of_turn(tiny, chat_template, end_of_turn, ends_as):
+    model = Quoth(tiny(), chat_template=chat_template)
+    script(model, "ok plan", end_of_turn, "more END")
+    ended, stopped = (both_ways(model, HI, stop=[stop]) for stop in ("END", "plan"))
+    assert (ended.text, ended.finish_reason) == ("ok plan", ends_as)
+    assert (stopped.text, stopped.finish_reason) == ("ok ", "stop_sequence")
+
+
 def test_a_list_of_places_gives_one_reply_that_ends(real):
     message = {"role": "user", "content": "Give me a list of 10 places to visit in Paris"}
     choice = real(MEDIUM)({"messages": [message], "max_tokens": 900})["choices"][0]
@@ -96,8 +121,7 @@ def test_failure_2_it_comes_back_empty(tmp_path):
     prompt, (o, k) = chat_ids(tokenizer), tokenizer.convert_tokens_to_ids(["o", "k"])
     parrot = save_parrot(tmp_path, tokenizer, {prompt[-1]: o, o: k})
     assert plain_generate(parrot, tokenizer("user: Say hi assistant:").input_ids, 9) == [tokenizer.eos_token_id]
-    text = tokenizer.decode(plain_generate(parrot, prompt, 9), skip_special_tokens=True)
-    assert text[: min(text.find(stop) for stop in ["", "|<"] if stop in text)] == ""
+    assert Quoth(tmp_path).chat(HI).text == "ok"
     with pytest.warns(UserWarning, match="empty string"):
         assert Quoth(tmp_path).chat(HI, stop=["", "|<"]).text == "ok"
 
@@ -216,7 +240,7 @@ def test_greedy_output_equals_model_generate(tiny, name):
         ] == expected
 
 
-def test_drafting_saves_passes_and_changes_nothing(real):
+def test_speculation_saves_passes_and_changes_nothing(real):
     handler = real(MEDIUM)
     request = {"inputs": f"{LIGHT}\nAgain, word for word: The Harbour Light", "parameters": {"max_new_tokens": 24}}
     replies, passes = [], []

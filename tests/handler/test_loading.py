@@ -2,6 +2,7 @@
 
 import importlib.util
 import json
+import math
 import shutil
 import tomllib
 
@@ -10,7 +11,7 @@ import torch
 from safetensors.torch import load_file, save_file
 from support.samples import HI, LIGHT, ROOT, SMALL, WHO
 from support.tiny import make_model, make_tokenizer, save_parrot, write_settings
-from transformers import AutoModelForCausalLM, BitsAndBytesConfig
+from transformers import AutoModelForCausalLM, AutoTokenizer, BitsAndBytesConfig
 
 from quoth import InputError, LoadError, Quoth, SettingsError
 from quoth.model import compat
@@ -22,6 +23,14 @@ needs_cpu_bitsandbytes = pytest.mark.skipif(not compat.BITSANDBYTES_ON_CPU, reas
 def hide(monkeypatch, package):
     find = importlib.util.find_spec
     monkeypatch.setattr(importlib.util, "find_spec", lambda name, *rest: None if name == package else find(name, *rest))
+
+
+def assert_same_answers(model, reference, tolerance):
+    """Its best spans are about as likely to the reference, in nats, and none of them is far from that one's best."""
+    expected = {answer.answer: math.log(answer.score) for answer in reference.answers(WHO, LIGHT, top_k=20)}
+    found = {answer.answer: math.log(answer.score) for answer in model.answers(WHO, LIGHT, top_k=5)}
+    assert found == pytest.approx({text: expected[text] for text in found}, abs=tolerance)
+    assert list(found.values()) == pytest.approx(list(expected.values())[:5], abs=tolerance)
 
 
 def test_the_bare_checkout_means_the_default_model(tmp_path):
@@ -111,7 +120,8 @@ def test_remote_code_runs_only_if_the_owner_says_so(tiny, tmp_path, monkeypatch)
     with pytest.raises(LoadError, match="`trust_remote_code`"):
         Quoth(folder)
     assert not (tmp_path / "ran").exists()
-    assert Quoth(folder, trust_remote_code=True).answer(WHO, LIGHT).answer in LIGHT
+    own, built_in = (Quoth(each, trust_remote_code=True, quantization="none") for each in (folder, tiny()))
+    assert_same_answers(own, built_in, 0.01)
     assert (tmp_path / "ran").exists()
 
 
@@ -193,11 +203,10 @@ def test_an_adapter_that_cannot_apply_refuses_to_start(adapter, monkeypatch):
         Quoth(adapter)
 
 
-def write_gguf(file, architecture="llama"):
+def write_gguf(file, source, architecture="llama"):
     import gguf
 
-    tokenizer = make_tokenizer()
-    model = make_model("llama", len(tokenizer))
+    tokenizer, model = AutoTokenizer.from_pretrained(source), AutoModelForCausalLM.from_pretrained(source)
     writer = gguf.GGUFWriter(file, architecture)
     sizes = {"context_length": 512, "embedding_length": 64, "block_count": 2, "feed_forward_length": 128}
     sizes |= {"head_count": 4, "head_count_kv": 2, "layer_norm_rms_eps": 1e-6, "vocab_size": len(tokenizer)}
@@ -205,12 +214,14 @@ def write_gguf(file, architecture="llama"):
         getattr(writer, f"add_{name}")(value)
     writer.add_tokenizer_model("gpt2")
     writer.add_token_list(tokenizer.convert_ids_to_tokens(range(len(tokenizer))))
-    writer.add_token_types([3 if id_ in tokenizer.all_special_ids else 1 for id_ in range(len(tokenizer))])
+    writer.add_token_types([3 if id_ in tokenizer.added_tokens_decoder else 1 for id_ in range(len(tokenizer))])
     writer.add_token_merges(
         [" ".join(pair) for pair in json.loads(tokenizer.backend_tokenizer.to_str())["model"]["merges"]]
     )
     names, q8 = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, 2), gguf.GGMLQuantizationType.Q8_0
     for name, weight in model.state_dict().items():
+        if "q_proj" in name or "k_proj" in name:  # GGUF keeps the two channels of a rotary angle side by side
+            weight = weight.view(-1, 2, 8, 64).transpose(1, 2).reshape(weight.shape)
         data, kind = (gguf.quants.quantize(weight.numpy(), q8), q8) if weight.ndim == 2 else (weight.numpy(), None)
         writer.add_tensor(names.get_name(name, try_suffixes=(".weight",)), data, raw_dtype=kind)
     for write in (
@@ -222,15 +233,17 @@ def write_gguf(file, architecture="llama"):
         write()
 
 
-def test_a_gguf_file_loads_and_info_gives_its_real_precision(tmp_path):
-    write_gguf(tmp_path / "tiny.gguf")
+def test_a_gguf_file_answers_as_its_source_does_and_info_gives_its_real_precision(tiny, tmp_path):
+    write_gguf(tmp_path / "tiny.gguf", tiny(chat=None))
     quantized, widened = Quoth(tmp_path / "tiny.gguf"), Quoth(tmp_path, quantization="none")
     assert (quantized.info["precision"], widened.info["precision"]) == ("int8", "float32")
-    assert quantized.answer(WHO, LIGHT).answer in LIGHT
+    source = Quoth(tiny(chat=None), quantization="none")
+    assert_same_answers(widened, source, 0.2)
+    assert_same_answers(quantized, source, 0.4)
 
 
-def test_gguf_of_an_unmapped_architecture_is_explained(tmp_path):
-    write_gguf(tmp_path / "mpt.gguf", "mpt")
+def test_gguf_of_an_unmapped_architecture_is_explained(tiny, tmp_path):
+    write_gguf(tmp_path / "mpt.gguf", tiny(), "mpt")
     with pytest.raises(LoadError, match="original checkpoint"):
         Quoth(tmp_path)
 

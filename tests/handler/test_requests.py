@@ -1,11 +1,13 @@
 """The shapes that the handler takes and gives, and what it says about bad ones."""
 
 import copy
+import gc
 import json
 import math
 import shutil
 import subprocess
 import sys
+import weakref
 
 import pytest
 import torch
@@ -187,6 +189,30 @@ def test_running_out_of_memory_fails_one_request(handler):
         assert handler(ask())["answer"]
 
 
+@pytest.mark.parametrize("request_", [ask(), {"inputs": "Hi"}, {"inputs": ["Hi", "Oslo"]}])
+def test_a_pass_that_ran_out_of_memory_leaves_no_tensor_behind(handler, request_):
+    class Full(Spy):
+        def run(self, batch):
+            activations = torch.ones(9)
+            super().run(batch)
+            tensors.extend(map(weakref.ref, (activations, *batch[0].sequence.kv_cache.layers.values())))
+            raise torch.OutOfMemoryError
+
+    tensors = []
+    gc.disable()  # a GPU's memory must come back now, and not at some later collection
+    try:
+        with Full(handler) as full:
+            try:
+                said = str(handler(request_))
+            except quoth.OutOfMemoryError as error:
+                said = str(error)
+                assert tensors[0]() is None  # even while the caller holds the error
+            full.passes.clear()
+        assert "ran out of memory" in said and tensors and all(tensor() is None for tensor in tensors)
+    finally:
+        gc.enable()
+
+
 def test_past_max_seconds_generation_ends_and_questions_say_why(tiny, tmp_path, monkeypatch):
     handler = EndpointHandler(write_settings(tmp_path, model=tiny()))
     stub = script(handler, "Hello more plan Oslo Paris Good morning")
@@ -225,7 +251,7 @@ def load_by_path(folder, cwd, before):
 
 def test_it_loads_by_file_path_without_bitsandbytes_and_logs_one_line(tiny, tmp_path):
     done = load_by_path(tiny(), tmp_path, "sys.modules['bitsandbytes'] = None")
-    assert json.loads(done.stdout)["answer"] in LIGHT
+    assert json.loads(done.stdout) == pytest.approx(EndpointHandler(tiny())(ask()))
     (line,) = (line for line in done.stderr.splitlines() if "Quoth loaded" in line)
     for name in ("model", "device", "precision=int8", "kernel", "weight_bytes", "template", "end_ids"):
         assert name in line

@@ -11,7 +11,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from support.samples import DISTILBERT, LIGHT, WHO, ask
 from support.stub import Spy, script
-from support.tiny import ARCHITECTURES
+from support.tiny import ARCHITECTURES, ENCODERS
 from transformers import AutoModelForCausalLM
 
 from quoth import Quoth
@@ -74,18 +74,19 @@ def test_every_architecture_answers_in_8_bit(tiny, architecture):
 
 @pytest.fixture(scope="module")
 def loaded(tiny):
-    return functools.cache(lambda kind: Quoth(DISTILBERT if kind == "encoder" else tiny("llama", kind)))
+    models = {"bytes": tiny(), "spm": tiny("llama", "spm"), "real": DISTILBERT} | {
+        name: tiny(name) for name in ENCODERS
+    }
+    return functools.cache(lambda kind: Quoth(models[kind]))
 
 
-@pytest.mark.parametrize("kind", ["bytes", "spm", "encoder"])
+@pytest.mark.parametrize("kind", ["bytes", "spm", *ENCODERS, "real"])
 @settings(max_examples=80)
 @given(context=contexts, window=st.sampled_from([None, 32]))
 def test_an_answer_is_always_a_whole_slice_of_the_context(loaded, kind, context, window):
     assume(not is_blank(context))
-    context = "Ana " + context if kind == "encoder" or not find_edges(context).starts else context
-    answers = loaded(kind).answers(
-        "Who?", context, top_k=8, max_answer_len=100, max_seq_len=window and 64, max_windows="all"
-    )
+    context = "Ana " + context if window or kind in ("bert", "real") or not find_edges(context).starts else context
+    answers = loaded(kind).answers("Who?", context, top_k=8, max_answer_len=100, max_seq_len=window, max_windows="all")
     graphemes = {0} | {match.end() for match in regex.finditer(r"\X", context)}
     assert answers and len({answer.answer for answer in answers}) == len(answers)
     assert [answer.score for answer in answers] == sorted((answer.score for answer in answers), reverse=True)
@@ -118,7 +119,8 @@ def test_a_window_that_cuts_a_word_has_no_edge_there():
 def test_a_favourite_that_is_not_in_the_context_cannot_win(handler):
     script(handler, " Paris\n")
     replies = handler(ask("Where?", "It is in Oslo.", top_k=5))
-    assert all(reply["answer"] in "It is in Oslo." and reply["score"] < 0.01 for reply in replies)
+    assert len(replies) == 5 and all(reply["score"] < 0.01 for reply in replies)
+    assert all("It is in Oslo."[reply["start"] : reply["end"]] == reply["answer"] != "" for reply in replies)
 
 
 def test_the_chance_of_stopping_decides_the_end(handler):
