@@ -10,7 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.samples import LIGHT, ROOT, SMALL, WHO, filler
 from support.stub import Spy
-from transformers import AutoModelForCausalLM, LlamaConfig
+from support.tiny import make_tokenizer
+from transformers import AutoModelForCausalLM, LlamaConfig, MixtralConfig
 
 from quoth import LoadError, Quoth
 from quoth.engine.sequences import ForwardRequest, TokenSequence
@@ -65,6 +66,18 @@ def test_each_kernel_keeps_a_real_models_predictions(exact, name):
 def test_8_bit_follows_float32_on_each_architecture(tiny, architecture):
     exact, rounded = (log_probabilities(Quoth(tiny(architecture), quantization=q), LIGHT * 2) for q in ("none", "auto"))
     assert divergence(exact, rounded) < 0.02 < divergence(exact, rounded.roll(1, 0))
+
+
+def test_experts_that_the_sample_never_reaches_are_quantized_too(tmp_path):
+    tokenizer = make_tokenizer()
+    tokenizer.save_pretrained(tmp_path)
+    sizes = {"hidden_size": 64, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 8}
+    torch.manual_seed(0)
+    config = MixtralConfig(vocab_size=len(tokenizer), num_local_experts=64, num_experts_per_tok=1, **sizes)
+    AutoModelForCausalLM.from_config(config).save_pretrained(tmp_path)
+    exact, rounded = (Quoth(tmp_path, quantization=quantization) for quantization in ("none", "auto"))
+    assert not any(isinstance(layer, ObservedLinear) for layer in rounded._runtime.engine.runner.model.modules())
+    assert divergence(log_probabilities(exact, LIGHT), log_probabilities(rounded, LIGHT)) < 0.001
 
 
 @pytest.mark.skipif("avx2" not in cpu.instruction_sets(), reason="imitates older x86 CPUs")
