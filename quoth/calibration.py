@@ -45,7 +45,7 @@ def same_weights(stored: str | None, fingerprint: str) -> bool:
 
 @dataclass(frozen=True)
 class ModelIdentity:
-    """What a fit was made for. `fingerprint` knows the weights wherever they lie; `model` is for people."""
+    """What a calibrator was fitted for. `fingerprint` knows the weights wherever they lie; `model` is for people."""
 
     model: str
     fingerprint: str
@@ -116,7 +116,7 @@ def _weights(name: str, value: Any) -> dict[str, float]:
 
 
 def choose_calibrator(own: Calibrator | None, loaded: ModelIdentity) -> tuple[Calibrator | None, str]:
-    """The fit to use, and a sentence for `info`. The owner's comes first, then one that ships with Quoth."""
+    """The calibrator to use, and a sentence for `info`. The owner's comes first, then one that ships with Quoth."""
     note = ""
     if own is not None:
         difference = own.identity.difference(loaded)

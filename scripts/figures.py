@@ -1,13 +1,13 @@
-"""Writes the docs' tables and plots, and the model card's results, from docs/results: python scripts/figures.py"""
+"""Writes the figures of the README, the manual and the model card from docs/results: python scripts/figures.py"""
 
 import json
-import re
+import statistics
 from pathlib import Path
 from typing import Any
 
-from benchmarking.summary import ratio, ratio_text
+from benchmarking.summary import ratio
 from matplotlib.figure import Figure
-from quality import ROOT, SETS, load_results
+from quality import ROOT, load_results
 
 from quoth.deploying.card import replace_section, write_results
 from quoth.evaluation.plot import draw
@@ -15,167 +15,156 @@ from quoth.evaluation.plot import draw
 BIG, SMALL = "HuggingFaceTB/SmolLM2-1.7B-Instruct", "HuggingFaceTB/SmolLM2-360M-Instruct"
 ROBERTA, DISTILBERT = "deepset/roberta-base-squad2", "distilbert/distilbert-base-cased-distilled-squad"
 NAMES = {BIG: "SmolLM2-1.7B", SMALL: "SmolLM2-360M", ROBERTA: "roberta-base-squad2", DISTILBERT: "distilbert-squad"}
-WORK = {"question": "A question on a new paragraph", "read": "Reading 256 tokens", "decode": "Decoding one token"}
-Results = dict[tuple[str, str], dict[str, Any]]
+SETS = {
+    "squad2": "SQuAD 2.0, 3 articles",
+    "xquad.en": "XQuAD, English",
+    "xquad.de": "XQuAD, German",
+    "xquad.es": "XQuAD, Spanish",
+    "xquad.zh": "XQuAD, Chinese",
+    "covidqa": "COVID-QA, whole papers",
+    "policyqa": "PolicyQA",
+}
+# For each measure in the table of quality: its key in a report, and the runs that it is shown for.
+MEASURES = {
+    "F1": ("f1", list(SETS)),
+    "F1 in float32": ("f1", ["xquad.en:fp32"]),
+    "F1, reading every window": ("f1", ["covidqa:all"]),
+    "F1 where there is an answer": ("answerable_f1", ["squad2"]),
+    '"No answer" where there is none, %': ("unanswerable_accuracy", ["squad2"]),
+    "Calibration error": ("calibration_error", ["squad2", "xquad.en", "covidqa", "policyqa"]),
+    "The same, before and after `quoth calibrate`": ("shipped_error", ["covidqa:calibrated", "policyqa:calibrated"]),
+}
+WORK = {"question": "A question on a new paragraph", "read": "Prefill of 256 tokens", "decode": "Decoding one token"}
+PEERS = ("plain handler", "fp32 transformers", "CTranslate2", "llama.cpp", "the limit")
+Report = dict[str, Any]  # of scripts/quality.py
+Run = dict[str, Any]  # of scripts/benchmark
+Results = dict[tuple[str, str], Report]
 
 
 def table(header: list[str], rows: list[list[str]]) -> str:
     return "\n".join("| " + " | ".join(row) + " |" for row in (header, ["---"] * len(header), *rows))
 
 
-def fill(page: str, **sections: str) -> None:
-    text = (ROOT / page).read_text()
-    for name, content in sections.items():
-        text = replace_section(text, name, content)
-    (ROOT / page).write_text(text)
+def cell(report: Report | None, key: str) -> str:
+    if report is None:
+        return ""
+    if key == "shipped_error":
+        return f"{report[key]:.2f}, {report['calibration_error']:.2f}"
+    (low, high), digits = report["intervals"][key], 2 if key == "calibration_error" else 1
+    return f"{report[key]:.{digits}f} ± {(high - low) / 2:.{digits if digits > 1 else 0}f}"
 
 
-def figure(report: dict[str, Any], name: str, digits: int = 1) -> str:
-    return "{0:.{3}f} ({1:.{3}f} to {2:.{3}f})".format(report[name], *report["intervals"][name], digits)
+def counted(report: Report, key: str) -> int:
+    every, without = report["questions"], report["unanswerable"]
+    return int({"answerable_f1": every - without, "unanswerable_accuracy": without}.get(key, every))
 
 
-def quality_tables(results: Results) -> dict[str, str]:
-    main = [
-        [
-            short,
-            name,
-            str(report["questions"]),
-            figure(report, "f1"),
-            *(f"{report[key]:.1f}" for key in ("exact_match", "exact_quotes")),
-            f"{report['calibration_error']:.2f}",
-        ]
-        for model, short in NAMES.items()
-        for name in SETS
-        if (report := results.get((model, name)))
-    ]
-    halves = ("answerable_f1", "unanswerable_accuracy")
-    none = [
-        [
-            short,
-            f"{100 * report['unanswerable'] / report['questions']:.1f}",
-            *(figure(report, key) for key in halves),
-            figure(report, "calibration_error", 3),
-        ]
-        for model, short in NAMES.items()
-        if (report := results.get((model, "squad2")))
-    ]
-    meaning = {"fp32": "float32 in place of 8-bit", "all": "reading every window"}
-    others = [
-        [
-            NAMES[model],
-            report["dataset"],
-            meaning[variant],
-            f"{report['f1']:.1f}",
-            f"{results[model, report['dataset']]['f1'] - report['f1']:+.1f}",
-        ]
-        for (model, run), report in results.items()
-        if (variant := run.partition(":")[2]) in meaning
-    ]
-    refits = [
-        [
-            NAMES[model],
-            report["dataset"],
-            f"{report['fitted_on']}, {report['questions']}",
-            *(figure(report, key, 2) for key in ("shipped_error", "calibration_error")),
-        ]
-        for (model, run), report in results.items()
-        if run.endswith(":calibrated")
-    ]
-    return {
-        "quality": table(
-            ["Model", "Data", "Questions", "F1", "Exact match", "Exact quotes, %", "Calibration error"], main
-        ),
-        "none": table(
-            ["Model", "F1 of always abstaining", "Answerable: F1", "Unanswerable: abstained, %", "Calibration error"],
-            none,
-        ),
-        "variants": table(["Model", "Data", "Variant", "Its F1", "The default's F1 differs by"], others),
-        "refits": table(["Model", "Data", "Questions fitted, scored", "Error as shipped", "After the fit"], refits),
-    }
+def quality_table(results: Results) -> str:
+    rows = []
+    for title, (key, runs) in MEASURES.items():
+        for run in runs:
+            reports = [results.get((model, run)) for model in NAMES]
+            (count,) = {counted(report, key) for report in reports if report}  # every model gets the same questions
+            data = SETS[run.partition(":")[0]]
+            rows.append([title * (run == runs[0]), data, str(count), *(cell(report, key) for report in reports)])
+    return table(["", "Data", "Questions", *NAMES.values()], rows)
 
 
-def load_runs(pattern: str) -> dict[str, dict[str, Any]]:
-    """Which kernel is not the default depends on the model. One name lets those runs share a row."""
-    texts = (file.read_text() for file in sorted((ROOT / "docs/results").glob(pattern)))
-    runs = (json.loads(re.sub("Quoth, (fbgemm|onednn)", "Quoth, other kernel", text)) for text in texts)
-    return {NAMES[run["model"]]: run for run in runs}
+def exact_quotes(results: Results) -> str:
+    least = min(report["exact_quotes"] for report in results.values())
+    return "Every answer was an exact quote." if least == 100 else f"At least {least:.1f}% were exact quotes."
 
 
-def speed_tables(peers: dict[str, dict[str, Any]], texts: dict[str, dict[str, Any]]) -> dict[str, str]:
-    runs = list(peers.values())
-    times = [
-        [title if name == "Quoth" else "", name, *(ratio_text(run["seconds"][work], name, "Quoth") for run in runs)]
-        for work, title in WORK.items()
-        for name in runs[0]["seconds"][work]
-    ]
-    gains = {
-        "The first question on 500 tokens, over the second": ("again", "first", "second"),
-        "20 questions on 1,000 tokens, over one": ("twenty", "twenty", "one"),
-        "Repeating a passage without drafting, over with it": ("drafting", "off", "on"),
-    }
-    reuse = [
-        [title, *(ratio_text(run["seconds"][work], *pair) for run in runs)] for title, (work, *pair) in gains.items()
-    ]
-    units = {
-        "peak_gigabytes": "Peak memory, GB",
-        "load_seconds": "Start, seconds",
-        "perplexity": "Perplexity",
-        "limits": "The machine",
-    }
-    costs = [
-        [title if index == 0 else "", name, *(f"{run[key][name]:.2f}" for run in runs)]
-        for key, title in units.items()
-        for index, name in enumerate(runs[0][key])
-    ]
-    long = {
-        "A question in float32, over 8-bit": ("encoder", "fp32", "Quoth"),
-        "A question on a paper: ranked windows, over all": ("paper", "ranked", "all"),
-        "A question on 1 MB, over 100 KB": ("size", "1 MB", "100 KB"),
-    }
-    documents = [
-        [title, *(ratio_text(run["seconds"][work], *pair) if work in run["seconds"] else "" for run in texts.values())]
-        for title, (work, *pair) in long.items()
-    ]
-    documents.append(
-        [
-            "Peak GB after 100 KB, and after 1 MB",
-            *("{100 KB:.2f}, {1 MB:.2f}".format_map(run["peak_gigabytes"]) for run in texts.values()),
-        ]
+def load_run(name: str) -> Run:
+    return dict(json.loads((ROOT / "docs/results" / f"{name}.json").read_text()))
+
+
+def label(run: Run) -> str:
+    return f"{NAMES[run['model']]}, {'VNNI' if 'avx512_vnni' in run['instruction_sets'] else 'AVX2'}"
+
+
+def times(run: Run, work: str, name: str, base: str = "Quoth") -> str:
+    median = ratio(run["seconds"][work], name, base)[0]
+    return f"{median:.1f}" if median >= 1 else f"{median:.2f}"
+
+
+def milliseconds(run: Run, work: str) -> str:
+    return f"{1000 * statistics.median(run['seconds'][work]['Quoth']):,.0f} ms"
+
+
+def speed_table(causal: list[Run], encoders: list[Run]) -> str:
+    rows = []
+    for run in causal:
+        for work, title in WORK.items():
+            ratios = (f"{times(run, work, name)}x" if name in run["seconds"][work] else "" for name in PEERS)
+            rows.append([label(run) * (work == "question"), title, milliseconds(run, work), *ratios])
+        for key, title, form in (("peak_gigabytes", "Peak memory", "{:.2f} GB"), ("load_seconds", "Start", "{:.1f} s")):
+            rows.append(["", title, *(form.format(run[key][name]) for name in ("Quoth", *PEERS[:-1])), ""])
+    for run in encoders:
+        float32 = f"{times(run, 'encoder', 'fp32')}x"
+        rows.append([label(run), WORK["question"], milliseconds(run, "encoder"), "", float32, "", "", ""])
+    return table(
+        ["Model, CPU", "Work", "Quoth", *(name.replace("plain", "Plain") for name in PEERS[:-1]), "Limit"], rows
     )
-    return {
-        "peers": table(["Work", "Engine", *peers], times),
-        "reuse": table(["Ratio of times", *peers], reuse),
-        "costs": table(["", "", *peers], costs),
-        "documents": table(["", *texts], documents),
-    }
 
 
-def draw_speed(peers: dict[str, dict[str, Any]], file: Path) -> None:
-    picture = Figure(figsize=(10, 2.3 * len(peers)), layout="constrained")
-    for row, (model, run) in zip(picture.subplots(len(peers), len(WORK), squeeze=False), peers.items(), strict=True):
+def default_model_facts(run: Run, papers: Run) -> str:
+    perplexity = run["perplexity"]
+    peak = max(*papers["peak_gigabytes"].values(), run["peak_gigabytes"]["Quoth, after long texts"])
+    facts = [
+        f"Perplexity is {perplexity['Quoth']:.2f} in 8-bit, and {perplexity['fp32 transformers']:.2f} in float32.",
+        f"A second question on 500 tokens is {times(run, 'again', 'first', 'second')} times as fast as the first.",
+        f"20 questions on 1,000 tokens take {times(run, 'twenty', 'twenty', 'one')} times as long as one.",
+        f"Speculation makes a reply that repeats a passage {times(run, 'drafting', 'off', 'on')} times as fast.",
+        f"On a paper, reading the ranked windows is {times(papers, 'paper', 'all', 'ranked')} times as fast as all.",
+        f"A question on 1 MB takes {times(papers, 'size', '1 MB', '100 KB')} times as long as one on 100 KB.",
+        f"After long texts, peak memory is {peak:.1f} GB.",
+    ]
+    return "\n".join(f"- {fact}" for fact in facts)
+
+
+def headline(results: Results, run: Run) -> str:
+    rows = [[SETS[name], *(f"{results[model, name]['f1']:.1f}" for model in (BIG, ROBERTA))] for name in list(SETS)[:2]]
+    plain, fastest = (times(run, "question", name) for name in ("plain handler", "CTranslate2"))
+    return (
+        table(["F1, in 8-bit", f"{NAMES[BIG]}, the default", NAMES[ROBERTA]], rows)
+        + f"\n\nBoth got the same questions, and half of SQuAD's have no answer. {exact_quotes(results)}\n\n"
+        "On 2 cores of a recent CPU, the default model answers about a new paragraph in a median of "
+        f"{milliseconds(run, 'question')}, and needs {run['peak_gigabytes']['Quoth']:.1f} GB.\nOn the median question "
+        f"it is {plain} times as fast as a hand-written bitsandbytes handler, and {fastest} times as fast as "
+        "CTranslate2."
+    )
+
+
+def draw_speed(runs: list[Run], file: Path) -> None:
+    picture = Figure(figsize=(10, 2.3 * len(runs)), layout="constrained")
+    for row, run in zip(picture.subplots(len(runs), len(WORK), squeeze=False), runs, strict=True):
         for axes, (work, title) in zip(row, WORK.items(), strict=True):
             names = [name for name in run["seconds"][work] if name != "the limit"]
-            mean, least, most = zip(*(ratio(run["seconds"][work], name, "Quoth") for name in names), strict=True)
-            spread = [[abs(a - b) for a, b in zip(mean, bound, strict=True)] for bound in (least, most)]
-            axes.barh(names, mean, xerr=spread, color=["#1f5f8b" if name == "Quoth" else "#b9b4a7" for name in names])
+            median, least, most = zip(*(ratio(run["seconds"][work], name, "Quoth") for name in names), strict=True)
+            spread = [[abs(a - b) for a, b in zip(median, bound, strict=True)] for bound in (least, most)]
+            axes.barh(names, median, xerr=spread, color=["#1f5f8b" if "Quoth" in name else "#b9b4a7" for name in names])
             axes.invert_yaxis()
-            axes.set_title(f"{title}\n{model}", fontsize="medium")
-    picture.supxlabel("Time, as a multiple of Quoth's. Shorter is faster; lines span the rounds.", fontsize="medium")
+            axes.set_title(f"{title}\n{label(run)}", fontsize="medium")
+    picture.supxlabel("Median time, as a multiple of Quoth's. Lines span the rounds.", fontsize="medium")
     picture.savefig(file, dpi=100)
 
 
-def main() -> None:
-    results = load_results()
-    fill("docs/models.md", **quality_tables(results))
-    draw({short: results[model, "squad2"] for model, short in NAMES.items()}, ROOT / "docs/calibration.png")
-    for name in SETS:
-        write_results(ROOT / "model_card.md", results[BIG, name])
-    peers = load_runs("peers-*.json")
-    older = speed_tables(load_runs("avx2-peers.json"), load_runs("avx2-documents.json"))
-    tables = speed_tables(peers, load_runs("documents-*.json"))
-    fill("docs/speed.md", **tables, avx2_peers=older["peers"], avx2_documents=older["documents"])
-    draw_speed(peers, ROOT / "docs/speed.png")
+def write_text(root: Path) -> None:
+    results, causal = load_results(), [load_run(name) for name in ("peers-1", "peers-2", "avx2-peers")]
+    speed = speed_table(causal, [load_run("documents-1"), load_run("avx2-documents")])
+    for page, name, content in (
+        ("README.md", "figures", headline(results, causal[0])),
+        ("docs/models.md", "quality", f"{quality_table(results)}\n\n{exact_quotes(results)}"),
+        ("docs/speed.md", "speed", speed),
+        ("docs/speed.md", "default", default_model_facts(causal[0], load_run("documents-2"))),
+    ):
+        (root / page).write_text(replace_section((root / page).read_text("utf-8"), name, content), "utf-8")
+    for name, title in SETS.items():
+        write_results(root / "model_card.md", results[BIG, name] | {"dataset": title})
 
 
 if __name__ == "__main__":
-    main()
+    write_text(ROOT)
+    draw({short: load_results()[model, "squad2"] for model, short in NAMES.items()}, ROOT / "docs/calibration.png")
+    draw_speed([load_run("peers-1"), load_run("peers-2")], ROOT / "docs/speed.png")

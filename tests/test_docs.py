@@ -4,6 +4,7 @@ import dataclasses
 import json
 import re
 import shlex
+import shutil
 
 import pytest
 from support.samples import MEDIUM, ROBERTA, ROOT
@@ -71,6 +72,18 @@ def test_links(page):
         if anchor:
             titles = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
+
+
+def test_the_figures_in_the_text_are_those_of_the_stored_results(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "scripts")
+    from figures import write_text
+
+    pages = ["README.md", "model_card.md", "docs/models.md", "docs/speed.md"]
+    (tmp_path / "docs").mkdir()
+    for page in pages:
+        shutil.copy(ROOT / page, tmp_path / page)
+    write_text(tmp_path)
+    assert [page for page in pages if (tmp_path / page).read_bytes() != (ROOT / page).read_bytes()] == []
 
 
 @pytest.mark.parametrize(("kind", "page"), [(Settings, "settings"), (AnswerOptions, "api"), (GenerateOptions, "api")])

@@ -1,4 +1,4 @@
-"""Jobs: tasks written as generators that stop before each forward pass.
+"""Jobs: work written as generators that stop before each forward pass.
 
 A job yields a `ForwardRequest` and is sent its logits. It may also yield a `Piece` of its reply, or None to
 let others run. Whoever drives it decides when passes run and which of them are shared.

@@ -1,15 +1,16 @@
 """From raw times to ratios with their spread."""
 
+import statistics
 from typing import Any
 
 # For each kind of work: its title, and the engine or case that the others are divided by.
 WORK = {
     "question": ("A question on a new paragraph", "Quoth"),
-    "read": ("Reading 256 tokens", "Quoth"),
+    "read": ("Prefill of 256 tokens", "Quoth"),
     "decode": ("Decoding one token", "Quoth"),
     "again": ("Two questions on 500 tokens", "second"),
     "twenty": ("Questions on 1,000 tokens", "one"),
-    "drafting": ("Repeating a passage, with drafting", "on"),
+    "drafting": ("Repeating a passage, with speculation", "on"),
     "encoder": ("A question on a new paragraph", "Quoth"),
     "paper": ("A question on a paper", "all"),
     "size": ("A question on a large text", "100 KB"),
@@ -17,14 +18,14 @@ WORK = {
 
 
 def ratio(times: dict[str, list[float]], name: str, base: str) -> tuple[float, float, float]:
-    """The ratio of total times, and the least and the greatest ratio of a single round."""
+    """The median, the least and the greatest of the rounds' ratios."""
     rounds = [other / own for other, own in zip(times[name], times[base], strict=True)]
-    return sum(times[name]) / sum(times[base]), min(rounds), max(rounds)
+    return statistics.median(rounds), min(rounds), max(rounds)
 
 
 def ratio_text(times: dict[str, list[float]], name: str, base: str) -> str:
     if name == base:
-        return f"{1000 * sum(times[name]) / len(times[name]):,.0f} ms"
+        return f"{1000 * statistics.median(times[name]):,.0f} ms"
     return "{:.2f} ({:.2f} to {:.2f})".format(*ratio(times, name, base))
 
 
@@ -34,7 +35,7 @@ def as_text(result: dict[str, Any]) -> str:
     ]
     for work, times in result["seconds"].items():
         title, base = WORK[work]
-        lines.append(f"{title}: time, as a multiple of {base!r}")
+        lines.append(f"{title}: median time, as a multiple of {base!r}")
         lines += (f"  {name:<26}{ratio_text(times, name, base)}" for name in times)
     for key in ("peak_gigabytes", "load_seconds", "perplexity", "limits"):
         if key in result:

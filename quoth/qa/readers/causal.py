@@ -16,7 +16,7 @@ from ...results import Answer, Generation
 from ...text.sentences import sentence_fit
 from ..windows import Sizes, Window
 from .prompting import Parts, encode_prompt
-from .protocol import Pooling, Reading, WindowResult
+from .protocol import Pooling, ReadJob, WindowResult
 from .search import SpanSearch, search_together
 from .templates import Template
 from .trie import SpanTrie
@@ -74,7 +74,7 @@ class CausalReader:
             )
         return Sizes(window, _OVERLAP, question, _WINDOWS_READ, limit)
 
-    def read(self, window: Window, floors: Mapping[Question, float], options: AnswerOptions, pace: Pace) -> Reading:
+    def read(self, window: Window, floors: Mapping[Question, float], options: AnswerOptions, pace: Pace) -> ReadJob:
         prompts, most = {}, self._engine.max_tokens
         for question in floors:
             yield from pace.spend(window.end - window.start + len(self.template.source) + len(question.text))
@@ -106,7 +106,7 @@ class CausalReader:
 
     def _find_spans(
         self, window: Window, prompts: Prompts, floors: Mapping[Question, float], options: AnswerOptions, pace: Pace
-    ) -> Reading:
+    ) -> ReadJob:
         edges = window.document.edges(window.start, window.end, words=options.align_to_words)
         room = self._engine.max_tokens - max((prompt.size for prompt in prompts.values()), default=0)
         longest = min(options.max_answer_len, room)

@@ -15,7 +15,7 @@ from ...requests import NO_GENERATION, Question
 from ...results import Answer
 from ...text.edges import Edges
 from ..windows import Sizes, Window
-from .protocol import Pooling, Reading, WindowResult
+from .protocol import Pooling, ReadJob, WindowResult
 
 _WINDOW, _OVERLAP, _QUESTION, _WINDOWS_READ = 384, 128, 192, 5
 # Pairs of tokens that are added up into spans before the best spans are picked.
@@ -34,7 +34,7 @@ class EncoderReader:
         window, separators = min(_WINDOW, self._max_tokens), len(pair_request(self.tokenizer, [], []).tokens)
         return Sizes(window, _OVERLAP, min(_QUESTION, window // 2), _WINDOWS_READ, self._max_tokens, separators)
 
-    def read(self, window: Window, floors: Mapping[Question, float], options: AnswerOptions, pace: Pace) -> Reading:
+    def read(self, window: Window, floors: Mapping[Question, float], options: AnswerOptions, pace: Pace) -> ReadJob:
         edges = window.document.edges(window.start, window.end, words=options.align_to_words)
         for question in floors:
             request = pair_request(self.tokenizer, self.tokenizer.encode_plain(question.text).ids, window.ids.tolist())

@@ -55,6 +55,8 @@ def choose_template(setting: str, tokenizer: Tokenizer, chat: ChatFormat, max_to
         return _chat_template(chat)
     if setting != "auto":
         return named_template(setting)
+    # On tuning questions, few-shot examples gave SmolLM2-360M 75 F1, against 66 as a chat and 28 plain.
+    # They gave the 1.7B model 86, against 87 as a chat, which is the longer prompt.
     examples = named_template("examples")
     fits = encode_prompt(examples, tokenizer, "a", "a").size <= max_tokens * _EXAMPLES_SHARE
     return examples if fits else named_template("plain")

@@ -29,7 +29,7 @@ class WindowResult:
     state: State | None = None  # a causal model's, as it is about to answer
 
 
-Reading = Yielding[tuple[Question, WindowResult | InputError]]
+ReadJob = Yielding[tuple[Question, WindowResult | InputError]]
 
 
 class Reader(Protocol):
@@ -38,7 +38,7 @@ class Reader(Protocol):
 
     def sizes(self, options: AnswerOptions) -> Sizes: ...
 
-    def read(self, window: Window, floors: Mapping[Question, float], options: AnswerOptions, pace: Pace) -> Reading:
+    def read(self, window: Window, floors: Mapping[Question, float], options: AnswerOptions, pace: Pace) -> ReadJob:
         """Yields each question with its result as soon as that is made, or with the error that fails it alone.
 
         Under "max" pooling, a span that is less likely than its question's floor need not be found.
