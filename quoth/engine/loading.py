@@ -29,7 +29,8 @@ def _sample(pretrained: Pretrained) -> ForwardRequest:
         ids = tokenizer.with_one_bos(ids)[:most]
         return ForwardRequest(TokenSequence(), ids, list(range(len(ids))))
     question = tokenizer.encode_plain("Who built it?").ids
-    return pair_request(tokenizer, question, ids[: most - len(pair_request(tokenizer, question, []).tokens) - 2])
+    room = most - len(pair_request(tokenizer, question, []).tokens)
+    return pair_request(tokenizer, question, ids[: room - 2])
 
 
 def _runner(pretrained: Pretrained) -> Runner:

@@ -1,5 +1,6 @@
 """Rank: what every ranker takes and gives, and which windows are then read."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -38,6 +39,7 @@ def shortlist(
     """
     ranked: list[int] = np.argsort(-ranking.scores, kind="stable").tolist()
     if asked is None:
-        costs = np.cumsum([len(windows[index].ids) + _OVERHEAD_TOKENS for index in ranked[: default * size]])
-        asked = int((costs <= default * (size + _OVERHEAD_TOKENS)).sum())
+        budget = default * (size + _OVERHEAD_TOKENS)
+        costs = itertools.accumulate(len(windows[index].ids) + _OVERHEAD_TOKENS for index in ranked)
+        asked = len(list(itertools.takewhile(lambda cost: cost <= budget, costs)))
     return {windows[index]: 1.0 if asked == ALL_WINDOWS else float(ranking.priors[index]) for index in ranked[:asked]}
