@@ -55,8 +55,8 @@ def cell(report: Report | None, key: str) -> str:
 
 
 def counted(report: Report, key: str) -> int:
-    every, without = report["questions"], report["unanswerable"]
-    return int({"answerable_f1": every - without, "unanswerable_accuracy": without}.get(key, every))
+    every, without = int(report["questions"]), int(report["unanswerable"])
+    return {"answerable_f1": every - without, "unanswerable_accuracy": without}.get(key, every)
 
 
 def quality_table(results: Results) -> str:
