@@ -83,10 +83,11 @@ class Calibrator:
 
     @classmethod
     def parse(cls, name: str, value: Any) -> "Calibrator":
-        identity, own = ([field.name for field in dataclasses.fields(kind)] for kind in (ModelIdentity, cls))
+        identity = [field.name for field in dataclasses.fields(ModelIdentity)]
+        known = [*identity, "answerable", "right", "threshold", "questions", "probe"]
         try:
             given = checks.mapping(name, value)
-            checks.refuse_unknown(given, [*identity, *own[1:]], f"key of `{name}`")
+            checks.refuse_unknown(given, known, f"key of `{name}`")
             return cls(
                 ModelIdentity(*(checks.text(f"{name}.{key}", given.get(key)) for key in identity)),
                 _weights(f"{name}.answerable", given.get("answerable")),

@@ -19,24 +19,24 @@ from .writing import replace_file
 FILE_NAME = "quoth.json"
 FORMAT_VERSION = 1
 _TEMPLATES = ("auto", "examples", "chat", "plain", "instruction")
+_CHAT_TEMPLATES = ("auto", "chatml", "alpaca")
 # The settings that say where the model's files are.
 MODEL_SOURCE = ("model", "revision", "tokenizer", "tokenizer_revision", "gguf_file")
 
 
-def _named_or_own(names: tuple[str, ...], marks: tuple[str, ...], wanted: str) -> Rule[str]:
-    """For a template: one of Quoth's by name, or the owner's own text, which has all of the `marks`."""
-
-    @checks.rule(type="string")
-    def check(name: str, value: Any) -> str:
-        if text(name, value) not in names and not all(mark in value for mark in marks):
-            raise checks.must_be(name, wanted.format(", ".join(names), *marks), value)
-        return str(value)
-
-    return check
+@checks.rule(type="string")
+def _template(name: str, value: Any) -> str:
+    if text(name, value) not in _TEMPLATES and not ("{context}" in value and "{question}" in value):
+        wanted = f"one of {', '.join(_TEMPLATES)}, or a text with both {{context}} and {{question}}"
+        raise checks.must_be(name, wanted, value)
+    return str(value)
 
 
-_TEMPLATE = _named_or_own(_TEMPLATES, ("{context}", "{question}"), "one of {}, or a text with both {} and {}")
-_CHAT_TEMPLATE = _named_or_own(("auto", "chatml", "alpaca"), ("messages", "{%"), "{}, or a Jinja template over `{}`")
+@checks.rule(type="string")
+def _chat_template(name: str, value: Any) -> str:
+    if text(name, value) not in _CHAT_TEMPLATES and not ("{%" in value and "messages" in value):
+        raise checks.must_be(name, f"{', '.join(_CHAT_TEMPLATES)}, or a Jinja template over `messages`", value)
+    return str(value)
 
 
 @dataclass(frozen=True)
@@ -52,8 +52,8 @@ class Settings:
     outlier_threshold: float = option(6.0, number(0, 1000))
     threads: int | None = option(None, integer(1, 4096))
     cache_mb: int = option(256, integer(0))
-    template: str = option("auto", _TEMPLATE)
-    chat_template: str = option("auto", _CHAT_TEMPLATE)
+    template: str = option("auto", _template)
+    chat_template: str = option("auto", _chat_template)
     system: str | None = option(None, string)
     max_seconds: float | None = option(None, number(0, 1e9))  # 0 is no limit; None leaves it to the way in
     parameters: Defaults = option(Defaults(), Rule(Defaults.parse, {"type": "object"}))

@@ -5,6 +5,7 @@ import statistics
 from pathlib import Path
 from typing import Any
 
+from benchmarking import summary
 from benchmarking.summary import ratio
 from matplotlib.figure import Figure
 from quality import ROOT, load_results
@@ -34,7 +35,7 @@ MEASURES = {
     "Calibration error": ("calibration_error", ["squad2", "xquad.en", "covidqa", "policyqa"]),
     "The same, before and after `quoth calibrate`": ("shipped_error", ["covidqa:calibrated", "policyqa:calibrated"]),
 }
-WORK = {"question": "A question on a new paragraph", "read": "Prefill of 256 tokens", "decode": "Decoding one token"}
+WORK = {work: summary.WORK[work][0] for work in ("question", "read", "decode")}
 PEERS = ("plain handler", "fp32 transformers", "CTranslate2", "llama.cpp", "the limit")
 Report = dict[str, Any]  # of scripts/quality.py
 Run = dict[str, Any]  # of scripts/benchmark

@@ -136,7 +136,7 @@ def receive(job: Yielding[T], take: Callable[[T], object]) -> Job[None]:
     with contextlib.closing(job), contextlib.suppress(StopIteration):
         while True:
             step, reply = job.send(reply), None
-            if isinstance(step, ForwardRequest | Piece | None):
+            if isinstance(step, Step):
                 reply = yield step
             else:
                 take(step)

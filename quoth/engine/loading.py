@@ -29,8 +29,7 @@ def _sample(pretrained: Pretrained) -> ForwardRequest:
         ids = tokenizer.with_one_bos(ids)[:most]
         return ForwardRequest(TokenSequence(), ids, list(range(len(ids))))
     question = tokenizer.encode_plain("Who built it?").ids
-    room = most - len(pair_request(tokenizer, question, []).tokens)
-    return pair_request(tokenizer, question, ids[: room - 2])
+    return pair_request(tokenizer, question, ids[: most - len(tokenizer.pair_layout) - len(question)])
 
 
 def _runner(pretrained: Pretrained) -> Runner:

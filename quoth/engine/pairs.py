@@ -14,9 +14,8 @@ def pair_request(tokenizer: Tokenizer, question: list[int], context: list[int]) 
     """Asks for start and end logits: first for "no answer", then for each token of the context."""
     ids: list[int] = []
     types: list[int] = []
-    sample = tokenizer.pretrained.backend_tokenizer.encode("a", "a")  # shows where the separators stand
     waiting, first = {0: question, 1: context}, 0
-    for side, id_, type_ in zip(sample.sequence_ids, sample.ids, sample.type_ids, strict=True):
+    for side, id_, type_ in tokenizer.pair_layout:
         if side == 1 and side in waiting:
             first = len(ids)
         run = [id_] if side is None else waiting.pop(side, [])

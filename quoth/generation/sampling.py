@@ -26,8 +26,14 @@ _COLDEST = 1e-5
 def generation_config(options: GenerateOptions, budget: int, end_ids: Sequence[int], pad_id: int | None) -> Any:
     """A new config, made from the request alone: the model's own sampling defaults never apply."""
     temperature = 1.0 if options.temperature is None else options.temperature
-    sampling = {"do_sample": True, "temperature": temperature, "top_k": max(0, options.top_k)}
-    sampling |= {"top_p": options.top_p, "typical_p": options.typical_p, "min_p": options.min_p}
+    sampling = {
+        "do_sample": True,
+        "temperature": temperature,
+        "top_k": max(0, options.top_k),
+        "top_p": options.top_p,
+        "typical_p": options.typical_p,
+        "min_p": options.min_p,
+    }
     return GenerationConfig(
         max_new_tokens=budget,
         eos_token_id=list(end_ids),

@@ -1,6 +1,7 @@
 """Text to tokens and back, with users' text kept apart from control tokens."""
 
 import bisect
+import functools
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -102,6 +103,12 @@ class Tokenizer:
 
     def encode_plain(self, text: str, *, continues: bool = False) -> Encoded:
         return self.encode(text, [(0, len(text))], continues=continues)
+
+    @functools.cached_property
+    def pair_layout(self) -> list[tuple[int | None, int, int]]:
+        """The side (None for a separator), id and type of each token of a sample pair."""
+        pair = self._backend.encode("a", "a")
+        return list(zip(pair.sequence_ids, pair.ids, pair.type_ids, strict=True))
 
     def with_one_bos(self, ids: list[int], *, always: bool = False) -> list[int]:
         """One BOS if the text began with any or the tokenizer adds one; with `always`, if the model has one."""

@@ -37,7 +37,7 @@ class Pipeline:
     def __init__(
         self, request: AnswerRequest, deadline: Deadline, ranker: Ranker, reader: Reader, calibrator: Calibrator | None
     ) -> None:
-        self._request, self._options, self._deadline, self._pace = request, request.options, deadline, Pace(deadline)
+        self._request, self._options, self._pace = request, request.options, Pace(deadline)
         self._ranker, self._reader, self._calibrator = ranker, reader, calibrator
         self._windowing = Windowing(reader.tokenizer, reader.sizes(request.options), request.options)
         self._progress = {each.field: _Progress(each) for each in request.questions if isinstance(each, Question)}
@@ -53,7 +53,7 @@ class Pipeline:
             yield from self._read()
         except TimeLimitError as error:
             late = error
-        self._pace = Pace(self._deadline)  # afresh, so that an answer which the deadline cut short is still placed
+        self._pace = Pace(self._pace.deadline)  # afresh, so that an answer which the deadline cut short is still placed
         outcomes: list[Outcome] = []
         for question in self._request.questions:
             try:
@@ -72,7 +72,7 @@ class Pipeline:
             except InputError as error:
                 each.error = error
         if fitting:
-            self._deadline.check()
+            self._pace.deadline.check()
             self._documents = yield from windowing.tokenize(self._request.documents, self._pace)
         tokens, groups = sum(len(document.ids) for document in self._documents), dict[int, list[_Progress]]()
         for each, size in fitting:

@@ -31,7 +31,8 @@ class EncoderReader:
     def sizes(self, options: AnswerOptions) -> Sizes:
         if options.mode == "generate":
             raise InputError(f'`mode` is "generate". {NO_GENERATION}')
-        window, separators = min(_WINDOW, self._max_tokens), len(pair_request(self.tokenizer, [], []).tokens)
+        window = min(_WINDOW, self._max_tokens)
+        separators = sum(side is None for side, _, _ in self.tokenizer.pair_layout)
         return Sizes(window, _OVERLAP, min(_QUESTION, window // 2), _WINDOWS_READ, self._max_tokens, separators)
 
     def read(self, window: Window, floors: Mapping[Question, float], options: AnswerOptions, pace: Pace) -> ReadJob:
