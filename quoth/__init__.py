@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from .errors import InputError, LoadError, NumericError, OutOfMemoryError, QuothError, SettingsError, TimeLimitError
-from .results import Answer, Generation, Piece, Token, Windows
+from .results import Answer, Evidence, Generation, Piece, Token, Windows
 from .version import __version__ as __version__
 
 if TYPE_CHECKING:
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Answer",
     "EndpointHandler",
+    "Evidence",
     "Generation",
     "InputError",
     "LoadError",

@@ -40,7 +40,7 @@ class Quoth:
     def answers(
         self, question: str, context: str | None = None, *, documents: Documents | None = None, **parameters: Any
     ) -> list[Answer]:
-        """Up to `top_k` distinct answers, best first."""
+        """Up to `top_k` distinct answers, best first. With `many`, every answer, in the text's order."""
         return self._answers([parse_question(question)], context, documents, parameters)[0]
 
     def answer_each(
@@ -83,4 +83,6 @@ class Quoth:
 def _single(parameters: dict[str, Any]) -> dict[str, Any]:
     if parameters.get("top_k") not in (None, 1):
         raise InputError("`top_k` asks for several answers, and this method returns one. Call `answers`.")
+    if parameters.get("many") is True:
+        raise InputError("`many` asks for a list of answers, and this method returns one. Call `answers`.")
     return {**parameters, "top_k": 1}

@@ -18,9 +18,16 @@ from .errors import InputError
 
 Signals = Mapping[str, float]
 State = NDArray[np.float32]
-# "span" and "none" are log odds from the model. "in_sentence" is the share of the question's terms
-# that stand in the span's sentence. "probe" is a linear reading of a causal model's state.
-SIGNALS = ("span", "none", "in_sentence", "probe")
+SIGNALS = (
+    "span",  # the model's log odds of the span
+    "none",  # and of "no answer"
+    "among_spans",  # and of the span, with "no answer" left out
+    "in_part",  # the share of the question's terms that stand in the span's sentence or its heading
+    "misfit",  # 1 if the span is plainly not the kind of thing that is asked for
+    "in_form",  # 1 if the span is in a field or a row
+    "probe",  # a linear reading of a causal model's state
+)
+OLD_SIGNALS = ("in_sentence",)  # no new fit has it
 
 
 def log_odds(probability: float) -> float:
@@ -71,6 +78,7 @@ class Calibrator:
     threshold: float
     questions: int
     probe: str | None = None  # weights for `probe_inputs`, as little-endian float32 in base64
+    least_answerable: float = 0.0  # a span must clear this bar too, by the first model alone
 
     def read_state(self, state: State | None) -> float:
         if self.probe is None or state is None:
@@ -79,12 +87,14 @@ class Calibrator:
 
     def to_dict(self) -> dict[str, Any]:
         values = dataclasses.asdict(self)
+        if not self.least_answerable:
+            del values["least_answerable"]
         return {**values.pop("identity"), **values}
 
     @classmethod
     def parse(cls, name: str, value: Any) -> "Calibrator":
         identity = [field.name for field in dataclasses.fields(ModelIdentity)]
-        known = [*identity, "answerable", "right", "threshold", "questions", "probe"]
+        known = [*identity, "answerable", "right", "threshold", "questions", "probe", "least_answerable"]
         try:
             given = checks.mapping(name, value)
             checks.refuse_unknown(given, known, f"key of `{name}`")
@@ -95,6 +105,7 @@ class Calibrator:
                 checks.number(0, 1)(f"{name}.threshold", given.get("threshold")),
                 checks.integer(1)(f"{name}.questions", given.get("questions")),
                 None if given.get("probe") is None else _probe(f"{name}.probe", given["probe"]),
+                checks.number(0, 1)(f"{name}.least_answerable", given.get("least_answerable", 0)),
             )
         except InputError as error:
             raise InputError(f"{error} Remove `{name}`, and run `quoth calibrate` to write it anew.") from None
@@ -112,7 +123,7 @@ def _probe(name: str, value: Any) -> str:
 
 
 def _weights(name: str, value: Any) -> dict[str, float]:
-    checks.refuse_unknown(checks.mapping(name, value), ("bias", *SIGNALS), f"key of `{name}`")
+    checks.refuse_unknown(checks.mapping(name, value), ("bias", *SIGNALS, *OLD_SIGNALS), f"key of `{name}`")
     return {key: checks.number(-1e6, 1e6)(f"{name}.{key}", weight) for key, weight in value.items()}
 
 

@@ -1,6 +1,8 @@
 """Request parameters. Each is declared once, with its default and its check."""
 
+import contextlib
 import dataclasses
+import re
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,12 +11,14 @@ from typing import Any
 from . import checks
 from .checks import Rule, boolean, choice, integer, number, only, option, rules_of, string
 from .errors import InputError
+from .results import VALUE_TYPES
 
 MAX_STOPS = 64
 MAX_STOP_LENGTH = 1000
 ALL_WINDOWS = 2**31
 DEFAULT_NEW_TOKENS = 256
 ALIASES = {"temp": "temperature", "max_tokens": "max_new_tokens", "stop_sequences": "stop"}
+_LOCALE = re.compile("^[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,4}){0,2}$")
 _STOP = {"type": "string", "maxLength": MAX_STOP_LENGTH}
 
 
@@ -37,6 +41,16 @@ def _max_windows(name: str, value: Any) -> int:
         return ALL_WINDOWS if value == "all" else int(integer(1)(name, value))
     except InputError:
         raise checks.must_be(name, 'a whole number of 1 or more, or "all"', value) from None
+
+
+@checks.rule(type="string", pattern=_LOCALE.pattern)
+def _locale(name: str, value: Any) -> str:
+    import babel
+
+    with contextlib.suppress(ValueError, babel.UnknownLocaleError):
+        if isinstance(value, str) and _LOCALE.fullmatch(value):
+            return str(babel.Locale.parse(value.replace("-", "_")))
+    raise checks.must_be(name, 'a known language, or a language and a country, such as "en-GB"', value)
 
 
 @dataclass(frozen=True)
@@ -79,6 +93,10 @@ class AnswerOptions:
     mode: str = option("span", choice("span", "generate"), "generate lets a fine-tune answer in its own words")
     reply: str = option("object", choice("object", "text"), "text gives the bare answer string")
     top_k: int = option(1, integer(1, 100), "how many answers to give")
+    type: str = option("text", choice("text", "passage", *VALUE_TYPES), "the kind of answer")
+    many: bool = option(False, boolean, "give every answer, in the text's order")
+    evidence: bool = option(False, boolean, "add the sentence, item or row that holds the answer")
+    locale: str | None = option(None, _locale, "how the text writes dates and numbers, such as en-GB")
     max_answer_len: int = option(64, integer(1), "the longest answer, in tokens")
     handle_impossible_answer: bool = option(False, boolean, 'allow the reply "not in the text"')
     min_score: float | None = option(None, number(0, 1), 'below this score, reply "not in the text"')
@@ -89,10 +107,15 @@ class AnswerOptions:
     max_question_len: int | None = option(None, integer(1), "the longest question, in tokens")
     max_windows: int | None = option(None, _max_windows, "how many parts of a long text to read")
     generation: GenerateOptions = GenerateOptions()
+    may_be_empty: bool = False  # `many`, from a caller who has neither allowed "no answer" nor ruled it out
 
     @property
     def may_abstain(self) -> bool:
         return self.handle_impossible_answer or self.min_score is not None
+
+    @property
+    def gives_list(self) -> bool:
+        return self.many or self.top_k > 1
 
 
 _DECODING, _ANSWERING = rules_of(_DecodingOptions), rules_of(AnswerOptions)
@@ -177,16 +200,34 @@ class Defaults:
             if "min_score" in asked:
                 raise InputError("`min_score` needs `handle_impossible_answer`, which is false. Leave one out.")
             values.pop("min_score", None)
+        if "top_k" in asked and "many" not in asked:
+            values.pop("many", None)
+        if values.get("many"):
+            if "top_k" in asked:
+                raise InputError("`many` gives every answer, and `top_k` the best few. Leave one out.")
+            values["top_k"] = 1
         options = AnswerOptions(
             **{name: value for name, value in values.items() if name in _ANSWERING},
             generation=GenerateOptions(**{name: value for name, value in values.items() if name in _DECODING}),
+            may_be_empty=bool(values.get("many")) and "handle_impossible_answer" not in values,
         )
-        if options.top_k > 1 and (options.reply == "text" or options.mode == "generate"):
-            other = '`reply` "text"' if options.reply == "text" else '`mode` "generate"'
-            raise InputError(f"`top_k` is {options.top_k}, but {other} gives one answer. Set `top_k` to 1.")
-        unused = sorted(asked.keys() & ONLY_FOR_WRITING)
-        if options.mode == "span" and unused:
-            raise InputError(f'`{unused[0]}` has no effect on a span. Leave it out, or set `mode` to "generate".')
-        if options.mode == "generate" and "max_answer_len" in asked:
-            raise InputError('`max_answer_len` bounds a span. With `mode` "generate", set `max_new_tokens`.')
+        _check_together(options, asked)
         return options
+
+
+def _check_together(options: AnswerOptions, asked: Mapping[str, Any]) -> None:
+    writes, bare = options.mode == "generate", options.reply == "text"
+    other = '`reply` "text"' if bare else '`mode` "generate"'
+    if options.top_k > 1 and (bare or writes):
+        raise InputError(f"`top_k` is {options.top_k}, but {other} gives one answer. Set `top_k` to 1.")
+    if options.many and (bare or writes):
+        raise InputError(f"`many` asks for a list, but {other} gives one answer. Leave one out.")
+    if asked.get("evidence") and bare:
+        raise InputError('`evidence` has no place in a bare string. Set `reply` to "object".')
+    if options.type != "text" and writes:
+        raise InputError(f'`type` is "{options.type}", which is for quotes. Leave it out, or set `mode` to "span".')
+    unused = sorted(asked.keys() & ONLY_FOR_WRITING)
+    if not writes and unused:
+        raise InputError(f'`{unused[0]}` has no effect on a span. Leave it out, or set `mode` to "generate".')
+    if writes and "max_answer_len" in asked:
+        raise InputError('`max_answer_len` bounds a span. With `mode` "generate", set `max_new_tokens`.')

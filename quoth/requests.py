@@ -5,6 +5,7 @@ can name its field too, a question and a prompt carry that `field`.
 """
 
 import functools
+import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +15,7 @@ from .errors import InputError
 from .options import AnswerOptions, Defaults, GenerateOptions
 
 MAX_CHARACTERS, MAX_DOCUMENTS, MAX_QUESTIONS = 10_000_000, 2000, 512
+MAX_METADATA_BYTES = 16_384  # each answer repeats it
 MAX_PROMPT_CHARACTERS, MAX_MESSAGES = 2_000_000, 2000
 ROLES = {"system": "system", "developer": "system", "user": "user", "assistant": "assistant"}
 # Clients send these back with an earlier reply. They carry nothing for the prompt.
@@ -37,6 +39,7 @@ class Question:
 class Document:
     id: str | int | None  # None for a lone `context`
     text: str
+    metadata: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -124,19 +127,45 @@ check_prompt_size = functools.partial(_check_size, MAX_PROMPT_CHARACTERS, "Short
 _check_text_size = functools.partial(_check_size, MAX_CHARACTERS, "Split the request.")
 
 
+def _metadata(name: str, value: Any) -> dict[str, Any]:
+    """A copy, which every runtime can write as JSON."""
+
+    def whole(digits: str) -> int:
+        if not -(2**63) <= int(digits) < 2**63:
+            raise ValueError("a whole number is too large")
+        return int(digits)
+
+    given = dict(checks.mapping(name, value))
+    try:
+        written = json.dumps(given, allow_nan=False, ensure_ascii=False).encode()
+        if len(written) > MAX_METADATA_BYTES:
+            raise InputError(
+                f"`{name}` has {len(written):,} bytes, and the limit is {MAX_METADATA_BYTES:,}. Shorten it."
+            )
+        copy: dict[str, Any] = json.loads(written, parse_int=whole)
+    except InputError:
+        raise
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InputError(f"`{name}` must hold plain JSON values ({error}). Send that one as a string.") from None
+    return copy
+
+
 def _document(index: int, item: Any) -> Document:
     name = f"documents[{index}]"
     if isinstance(item, str):
         return Document(index, checks.text(name, item))
     if not isinstance(item, Mapping):
         raise checks.must_be(name, 'a string, or an object with "id" and "text"', item)
-    checks.refuse_unknown(item, ("id", "text"), f"key of `{name}`")
+    checks.refuse_unknown(item, ("id", "text", "metadata"), f"key of `{name}`")
     id_ = index if item.get("id") is None else item["id"]
     if isinstance(id_, str):
         checks.string(f"{name}.id", id_)
     elif type(id_) is not int or abs(id_) >= 2**63:
         raise checks.must_be(f"{name}.id", "a string or a whole number", id_)
-    return Document(id_, checks.text(f"{name}.text", item.get("text")))
+    text = checks.text(f"{name}.text", item.get("text"))
+    return Document(
+        id_, text, None if item.get("metadata") is None else _metadata(f"{name}.metadata", item["metadata"])
+    )
 
 
 def _documents(context: Any, documents: Any) -> tuple[Document, ...]:

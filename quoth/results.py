@@ -1,9 +1,11 @@
 """What answering and generating return."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 FinishReason = Literal["eos_token", "stop_sequence", "length", "loop"]
+Value = str | int | float | dict[str, Any] | None
+VALUE_TYPES = ("date", "number", "money", "duration")
 
 
 @dataclass(frozen=True)
@@ -12,6 +14,16 @@ class Windows:
 
     read: int
     total: int
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The sentence, list item or table row that holds an answer, and the heading above it. It is a quote too."""
+
+    text: str
+    start: int
+    end: int
+    heading: str | None = None
 
 
 @dataclass(frozen=True)
@@ -25,6 +37,10 @@ class Answer:
     document: str | int | None = None
     windows: Windows = Windows(1, 1)
     finish_reason: FinishReason | None = None
+    evidence: Evidence | None = None  # for a blank answer, the nearest passage
+    type: str = "text"
+    value: Value = field(default=None, hash=False)  # of a date, a number, money or a duration
+    metadata: dict[str, Any] | None = field(default=None, hash=False)  # that of its document
 
     def to_dict(self) -> dict[str, Any]:
         """The platform's reply shape, plus the keys that have something to say."""
@@ -35,6 +51,12 @@ class Answer:
             reply["windows"] = {"read": self.windows.read, "total": self.windows.total}
         if self.finish_reason is not None:
             reply["finish_reason"] = self.finish_reason
+        if self.type in VALUE_TYPES:
+            reply["value"] = self.value
+        if self.evidence is not None:
+            reply["evidence"] = asdict(self.evidence)
+        if self.metadata is not None:
+            reply["metadata"] = self.metadata
         return reply
 
 

@@ -5,12 +5,17 @@ external_package_dirs:
   - lib  # holds a link to the quoth package
 requirements:
   - accelerate>=1.6.0
+  - babel>=2.14
   - bitsandbytes>=0.46.1
   - huggingface-hub>=0.30.2
   - jinja2>=3.1
   - numpy>=1.26
+  - pyromark>=0.9
+  - pystemmer>=2.2
   - regex>=2023.10.3
   - safetensors>=0.4.3
+  - sentencex>=1.0.32
+  - text2num>=3.0
   - torch>=2.5.1
   - transformers>=4.51.3
 resources:

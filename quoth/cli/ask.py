@@ -1,26 +1,34 @@
-"""`quoth ask`: one question about one file."""
+"""`quoth ask`: one question about a file, several files or a folder."""
 
 import argparse
+import dataclasses
 import json
 import sys
 from pathlib import Path
 from typing import Any
 
 from .. import checks
+from ..errors import InputError
 from ..files.parsing import FileText, parse_file, read_file
-from ..options import AnswerOptions
+from ..options import AnswerOptions, Defaults
 from ..requests import Question
-from ..results import Answer
+from ..results import VALUE_TYPES, Answer, Evidence
 from . import common
+from .finding import find_files
 from .terminal import highlighted, note, printable
+
+# By each file's name, or under None for a lone one.
+Sources = dict[str | int | None, FileText]
 
 
 def register(commands: common.Commands) -> None:
-    parser = common.add_command(commands, "ask", run, "answer a question with a quote from a file")
+    parser = common.add_command(commands, "ask", run, "answer a question with a quote from files")
     parser.add_argument("question")
-    parser.add_argument("file", help="text, Markdown, HTML, DOCX or PDF; - for standard input")
+    parser.add_argument(
+        "files", nargs="+", metavar="file", help="text, Markdown, HTML, DOCX or PDF; a folder; - for standard input"
+    )
     parser.add_argument("--json", action="store_true", help="print the reply as JSON")
-    common.add_flags(parser, AnswerOptions, "top_k")
+    common.add_flags(parser, AnswerOptions, "top_k", "type", "many", "evidence", "locale")
     common.add_answer_flags(parser)
 
 
@@ -28,42 +36,87 @@ def page_of(answer: Answer, source: FileText) -> int | None:
     return source.page_at(answer.start) if answer.answer else None
 
 
-def _as_json(answer: Answer, source: FileText) -> dict[str, Any]:
-    page = page_of(answer, source)
+def _read(name: str) -> FileText:
+    source = parse_file(sys.stdin.buffer.read(), "Standard input") if name == "-" else read_file(Path(name))
+    if source.warning:
+        note(source.warning)
+    return source
+
+
+def _sources(names: list[str]) -> tuple[Sources, int]:
+    """And how many files could not be read. One bad file does not stop the others."""
+    if len(names) == 1 and not Path(names[0]).is_dir():
+        return {None: _read(names[0])}, 0
+    sources: Sources = {}
+    files = find_files([Path(name) for name in names], [])
+    for file in files:
+        try:
+            sources[str(file).encode(errors="backslashreplace").decode()] = _read(str(file))
+        except InputError as error:
+            note(f"Left out: {error}")
+    if not sources:
+        raise InputError("None of the files could be read.")
+    return sources, len(files) - len(sources)
+
+
+def _as_json(answer: Answer, sources: Sources) -> dict[str, Any]:
+    page = answer.answer and page_of(answer, sources[answer.document])
     return answer.to_dict() | ({"page": page} if page else {})
 
 
-def _as_text(answer: Answer, source: FileText) -> str:
-    from ..text.sentences import sentence_around
+def _in_its_place(answer: Answer, evidence: Evidence, text: str) -> str:
+    start, end = (answer.start, answer.end) if answer.answer else (evidence.end, evidence.end)
+    quoted = printable(text[evidence.start : start]) + (answer.answer and highlighted(printable(answer.answer)))
+    return "  " + "Nearest: " * (not answer.answer) + " ".join((quoted + printable(text[end : evidence.end])).split())
 
-    facts = [f"score {answer.score:.2f}"]
-    lines = [printable(" ".join(answer.answer.split())) or common.no_answer_words(answer).capitalize() + "."]
+
+def _as_text(answer: Answer, sources: Sources, *, headings: bool) -> str:
+    facts, evidence = [f"score {answer.score:.2f}"], answer.evidence
+    quote = answer.answer.splitlines() if answer.type == "passage" else [answer.answer]
+    lines = [printable(" ".join(line.split())) for line in quote if line.strip()]
+    lines = lines or [common.no_answer_words(answer).capitalize() + "."]
+    if answer.answer and answer.type in VALUE_TYPES:
+        facts.insert(0, "value " + ("unclear" if answer.value is None else json.dumps(answer.value)))
+    if answer.document is not None:
+        facts.append(printable(str(answer.document)))
     if answer.answer and answer.start >= 0:
-        left, right = sentence_around(source.text, answer.start, answer.end)
-        before, after = source.text[left : answer.start], source.text[answer.end : right]
-        sentence = printable(before) + highlighted(printable(answer.answer)) + printable(after)
-        lines.append("  " + " ".join(sentence.split()))
         facts.append(f"characters {answer.start} to {answer.end}")
-    if page := page_of(answer, source):
-        facts.append(f"page {page}")
+    if evidence:
+        source = sources[answer.document]
+        lines += [] if answer.answer and answer.type == "passage" else [_in_its_place(answer, evidence, source.text)]
+        if page := source.page_at(answer.start if answer.answer else evidence.start):
+            facts.append(f"page {page}")
+        if headings and evidence.heading:
+            facts.append(f'under "{printable(evidence.heading)}"')
     if partly := common.windows_words(answer):
         facts.append(f"{partly} (--max-windows all reads every one)")
     return "\n".join([*lines, "  " + ", ".join(facts)])
 
 
-def run(arguments: argparse.Namespace) -> None:
-    question = Question("question", checks.text("question", arguments.question))
-    piped = arguments.file == "-"
-    source = parse_file(sys.stdin.buffer.read(), "Standard input") if piped else read_file(Path(arguments.file))
-    if source.warning:
-        note(source.warning)
+def run(arguments: argparse.Namespace) -> int:
+    question, parameters = (
+        Question("question", checks.text("question", arguments.question)),
+        common.answer_parameters(arguments),
+    )
+    Defaults().for_answering(parameters)  # flags that clash are refused before anything loads
+    sources, unread = _sources(arguments.files)
     from ..qa.pipeline import unwrap
 
     runtime = common.load_runtime(arguments)
-    request = runtime.parser.answer([question], source.text, None, common.answer_parameters(arguments))
+    documents = [{"id": name, "text": source.text} for name, source in sources.items()]
+    context, several = (sources[None].text, None) if None in sources else (None, documents)
+    # A quote is always shown in its sentence.
+    request = runtime.parser.answer(
+        [question], context, several, parameters | ({} if arguments.json else {"evidence": True})
+    )
     answers = unwrap(runtime.run(runtime.answer(request))[0]).answers
     if arguments.json:
-        replies = [_as_json(answer, source) for answer in answers]
-        print(json.dumps(replies if request.options.top_k > 1 else replies[0]))
+        replies = [_as_json(answer, sources) for answer in answers]
+        print(json.dumps(replies if request.options.gives_list else replies[0]))
     else:
-        print("\n\n".join(_as_text(answer, source) for answer in answers))
+        plain = [
+            a if a.answer or arguments.evidence else dataclasses.replace(a, evidence=None, document=None)
+            for a in answers
+        ]
+        print("\n\n".join(_as_text(answer, sources, headings=bool(arguments.evidence)) for answer in plain))
+    return 1 if unread else 0

@@ -52,7 +52,7 @@ def add_flags(parser: argparse.ArgumentParser, kind: Any, *names: str) -> None:
     for name in names:
         schema, default = rules_of(kind)[name].schema, getattr(kind, name)
         about = schema["description"] + (f" (default: {default})" if default else "")
-        form = _FLAG_FORMS.get(name) or _FLAG_FORMS[schema["type"]]
+        form = {"choices": schema["enum"]} if "enum" in schema else _FLAG_FORMS.get(name) or _FLAG_FORMS[schema["type"]]
         parser.add_argument("--" + name.replace("_", "-"), help=about, **form)
 
 
@@ -65,7 +65,9 @@ def add_answer_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def answer_parameters(arguments: argparse.Namespace) -> dict[str, Any]:
-    return {"top_k": 1, "reply": "object"} | given(arguments, AnswerOptions)
+    """A list comes only if a flag asks for one, whatever the settings say."""
+    flags = given(arguments, AnswerOptions)
+    return ({} if flags.get("many") else {"top_k": 1}) | {"reply": "object"} | flags
 
 
 def model_path(arguments: argparse.Namespace) -> str | None:

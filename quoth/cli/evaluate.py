@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
+from ..options import AnswerOptions
 from . import common
 from .terminal import note
 
@@ -30,6 +31,7 @@ def register(commands: common.Commands) -> None:
         "--plot", type=Path, metavar="FILE", help="draw calibration and coverage (.png, .svg or .pdf)"
     )
     evaluate.add_argument("--card", type=Path, metavar="FILE", help="write the results into this model card")
+    common.add_flags(evaluate, AnswerOptions, "type", "many", "locale")
     common.add_answer_flags(evaluate)
     calibrate.add_argument(
         "--out", type=Path, metavar="FILE", help="the settings file to write (default: the one in use, or ./quoth.json)"

@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..errors import InputError, QuothError
-from ..files.parsing import SUFFIXES, FileText, read_file
+from ..errors import QuothError
+from ..files.parsing import FileText, read_file
 from ..files.questions import read_questions
 from ..requests import parse_question
 from ..writing import alone
 from . import common
 from .ask import page_of
+from .finding import find_files
 from .terminal import note
 
 if TYPE_CHECKING:
@@ -32,25 +33,6 @@ def register(commands: common.Commands) -> None:
         "--out", required=True, type=Path, metavar="FILE", help=".csv or .jsonl; a rerun goes on with it"
     )
     common.add_answer_flags(parser)
-
-
-def _find_files(paths: list[Path], own: list[Path]) -> list[Path]:
-    found: dict[str, Path] = {}
-    skipped, ours = [], {os.path.realpath(path) for path in own}
-    for path in paths:
-        for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
-            hidden = any(part.startswith((".", "~$")) for part in file.relative_to(path).parts)
-            if file != path and (hidden or file.is_dir() or os.path.realpath(file) in ours):
-                continue
-            if file == path or file.suffix.lower() in SUFFIXES:
-                found.setdefault(os.path.realpath(file), file)
-            else:
-                skipped.append(file)
-    if skipped:
-        note(f"Left out {len(skipped)} files of other types, such as {skipped[0]}. Name one to read it as text.")
-    if not found:
-        raise InputError(f"There are no files to read. Quoth looks in folders for {', '.join(SUFFIXES)}.")
-    return list(found.values())
 
 
 def _row(outcome: "Outcome", source: FileText) -> "Row":
@@ -87,7 +69,7 @@ def run(arguments: argparse.Namespace) -> int:
     from ..files.resuming import Results, key_of
 
     questions, results = read_questions(arguments.questions), Results(arguments.out)
-    files = _find_files(arguments.paths, [arguments.questions, arguments.out])
+    files = find_files(arguments.paths, [arguments.questions, arguments.out])
     keys = {(file, question): key_of(str(file), question) for file in files for question in questions}
     failures: list[str] = []
     with alone(arguments.out, "quoth extract"):

@@ -61,6 +61,16 @@ class Pace:
             yield None
             self.deadline.check()
 
+    def run(self, steps: Generator[int, None, T]) -> Job[T]:
+        """Drives work that knows nothing of jobs, and yields what each step costs."""
+        while True:
+            try:
+                work = next(steps)
+            except StopIteration as stop:
+                result: T = stop.value
+                return result
+            yield from self.spend(work)
+
 
 def check_finite(logits: Tensor) -> None:
     """Minus infinity is a fair way to rule a token out. NaN and plus infinity are not."""

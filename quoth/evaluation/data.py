@@ -10,6 +10,8 @@ from typing import Any
 from .. import checks
 from ..errors import InputError
 from ..files.plain import decode_text, read_bytes
+from ..results import Answer
+from ..text.cutting import Span
 
 _SHAPE = '{"data": [{"paragraphs": [{"context": "...", "qas": [{"question": "...", "answers": [{"text": "..."}]}]}]}]}'
 
@@ -20,6 +22,15 @@ class Example:
     context: str
     question: str
     answers: tuple[str, ...]  # empty if the context does not say
+    places: tuple[Span, ...] = ()  # where the answers stand, as far as the labels tell
+    spans: tuple[str, ...] = ()  # if the answer is a list, all of it
+    date: str | None = None  # the answer in ISO 8601
+
+    def is_hit(self, reply: Answer) -> bool:
+        """Whether a reply overlaps a labelled answer."""
+        if not self.places:
+            return any(answer in reply.answer for answer in self.answers)
+        return any(start < reply.end and reply.start < end for start, end in self.places)
 
 
 def _children(parent: Any, at: str, key: str) -> Iterator[tuple[str, Any]]:
@@ -30,16 +41,30 @@ def _children(parent: Any, at: str, key: str) -> Iterator[tuple[str, Any]]:
     return ((f"{name}[{index}]", checks.mapping(f"{name}[{index}]", child)) for index, child in enumerate(children))
 
 
+def _labels(item: Any, at: str, key: str) -> tuple[tuple[str, Any], ...]:
+    labels = _children(item, at, key)
+    return tuple((checks.text(f"{name}.text", label.get("text")), label.get("answer_start")) for name, label in labels)
+
+
+def _place(context: str, text: str, start: Any) -> Span:
+    """An offset that is missing or wrong gives way to the first place with those words."""
+    start = start if type(start) is int and start >= 0 and context.startswith(text, start) else context.find(text)
+    return (start, start + len(text)) if start >= 0 else (0, 0)
+
+
 def _examples(content: Any) -> Iterator[Example]:
     for article_at, article in _children(content, "", "data"):
         for paragraph_at, paragraph in _children(article, article_at, "paragraphs"):
             context = checks.text(f"{paragraph_at}.context", paragraph.get("context"))
             for at, item in _children(paragraph, paragraph_at, "qas"):
                 impossible = checks.boolean(f"{at}.is_impossible", item.get("is_impossible", False))
-                labels = () if impossible else _children(item, at, "answers")
-                answers = tuple(checks.text(f"{name}.text", label.get("text")) for name, label in labels)
+                answers = () if impossible else _labels(item, at, "answers")
+                listed = _labels(item, at, "spans") if answers and item.get("spans") else ()
+                date = None if item.get("date") is None else checks.text(f"{at}.date", item["date"])
                 question = checks.text(f"{at}.question", item.get("question"))
-                yield Example(str(article.get("title", article_at)), context, question, answers)
+                places = tuple(_place(context, *label) for label in answers)
+                texts, spans = (tuple(text for text, _ in labels) for labels in (answers, listed))
+                yield Example(str(article.get("title", article_at)), context, question, texts, places, spans, date)
 
 
 def load_examples(file: Path) -> list[Example]:

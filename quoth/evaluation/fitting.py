@@ -2,11 +2,12 @@
 
 import dataclasses
 import itertools
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
 
-from ..calibration import SIGNALS, Calibrator, ModelIdentity, Signals, pack_probe, probe_inputs
+from ..calibration import SIGNALS, Calibrator, ModelIdentity, Signals, pack_probe, probe_inputs, sigmoid
 from ..errors import InputError
 from ..qa import selection
 from ..runtime import Runtime
@@ -16,17 +17,22 @@ from .trials import Trial, run_trials
 
 FEWEST_QUESTIONS = 20
 _PROBE_PULL, _FOLDS = 0.1, 5
+_RIGHT_SIGNALS = ("span", "none", "among_spans", "misfit", "in_form")
 
 
-def _regress(inputs: metrics.Floats, targets: metrics.Floats, pull: metrics.Floats) -> metrics.Floats:
-    """Logistic regression, with a pull toward zero on each weight."""
+def _regress(
+    inputs: metrics.Floats, targets: metrics.Floats, counts: metrics.Floats, pull: metrics.Floats
+) -> metrics.Floats:
+    """Logistic regression, with a pull toward zero on each weight. Each row counts as much as `counts` says."""
     rows, wanted, penalty = torch.tensor(inputs), torch.tensor(targets), torch.tensor(pull)
     weights = torch.zeros(rows.shape[1], dtype=torch.float64, requires_grad=True)
     optimizer = torch.optim.LBFGS([weights], max_iter=300, line_search_fn="strong_wolfe")
 
     def loss() -> torch.Tensor:
         optimizer.zero_grad()
-        value = torch.nn.functional.binary_cross_entropy_with_logits(rows @ weights, wanted, reduction="sum")
+        value = torch.nn.functional.binary_cross_entropy_with_logits(
+            rows @ weights, wanted, torch.tensor(counts), reduction="sum"
+        )
         value = value + (penalty * weights.square()).sum()
         value.backward()
         return value
@@ -35,10 +41,14 @@ def _regress(inputs: metrics.Floats, targets: metrics.Floats, pull: metrics.Floa
     return weights.detach().numpy()
 
 
-def _logistic(signals: list[Signals], outcomes: list[float], names: tuple[str, ...]) -> dict[str, float]:
+def logistic(
+    signals: Sequence[Signals], outcomes: Sequence[float], counts: Sequence[float], names: Sequence[str]
+) -> dict[str, float]:
     """The pull is weak, and only keeps small or one-sided data sane."""
     inputs = np.array([[1.0, *(row[name] for name in names)] for row in signals])
-    weights = _regress(inputs, np.array(outcomes), np.array([0.01, *[0.25] * len(names)]))
+    weights = _regress(
+        inputs, np.array(outcomes, float), np.array(counts, float), np.array([0.01, *[0.25] * len(names)])
+    )
     return {name: round(weight, 4) for name, weight in zip(("bias", *names), weights.tolist(), strict=True)}
 
 
@@ -46,7 +56,7 @@ def _probe_weights(inputs: metrics.Floats, labels: metrics.Floats) -> metrics.Fl
     """Fitted on standardised channels, and returned for the raw ones. The last input is the bias."""
     mean, spread = np.append(inputs.mean(0)[:-1], 0), np.append(inputs.std(0)[:-1] + 1e-6, 1)
     pull = np.append(np.full(len(mean) - 1, _PROBE_PULL * len(mean)), 0.01)
-    weights = _regress((inputs - mean) / spread, labels, pull) / spread
+    weights = _regress((inputs - mean) / spread, labels, np.ones(len(labels)), pull) / spread
     weights[-1] -= weights @ mean
     return weights
 
@@ -87,24 +97,31 @@ def check_enough(answerable: int) -> None:
         )
 
 
-def fit_trials(trials: list[Trial], identity: ModelIdentity) -> Calibrator:
+def fit_trials(
+    trials: list[Trial], identity: ModelIdentity, count: Callable[[Example], float] = lambda _: 1
+) -> tuple[Calibrator, list[float]]:
+    """The fit, and its chance that each question has an answer. `count` says how much a question counts."""
     trials = [trial for trial in trials if trial.prediction.spans]
+    counts = [count(trial.example) for trial in trials]
     pairs = [(trial.prediction.spans[0].answer, trial.example.answers) for trial in trials]
     labels = [float(bool(answers)) for _, answers in pairs]
     check_enough(int(sum(labels)))
     probe, readings = _fit_probe(trials, np.array(labels))
     signals: list[Signals] = [{**t.prediction.signals, "probe": x} for t, x in zip(trials, readings, strict=True)]
-    answerable = _logistic(signals, labels, () if all(labels) else SIGNALS)
+    answerable = logistic(signals, labels, counts, () if all(labels) else SIGNALS)
     hits = [metrics.exact_match(span, answers) for span, answers in pairs if answers]
-    right = _logistic(list(itertools.compress(signals, labels)), hits, ("span", "none"))
+    right = logistic(
+        [*itertools.compress(signals, labels)], hits, [*itertools.compress(counts, labels)], _RIGHT_SIGNALS
+    )
     draft = Calibrator(identity, answerable, right, 0, len(trials), probe)
     scores = np.array([selection.scores(draft, row, may_abstain=True)[0] for row in signals])
     gains = np.array([metrics.f1(span, answers) - (not answers) for span, answers in pairs])
-    return dataclasses.replace(draft, threshold=_best_threshold(scores, gains))
+    chances = [sigmoid(answerable, row) for row in signals]
+    return dataclasses.replace(draft, threshold=_best_threshold(scores, gains * counts)), chances
 
 
 def calibrate(runtime: Runtime, examples: list[Example]) -> Calibrator:
-    parameters = {"top_k": 1, "handle_impossible_answer": True}
+    parameters = {"top_k": 1, "type": "text", "handle_impossible_answer": True}
     if runtime.parser.defaults.for_answering(parameters).mode != "span":
         raise InputError('A fit is for spans, and `mode` is "generate" in these settings. Set it to "span".')
-    return fit_trials(run_trials(runtime, examples, parameters), runtime.identity)
+    return fit_trials(run_trials(runtime, examples, parameters), runtime.identity)[0]

@@ -36,6 +36,12 @@ def f1(reply: str, answers: Sequence[str]) -> float:
     return max([exact_match(reply, answers), *map(against, answers)])
 
 
+def list_counts(replies: Sequence[str], spans: Sequence[str]) -> tuple[int, int, int]:
+    """How many distinct texts are right, were given, and are wanted. Summed, they give MultiSpanQA's exact-match F1."""
+    said, wanted = ({tuple(_words(text)) for text in texts if text} for texts in (replies, spans))
+    return len(said & wanted), len(said), len(wanted)
+
+
 def reliability(scores: Floats, right: Floats) -> list[tuple[float, float, int]]:
     """For each tenth of the score range that is in use: the mean score, the share right, and the count."""
     bins = np.minimum((scores * _BINS).astype(int), _BINS - 1)

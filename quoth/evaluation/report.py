@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..options import AnswerOptions
 from ..runtime import Runtime
 from . import metrics
 from .data import Example
@@ -19,9 +20,14 @@ _COVERAGES = [step / 10 for step in range(1, 11)]
 LABELS = {
     "exact_match": "Exact match",
     "f1": "F1",
+    "hit": "Overlaps a labelled span, %",
+    "right_value": "Right date, of those labelled, %",
+    "list_f1": "Lists: exact-match F1",
+    "one_span": "Lists of one span, %",
     "exact_quotes": "Exact quotes, %",
     "answerable_exact_match": "Answerable: exact match",
     "answerable_f1": "Answerable: F1",
+    "false_blanks": 'Answerable: said "no answer", %',
     "unanswerable_accuracy": 'Unanswerable: said "no answer", %',
     "no_answer_precision": '"No answer" was right, %',
     "calibration_error": "Calibration error",
@@ -38,24 +44,65 @@ def _interval(statistic: Callable[[Rows], float], resamples: list[Rows]) -> list
     return [round(float(bound), 4) for bound in np.nanpercentile([statistic(rows) for rows in resamples], [2.5, 97.5])]
 
 
-def summarize(trials: list[Trial]) -> dict[str, Any]:
-    """A reply is right if it is an exact match. The intervals come from resampling the questions."""
+def _list_f1(counts: metrics.Floats, rows: Rows) -> float:
+    right, given, wanted = counts[rows].sum(0)
+    return 200 * float(right / (given + wanted)) if given + wanted else 100.0
+
+
+def _judged(trial: Trial, options: AnswerOptions) -> tuple[float, float]:
+    """Whether the reply is right, and its F1. A list is judged whole, and a passage is right if it holds the answer."""
+    replies, example = trial.prediction.answers, trial.example
+    texts = [reply.answer for reply in replies]
+    if options.many and example.spans:
+        right, given, wanted = metrics.list_counts(texts, example.spans)
+        return float(right == given == wanted), metrics.f1(" ".join(texts), [" ".join(example.spans)])
+    said = " ".join(texts) if options.many else texts[0]
+    holds = options.type == "passage" and example.answers
+    return float(example.is_hit(replies[0])) if holds else metrics.exact_match(said, example.answers), metrics.f1(
+        said, example.answers
+    )
+
+
+def _list_counts(trial: Trial) -> tuple[int, int, int]:
+    """Without `spans`, any one of the labelled answers is the whole list."""
+    texts, example = [reply.answer for reply in trial.prediction.answers], trial.example
+    lists = [example.spans] if example.spans else [(answer,) for answer in example.answers or ("",)]
+    return max(metrics.list_counts(texts, each) for each in lists)
+
+
+def summarize(trials: list[Trial], options: AnswerOptions) -> dict[str, Any]:
+    """The intervals come from resampling the questions."""
     pairs = [(trial.prediction.answers[0], trial.example) for trial in trials]
-    right = np.array([metrics.exact_match(reply.answer, example.answers) for reply, example in pairs])
-    overlap = np.array([metrics.f1(reply.answer, example.answers) for reply, example in pairs])
+    right, overlap = np.array([_judged(trial, options) for trial in trials]).T
     quoted = np.array([float(example.context[reply.start : reply.end] == reply.answer) for reply, example in pairs])
     scores, seconds = np.array([reply.score for reply, _ in pairs]), np.array([trial.seconds for trial in trials])
     answerable = np.array([bool(example.answers) for _, example in pairs])
     abstained, everyone = np.array([not reply.answer for reply, _ in pairs]), np.ones(len(trials), dtype=bool)
 
-    shares = {"exact_match": (right, everyone), "f1": (overlap, everyone), "exact_quotes": (quoted, ~abstained)}
+    exact = (
+        np.array([metrics.exact_match(r.answer, e.answers) for r, e in pairs]) if options.type == "passage" else right
+    )
+    shares = {"exact_match": (exact, everyone), "f1": (overlap, everyone)}
+    if options.type == "passage":
+        shares["hit"] = (right, answerable)
+    if options.type == "date":
+        dated = np.array([example.date is not None for _, example in pairs])
+        shares["right_value"] = (np.array([float(reply.value == example.date) for reply, example in pairs]), dated)
+    if options.many:
+        shares["one_span"] = (np.array([float(len(trial.prediction.answers) == 1) for trial in trials]), ~abstained)
+    shares["exact_quotes"] = (quoted, ~abstained)
     if not answerable.all():
-        shares |= {"answerable_exact_match": (right, answerable), "answerable_f1": (overlap, answerable)}
+        shares |= {"answerable_exact_match": (exact, answerable), "answerable_f1": (overlap, answerable)}
+    if options.may_abstain or abstained.any():
+        shares["false_blanks"] = (abstained.astype(float), answerable)
     shares |= {"unanswerable_accuracy": (right, ~answerable), "no_answer_precision": (right, abstained)}
     statistics: dict[str, Callable[[Rows], float]] = {
         name: functools.partial(_percent, values, among) for name, (values, among) in shares.items() if among.any()
     }
-    statistics["calibration_error"] = lambda rows: metrics.calibration_error(scores[rows], right[rows])
+    if options.many:  # a score is about one member, and not about the list
+        statistics["list_f1"] = functools.partial(_list_f1, np.array([_list_counts(trial) for trial in trials], float))
+    else:
+        statistics["calibration_error"] = lambda rows: metrics.calibration_error(scores[rows], right[rows])
     statistics["seconds_per_question"] = lambda rows: float(seconds[rows].mean())
 
     resamples = list(np.random.default_rng(0).integers(len(trials), size=(_RESAMPLES, len(trials))))
@@ -86,12 +133,12 @@ def summarize(trials: list[Trial]) -> dict[str, Any]:
 def evaluate(runtime: Runtime, dataset: str, examples: list[Example], parameters: dict[str, Any]) -> dict[str, Any]:
     """A reply of "no answer" is allowed if some questions have none, unless the parameters say otherwise."""
     needed = {} if all(example.answers for example in examples) else {"handle_impossible_answer": True}
-    return report_on(runtime, dataset, run_trials(runtime, examples, needed | parameters))
-
-
-def report_on(runtime: Runtime, dataset: str, trials: list[Trial]) -> dict[str, Any]:
+    options, trials = (
+        runtime.parser.defaults.for_answering(needed | parameters),
+        run_trials(runtime, examples, needed | parameters),
+    )
     identity = dataclasses.asdict(runtime.identity)
-    return {"dataset": dataset, **identity, "kernel": runtime.info["kernel"], **summarize(trials)}
+    return {"dataset": dataset, **identity, "kernel": runtime.info["kernel"], **summarize(trials, options)}
 
 
 def as_text(report: dict[str, Any]) -> str:

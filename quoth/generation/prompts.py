@@ -8,7 +8,7 @@ from ..engine.jobs import Deadline
 from ..errors import InputError
 from ..options import GenerateOptions
 from ..requests import ChatRequest, GenerateRequest
-from ..text.cutting import BLOCK, cut_blocks
+from ..text.cutting import BLOCK, cut_at_spaces
 from .chat import ChatFormat, Rendered
 from .decoding import too_long
 from .reply import TokenizedRequest
@@ -32,7 +32,7 @@ class Prompts:
         keep = options.truncate if (options.truncate or 0) <= self._max_tokens else None
         ids: list[int] = []
         cuts = []  # each block's start, and the tokens before it
-        for start, end in cut_blocks(prompt.text) if len(prompt.text) > BLOCK else ():
+        for start, end in cut_at_spaces(prompt.text) if len(prompt.text) > BLOCK else ():
             deadline.check()
             cuts.append((start, len(ids)))
             ids += self._encode_part(prompt, start, end)

@@ -16,7 +16,7 @@ from ..text.terms import terms
 from .ranking import Ranking
 from .windows import Window
 
-_K1, _B = 1.2, 0.75
+_K1, _B = 1.2, 0.4
 # A window that scores under this share of the best one seldom holds the answer, so its spans count for less.
 # On tuning questions with three passages, SmolLM2-360M went from 67 to 72 F1. Steeper did no better.
 _UNRELATED_SHARE, _UNRELATED_WEIGHT = 0.2, 0.1

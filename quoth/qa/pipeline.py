@@ -1,15 +1,18 @@
 """Answering one request: windows, rank, read, select."""
 
+import itertools
 from dataclasses import dataclass, field, replace
 
 from ..calibration import Calibrator
 from ..engine.jobs import Deadline, Job, Pace, receive
 from ..errors import InputError, TimeLimitError
 from ..requests import AnswerRequest, Question
-from . import selection
+from ..results import VALUE_TYPES, Windows
+from . import many, passages, selection
 from .placing import place
 from .ranking import Ranker, Ranking, shortlist
 from .readers.protocol import Reader, WindowResult
+from .targets import with_values
 from .windows import TokenizedDocument, Window, Windowing
 
 Outcome = selection.Prediction | InputError | TimeLimitError
@@ -28,9 +31,8 @@ class _Progress:
     question: Question
     error: InputError | None = None  # it fails alone, and the others go on
     priors: dict[Window, float] = field(default_factory=dict)  # of the windows to read
-    total: int = 0
+    unread: int = 0  # windows that might hold an answer too
     results: list[WindowResult] = field(default_factory=list)
-    leaders: selection.Leaders = field(default_factory=dict)
 
 
 class Pipeline:
@@ -42,14 +44,14 @@ class Pipeline:
         self._windowing = Windowing(reader.tokenizer, reader.sizes(request.options), request.options)
         self._progress = {each.field: _Progress(each) for each in request.questions if isinstance(each, Question)}
         self._documents: list[TokenizedDocument] = []
+        self._wants_passages = request.options.type == "passage"
 
     def run(self) -> Job[list[Outcome]]:
         """An outcome for each question. Past the deadline, those whose windows were all read are still answered."""
         late = None
         try:
             for size, group in (yield from self._group_by_window_size()).items():
-                windows = yield from self._windowing.cut(self._documents, size, self._pace)
-                yield from self._rank(group, windows, size)
+                yield from (self._rank_passages if self._wants_passages else self._rank)(group, size)
             yield from self._read()
         except TimeLimitError as error:
             late = error
@@ -81,26 +83,51 @@ class Pipeline:
                 groups.setdefault(size, []).append(each)
         return groups
 
-    def _rank(self, group: list[_Progress], windows: list[Window], size: int) -> Job[None]:
+    def _rank(self, group: list[_Progress], size: int) -> Job[None]:
+        windows = yield from self._windowing.cut(self._documents, size, self._pace)
+        if self._options.type in VALUE_TYPES:
+            windows = yield from with_values(windows, self._options, self._pace)
         waiting = iter(group)
 
         def take(ranking: Ranking) -> None:
             each = next(waiting)
             each.priors = shortlist(ranking, windows, self._options.max_windows, self._windowing.max_windows, size)
-            each.total = len(windows)
+            each.unread = 0 if windows[0].mentions == [] else len(windows) - len(each.priors)
 
-        return receive(self._ranker([each.question for each in group], windows, self._pace), take)
+        yield from receive(self._ranker([each.question for each in group], windows, self._pace), take)
+
+    def _rank_passages(self, group: list[_Progress], size: int) -> Job[None]:
+        windows = yield from self._windowing.cut(self._documents, size, self._pace, passages.cut)
+        neighbourhood, waiting = passages.Neighbourhood(windows), iter(group)
+        total = int((~neighbourhood.is_heading).sum()) or len(windows)
+        count = min(total, self._options.max_windows or max(passages.READ, self._options.top_k))
+
+        def take(ranking: Ranking) -> None:
+            each, ranking = next(waiting), neighbourhood.rerank(ranking)
+            each.priors = {windows[index]: float(ranking.priors[index]) for index in ranking.order[:count]}
+            each.unread = total - count
+
+        yield from receive(self._ranker([each.question for each in group], windows, self._pace), take)
+
+    def _floor(self, each: _Progress, window: Window) -> float:
+        alone = self._options.gives_list or self._wants_passages
+        return 0.0 if alone else selection.floor(each.results, each.priors, window)
 
     def _read(self) -> Job[None]:
         """Each window is read once, for all the questions that want it."""
-        wanted, top_k = dict[Window, list[_Progress]](), self._options.top_k
+        wanted = dict[Window, list[_Progress]]()
+        options = replace(self._options, top_k=1, many=False) if self._wants_passages else self._options
         for each in self._progress.values():
             yield from self._pace.spend(len(each.priors))
             for window in each.priors:
                 wanted.setdefault(window, []).append(each)
         for window, group in wanted.items():
-            floors = {each.question: selection.floor(each.leaders, each.priors[window], top_k) for each in group}
-            yield from receive(self._reader.read(window, floors, self._options, self._pace), self._record)
+            if window.mentions == []:  # it has no value of the type, and serves as evidence alone
+                for each in group:
+                    each.results.append(WindowResult(window, [], 1.0))
+                continue
+            floors = {each.question: self._floor(each, window) for each in group}
+            yield from receive(self._reader.read(window, floors, options, self._pace), self._record)
 
     def _record(self, read: tuple[Question, WindowResult | InputError]) -> None:
         each, result = self._progress[read[0].field], read[1]
@@ -108,19 +135,35 @@ class Pipeline:
             each.error = result
         else:
             each.results.append(result)
-            each.leaders = selection.lead(each.leaders, result, each.priors[result.window], self._options.top_k)
+
+    def _predict(self, each: _Progress) -> selection.Prediction:
+        question, results, priors, options = each.question.text, each.results, each.priors, self._options
+        windows = Windows(len(results), len(results) + each.unread)
+        if self._wants_passages:
+            signals = passages.signals_of(question, results, priors, self._calibrator)
+            return passages.predict(question, results, signals, windows, options, passages.shipped_weights())
+        found = selection.distinct(selection.merge(results, priors, self._reader.pooling))
+        best = list(itertools.islice(found, options.top_k))
+        raw = selection.predict(question, best, results, windows, options)
+        if options.many and best:
+            raw = replace(raw, spans=selection.quoted(many.every(question, results, priors), windows, options))
+        return selection.decide(raw, options, self._calibrator)
 
     def _select(self, question: Question | InputError, late: TimeLimitError | None) -> Job[Outcome]:
         if isinstance(question, InputError):
             return question
-        each, options, pooling = self._progress[question.field], self._options, self._reader.pooling
+        each, options = self._progress[question.field], self._options
         if each.error:
             return each.error
         if late and len(each.results) < max(1, len(each.priors)):
             return late
-        raw = selection.predict(each.question.text, each.results, each.priors, pooling, each.total, options)
-        prediction = selection.decide(raw, options, self._calibrator)
-        if options.mode == "span":
-            return prediction
-        placed = yield from place(prediction.answers[0], self._documents, self._pace, words=options.align_to_words)
-        return replace(prediction, answers=[placed])
+        yield None
+        prediction = self._predict(each)
+        if options.mode == "generate":
+            placed = yield from place(prediction.answers[0], self._documents, self._pace, options)
+            return replace(prediction, answers=[placed])
+        if options.many:
+            order = {document.id: index for index, document in enumerate(self._request.documents)}
+            in_order = sorted(prediction.answers, key=lambda answer: (order.get(answer.document, 0), answer.start))
+            return replace(prediction, answers=in_order)
+        return prediction

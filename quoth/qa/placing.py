@@ -3,7 +3,9 @@
 import dataclasses
 
 from ..engine.jobs import Job, Pace
+from ..options import AnswerOptions
 from ..results import Answer
+from .quoting import quote_source
 from .windows import TokenizedDocument
 
 _STEP = 256  # characters whose edges are found together, so that many near misses cost no more than one
@@ -11,11 +13,11 @@ _STEP = 256  # characters whose edges are found together, so that many near miss
 
 def _find(quote: str, document: TokenizedDocument, pace: Pace, words: bool) -> Job[int]:
     """Where `quote` first stands between proper edges, or -1."""
-    text, at = document.text, 0
+    text, at = document.view.text, 0
     yield from pace.spend(len(text) // 100)
     while (at := text.find(quote, at)) >= 0:
         yield from pace.spend(2 * (_STEP + len(quote)))
-        edges = document.edges(at, at + _STEP + len(quote), words=words)
+        edges = document.view.edges(at, at + _STEP + len(quote), words=words)
         ends = set(edges.ends)
         for start in edges.starts:
             if start + len(quote) in ends and text.startswith(quote, start):
@@ -24,12 +26,12 @@ def _find(quote: str, document: TokenizedDocument, pace: Pace, words: bool) -> J
     return -1
 
 
-def place(answer: Answer, documents: list[TokenizedDocument], pace: Pace, *, words: bool) -> Job[Answer]:
+def place(answer: Answer, documents: list[TokenizedDocument], pace: Pace, options: AnswerOptions) -> Job[Answer]:
     """Gives the answer its offsets: in the document that it was written from, or else in another."""
     if not answer.answer:
         return dataclasses.replace(answer, start=0, end=0)
-    for document in sorted(documents, key=lambda document: document.id != answer.document):
-        start = yield from _find(answer.answer, document, pace, words)
+    for document in sorted(documents, key=lambda document: document.given.id != answer.document):
+        start = yield from _find(answer.answer, document, pace, options.align_to_words)
         if start >= 0:
-            return dataclasses.replace(answer, start=start, end=start + len(answer.answer), document=document.id)
+            return quote_source(answer, document, (start, start + len(answer.answer)), options)
     return answer

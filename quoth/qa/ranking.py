@@ -21,8 +21,12 @@ _OVERHEAD_TOKENS = 32
 class Ranking:
     """For one question, a value for each window."""
 
-    scores: NDArray[np.floating]  # higher is read sooner, and ties keep the order of the text
+    scores: NDArray[np.floating]  # 0 or more. Higher is read sooner, and ties keep the order of the text
     priors: NDArray[np.floating]  # above 0 and at most 1: how much a span in that window counts
+
+    @property
+    def order(self) -> list[int]:
+        return list(map(int, np.argsort(-self.scores, kind="stable")))
 
 
 class Ranker(Protocol):
@@ -35,11 +39,13 @@ def shortlist(
 ) -> dict[Window, float]:
     """The windows to read, likeliest first, each with its prior. A caller who asks for all leaves the priors out.
 
-    The `default` counts windows of the full `size`, so more are read when they are short.
+    The `default` counts windows of the full `size`, so more are read when they are short. To them it adds
+    the opening of the likeliest document: a title, parties and a date seldom stand beside a question's words.
     """
-    ranked: list[int] = np.argsort(-ranking.scores, kind="stable").tolist()
+    ranked, budget = ranking.order, default * (size + _OVERHEAD_TOKENS)
+    costs = itertools.accumulate(len(windows[index].ids) + _OVERHEAD_TOKENS for index in ranked)
+    count = asked or len(list(itertools.takewhile(lambda cost: cost <= budget, costs)))
+    chosen = {windows[index]: 1.0 if asked == ALL_WINDOWS else float(ranking.priors[index]) for index in ranked[:count]}
     if asked is None:
-        budget = default * (size + _OVERHEAD_TOKENS)
-        costs = itertools.accumulate(len(windows[index].ids) + _OVERHEAD_TOKENS for index in ranked)
-        asked = len(list(itertools.takewhile(lambda cost: cost <= budget, costs)))
-    return {windows[index]: 1.0 if asked == ALL_WINDOWS else float(ranking.priors[index]) for index in ranked[:asked]}
+        chosen[next(window for window in windows if window.document is windows[ranked[0]].document)] = 1.0
+    return chosen

@@ -1,23 +1,29 @@
 """Select: all weighing, merging and abstaining, as pure functions."""
 
-import heapq
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ..calibration import Calibrator, Signals, State, log_odds, sigmoid
 from ..errors import InputError
 from ..options import AnswerOptions
 from ..results import Answer, Windows
-from ..text.sentences import sentence_fit
+from ..text.cutting import Span
+from ..text.legacy import in_sentence
+from ..text.terms import coverage, words
+from .questions import misfits
+from .quoting import blank, quote
 from .readers.protocol import Pooling, WindowResult
-from .windows import Window
+from .targets import overlaps
+from .windows import TokenizedDocument, Window
 
 # Without a calibrator: a span must be likelier than this, and than the model's own "no answer".
 _RAW_THRESHOLD = 0.1
+# With `many`, and nothing said about "no answer", the list is blank if there is an answer by less than this chance.
+_PLAINLY_NONE = 0.25
 
-Leaders = Mapping[str, float]
 Priors = Mapping[Window, float]
+Found = tuple[Answer, WindowResult]
 
 
 @dataclass(frozen=True)
@@ -26,22 +32,18 @@ class Prediction:
 
     answers: list[Answer]
     spans: list[Answer]  # best first, scored by their raw probabilities, even if the reply is "no answer"
+    blank: Answer
     signals: Signals  # this and the rest are about the best span
     none: float = 0.0
     state: State | None = None
+    considered: Sequence[tuple[WindowResult, Signals]] = ()  # each passage that was read, for a fit
 
 
-def lead(leaders: Leaders, result: WindowResult, prior: float, top_k: int) -> Leaders:
-    """The `top_k` likeliest texts, once this window has been read too."""
-    best = dict(leaders)
-    for span in result.spans:
-        best[span.answer] = max(span.score * prior, best.get(span.answer, 0.0))
-    return dict(heapq.nlargest(top_k, best.items(), key=lambda pair: pair[1]))
-
-
-def floor(leaders: Leaders, prior: float, top_k: int) -> float:
-    """The probability that a span must beat to join the leaders, in a window with this prior."""
-    return min(leaders.values()) / prior if len(leaders) == top_k else 0.0
+def floor(results: Iterable[WindowResult], priors: Priors, window: Window) -> float:
+    """The probability that a span of this window must beat to be the best, under "max" pooling."""
+    return (
+        max((span.score * priors[each.window] for each in results for span in each.spans), default=0) / priors[window]
+    )
 
 
 def _weights(results: Sequence[WindowResult], priors: Priors, pooling: Pooling) -> list[float]:
@@ -53,9 +55,9 @@ def _weights(results: Sequence[WindowResult], priors: Priors, pooling: Pooling) 
     return [weight / total for weight in raw]
 
 
-def merge(results: Sequence[WindowResult], priors: Priors, pooling: Pooling) -> list[tuple[Answer, WindowResult]]:
+def merge(results: Sequence[WindowResult], priors: Priors, pooling: Pooling) -> list[Found]:
     """One entry for each text, best first, at the place where it was likeliest."""
-    by_text: dict[str, list[tuple[Answer, WindowResult]]] = {}
+    by_text: dict[str, list[Found]] = {}
     for result, weight in zip(results, _weights(results, priors, pooling), strict=True):
         for span in result.spans:
             by_text.setdefault(span.answer, []).append((replace(span, score=span.score * weight), result))
@@ -67,22 +69,50 @@ def merge(results: Sequence[WindowResult], priors: Priors, pooling: Pooling) -> 
     return sorted(merged, key=lambda found: -found[0].score)
 
 
+def distinct(found: Iterable[Found], *, repeats: bool = False) -> Iterator[Found]:
+    """Those that overlap none before them, and have other words unless `repeats` may stand."""
+    taken: dict[TokenizedDocument, list[Span]] = {}
+    said: set[tuple[str, ...]] = set()
+    for span, result in found:
+        places, key = taken.setdefault(result.window.document, []), tuple(words(span.answer)) or (span.answer,)
+        if (repeats or key not in said) and not overlaps((span.start, span.end), places):
+            places.append((span.start, span.end))
+            said.add(key)
+            yield span, result
+
+
+def signals_of(question: str, span: Answer, result: WindowResult) -> Signals:
+    view, start, end = result.window.document.view, max(0, span.start), max(1, span.end)
+    return {
+        "span": log_odds(span.score),
+        "none": log_odds(result.none),
+        "among_spans": log_odds(min(0.999, span.score / max(result.mass, 1e-12))),
+        "in_part": coverage(question, view.under_heading(start, end)),
+        "misfit": float(misfits(question, span.answer)),
+        "in_form": float(view.parts[view.part_at(end - 1)].kind in ("field", "row")),
+        "in_sentence": in_sentence(question, view.source, *view.to_source(start, end)),
+    }
+
+
+def quoted(found: Iterable[Found], windows: Windows, options: AnswerOptions) -> list[Answer]:
+    return [replace(quote(span, result.window, options), windows=windows) for span, result in found]
+
+
 def predict(
-    question: str, results: list[WindowResult], priors: Priors, pooling: Pooling, total: int, options: AnswerOptions
+    question: str, found: Sequence[Found], results: Sequence[WindowResult], windows: Windows, options: AnswerOptions
 ) -> Prediction:
-    """What the model alone says, from the results of some of the `total` windows."""
-    merged, windows = merge(results, priors, pooling)[: options.top_k], Windows(len(results), total)
-    if not merged:
-        if not options.may_abstain:
+    """What the model alone says."""
+    none = replace(blank(question, results, options), windows=windows)
+    if not found:
+        if not options.may_abstain and options.type == "text":
             raise InputError(
                 f"No whole word of the `context` fits in `max_answer_len` ({options.max_answer_len} tokens). "
                 "Raise it, or set `align_to_words` to false."
             )
-        return Prediction([Answer("", min(result.none for result in results), 0, 0, windows=windows)], [], {})
-    spans, (best, result) = [replace(span, windows=windows) for span, _ in merged], merged[0]
-    fit = sentence_fit(question, result.window.document.text, max(0, best.start), max(0, best.end))
-    signals = {"span": log_odds(best.score), "none": log_odds(result.none), "in_sentence": fit}
-    return Prediction(spans, spans, signals, result.none, result.state)
+        sure = min(result.none for result in results) if options.type == "text" else 1.0
+        return Prediction([replace(none, score=sure)], [], none, {})
+    spans, (best, result) = quoted(found, windows, options), found[0]
+    return Prediction(spans, spans, none, signals_of(question, best, result), result.none, result.state)
 
 
 def scores(calibrator: Calibrator, signals: Signals, *, may_abstain: bool) -> tuple[float, float]:
@@ -98,18 +128,30 @@ def decide(prediction: Prediction, options: AnswerOptions, calibrator: Calibrato
     best = prediction.spans[0]
     if calibrator is None or options.mode == "generate":
         score, none, threshold = best.score, 1 - best.score, max(_RAW_THRESHOLD, prediction.none)
+        left = 1.0
     else:
         signals = {**prediction.signals, "probe": calibrator.read_state(prediction.state)}
         (score, none), threshold = scores(calibrator, signals, may_abstain=options.may_abstain), calibrator.threshold
-    answers = [replace(span, score=score * (span.score / best.score if best.score else 1)) for span in prediction.spans]
-    if options.may_abstain:
-        answers = _with_no_answer(answers, Answer("", none, 0, 0, windows=best.windows), threshold, options.min_score)
-    return replace(prediction, answers=answers[: options.top_k])
+        left, answerable = 1 - none, sigmoid(calibrator.answerable, signals)
+        if options.may_abstain and answerable < calibrator.least_answerable:
+            threshold = math.inf
+        elif options.may_be_empty and not options.may_abstain and answerable < _PLAINLY_NONE:
+            return replace(prediction, answers=[replace(prediction.blank, score=1 - answerable)])
+    answers = []
+    for span in prediction.spans:
+        share = score * (span.score / best.score if best.score else 1)
+        answers.append(replace(span, score=share if options.many else max(0.0, min(share, left))))
+        left -= answers[-1].score  # only one of them is right
+    return replace(prediction, answers=reply(answers, replace(prediction.blank, score=none), threshold, options))
 
 
-def _with_no_answer(spans: list[Answer], none: Answer, threshold: float, min_score: float | None) -> list[Answer]:
-    """The reply comes first. Runners-up follow by score, if they clear `min_score` and do not outscore it."""
-    reply = spans[0] if spans[0].score >= (threshold if min_score is None else min_score) else none
-    others = [none, *(span for span in spans if span.score >= (min_score or 0))]
-    others = [other for other in others if other is not reply and other.score <= reply.score]
-    return [reply, *sorted(others, key=lambda answer: -answer.score)]
+def reply(spans: list[Answer], none: Answer, threshold: float, options: AnswerOptions) -> list[Answer]:
+    """The best span or `none` comes first. Runners-up follow, if they clear `min_score` and do not outscore it."""
+    if not options.may_abstain:
+        return spans
+    first = spans[0] if spans[0].score >= (threshold if options.min_score is None else options.min_score) else none
+    others = [span for span in spans if span.score >= (options.min_score or 0)]
+    if options.many:
+        return [none] if first is none else others
+    others = [other for other in (none, *others) if other is not first and other.score <= first.score]
+    return [first, *sorted(others, key=lambda answer: -answer.score)][: options.top_k]

@@ -1,9 +1,10 @@
 """Windows: how large they are for a question, and cutting documents into them."""
 
-import functools
+import bisect
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +14,13 @@ from ..errors import InputError
 from ..model.tokens import Tokenizer
 from ..options import AnswerOptions
 from ..requests import Document, Question
-from ..text.cutting import BLOCK, cut_blocks, cut_windows
-from ..text.edges import Edges, find_edges, long_flag_runs
+from ..text.cutting import BLOCK, cut_at_spaces, cut_windows
+from ..text.tidying import tidy
+from ..text.view import View
+from .questions import as_question
+
+if TYPE_CHECKING:
+    from ..values.conventions import Mention
 
 _LONGEST_TOKEN = 64  # characters: more than this for each token is not text as people write it
 # Room for the question grows in these steps, so that most questions get the very same windows.
@@ -33,42 +39,54 @@ class Sizes:
     max_windows: int
     limit: int  # the largest `max_seq_len`
     separators: int = 0  # the part of `max_seq_len` that the model's own tokens take
+    one_line: bool = False  # whether the model knows only text without line breaks
 
 
 @dataclass(frozen=True, eq=False)
 class Window:
     document: "TokenizedDocument"
     ids: NDArray[np.int32]
-    offsets: NDArray[np.int32]  # of each token, into the document
+    offsets: NDArray[np.int32]  # of each token, into the document's view
     start: int
     end: int
+    mentions: "Sequence[Mention] | None" = None  # the values that may be answers, if a type is asked for
+    passage: range | None = None  # the parts that it stands for, if a passage is asked for
 
     @property
     def text(self) -> str:
-        return self.document.text[self.start : self.end]
+        return self.document.view.text[self.start : self.end]
+
+    @property
+    def parts(self) -> range:
+        view = self.document.view
+        return self.passage or range(view.part_at(self.start), view.part_at(max(self.start, self.end - 1)) + 1)
 
 
 @dataclass(frozen=True, eq=False)
-class TokenizedDocument(Document):
+class TokenizedDocument:
+    given: Document
+    view: View
     ids: NDArray[np.int32]
     offsets: NDArray[np.int32]
 
-    @functools.cached_property
-    def _flag_runs(self) -> list[int]:
-        return long_flag_runs(self.text)
+    def token_at(self, offset: int) -> int:
+        """The first token that ends after this character."""
+        return bisect.bisect_right(self.offsets[:, 1], offset)
 
-    def edges(self, start: int, end: int, *, words: bool) -> Edges:
-        return find_edges(self.text, start, end, words=words, flag_runs=self._flag_runs)
+    def _part_start(self, index: int) -> int:
+        return min(index, self.token_at(self.view.parts[self.view.part_at(int(self.offsets[index, 1]) - 1)].start))
 
     def _starts_word(self, index: int) -> bool:
         at = int(self.offsets[index, 0])
-        return any(char.isspace() for char in self.text[max(0, at - 1) : at + 1])
+        return any(char.isspace() for char in self.view.text[max(0, at - 1) : at + 1])
 
-    def windows(self, size: int, overlap: int) -> Iterator[Window]:
+    def windows(self, size: int, overlap: int, begin: int = 0, stop: int | None = None) -> Iterator[Window]:
+        """Those of all tokens, or of the ones from `begin` to `stop`."""
         count, longest = len(self.ids), max(BLOCK, size * _LONGEST_TOKEN)
-        for first, last in cut_windows(count, size, overlap, self._starts_word):
-            start = int(self.offsets[first, 0]) if first else 0
-            end = int(self.offsets[last - 1, 1]) if last < count else len(self.text)
+        tokens = range(begin, count)[: None if stop is None else stop - begin]
+        for first, last in cut_windows(tokens, size, overlap, self._starts_word, self._part_start):
+            start = int(self.offsets[min(first, count - 1), 0]) if first else 0
+            end = int(self.offsets[last - 1, 1]) if last < count else len(self.view.text)
             if end - start <= longest:
                 yield Window(self, self.ids[first:last], self.offsets[first:last], start, end)
             else:
@@ -88,11 +106,15 @@ class TokenizedDocument(Document):
                 waiting += [(cut, last), (first, cut)]
 
 
+Cutter = Callable[[TokenizedDocument, int, int], Iterator[Window]]
+
+
 class Windowing:
     """A reader's sizes, under the options of one request."""
 
     def __init__(self, tokenizer: Tokenizer, sizes: Sizes, options: AnswerOptions) -> None:
         self._tokenizer, self._sizes, self._stride = tokenizer, sizes, options.doc_stride
+        self._tidies = options.mode == "span"  # a fine-tune gets its text as it was trained on it
         self.max_seq_len = length = options.max_seq_len or sizes.max_seq_len
         self.max_question_len = options.max_question_len or sizes.max_question_len
         self.max_windows = options.max_windows or sizes.max_windows
@@ -127,7 +149,10 @@ class Windowing:
                 f"`{name}` has {count:,} tokens, which leaves no room for the context in `max_seq_len` "
                 f"({self.max_seq_len:,}). Shorten it, or raise that."
             )
-        return Question(name, words), self._size(count)
+        size, asked = self._size(count), as_question(words) if self._tidies else words
+        if asked != words and self._size(len(self._tokenizer.encode_plain(asked).ids)) == size:
+            words = asked
+        return Question(name, words), size
 
     def stride_error(self, question: Question, size: int, tokens: int) -> InputError | None:
         """The error that fails this question alone, if any. It raises one that no question would escape."""
@@ -148,17 +173,22 @@ class Windowing:
         tokenized = []
         for document in documents:
             ids, offsets = [], []
-            for start, end in cut_blocks(document.text):
+            view = yield from pace.run(tidy(document.text))
+            view = view if self._tidies else view.verbatim()
+            for start, end in cut_at_spaces(view.text):
+                block = view.text[start:end].replace("\n", " ") if self._sizes.one_line else view.text[start:end]
                 yield from pace.spend(end - start)
-                encoded = self._tokenizer.encode_plain(document.text[start:end], continues=start > 0)
+                encoded = self._tokenizer.encode_plain(block, continues=start > 0)
                 ids.append(np.array(encoded.ids, dtype=np.int32))
                 offsets.append(np.array(encoded.offsets, dtype=np.int32).reshape(-1, 2) + np.int32(start))
-            tokenized.append(TokenizedDocument(document.id, document.text, *map(np.concatenate, (ids, offsets))))
+            tokenized.append(TokenizedDocument(document, view, *map(np.concatenate, (ids, offsets))))
         return tokenized
 
-    def cut(self, documents: Sequence[TokenizedDocument], size: int, pace: Pace) -> Job[list[Window]]:
+    def cut(
+        self, documents: Sequence[TokenizedDocument], size: int, pace: Pace, cutter: Cutter = TokenizedDocument.windows
+    ) -> Job[list[Window]]:
         windows = []
-        for window in (window for document in documents for window in document.windows(size, self._overlap(size))):
+        for window in (window for document in documents for window in cutter(document, size, self._overlap(size))):
             yield from pace.spend(50)
             windows.append(window)
         return windows

@@ -6,11 +6,12 @@ from typing import Any
 from .. import checks, requests
 from ..checks import Schema
 from ..options import ALIASES, ANSWER_CHECKS, GENERATE_CHECKS, ONLY_FOR_WRITING
+from ..results import VALUE_TYPES
 from ..wire import openai
 from ..wire.platform import MAX_BATCH, PARAMETER_KEYS
 
 _NULL, _STRING, _TEXT, _FLAG = {"type": "null"}, checks.string.schema, checks.text.schema, checks.boolean.schema
-_FALSE = {"const": False}
+_TRUE, _FALSE = {"const": True}, {"const": False}
 
 
 def _any_of(*schemas: Schema) -> Schema:
@@ -52,12 +53,19 @@ _ANSWERING = {
     "allOf": [
         _never(top_k=_SEVERAL, reply={"const": "text"}),
         _never(top_k=_SEVERAL, mode={"const": "generate"}),
+        _never(many=_TRUE, top_k={"type": "integer"}),
+        _never(many=_TRUE, reply={"const": "text"}),
+        _never(many=_TRUE, mode={"const": "generate"}),
+        _never(evidence=_TRUE, reply={"const": "text"}),
+        _never(type={"enum": ["passage", *VALUE_TYPES]}, mode={"const": "generate"}),
         _never(min_score={"type": "number"}, handle_impossible_answer=_FALSE),
     ],
     "description": "As with the default settings. Lengths in tokens must also fit the model: see /info.",
 }
 _CONTEXT = {**_TEXT, "maxLength": requests.MAX_CHARACTERS}
-_DOCUMENT = _any_of(_CONTEXT, _object({"text": _CONTEXT}, id={"type": ["string", "integer"]}))
+_DOCUMENT = _any_of(
+    _CONTEXT, _object({"text": _CONTEXT}, id={"type": ["string", "integer"]}, metadata={"type": "object"})
+)
 _ASKING = [
     questions | texts
     for questions in ({"question": _TEXT}, {"questions": _list(_TEXT, requests.MAX_QUESTIONS)})

@@ -1,29 +1,46 @@
-"""The sentence around a span, and how well it fits a question."""
+"""Where the sentences of a paragraph begin and end."""
+
+import itertools
+import re
+from collections.abc import Iterator
 
 import regex
+import sentencex
 
-from .terms import terms
+from .cutting import Span, cut_blocks
 
-_BREAK = regex.compile(
-    r"""(?<!\b\p{Lu})[.!?]["'\u201d\u2019)\]]*\s+(?!\p{Ll})|[\u3002\uff01\uff1f]\s*"""
-    r"|\n\s*\n\s*|\n(?![ \t]*\p{Ll})"  # a line that starts in lower case was only wrapped
+LONGEST = 2000  # characters
+# The library never ends a sentence inside quotation marks or brackets, and one left open would swallow a page.
+_ENCLOSING = str.maketrans(dict.fromkeys("\"'()[]\u201c\u201d\u2018\u2019", "\u2063"))
+_LONG = 700
+# Nor does it end one before the number of a clause.
+_CLAUSE_NUMBER = regex.compile(
+    r"""(?<!\b\p{Lu}\p{Ll}{0,2}\.\s)(?<=[.:]["')\u201d]?\s)(?:\d{1,2}(?:\.\d{1,2})+\.?|\d{1,2}\.|\([a-z]{1,4}\))\s\p{Lu}"""
 )
-_REACH = 400
+_CLOSES = re.compile(r"""\S["')\]\u201d\u2019](?:\s|$)""")  # that mark belongs to the sentence before
+_NUMBER_ALONE = re.compile(r"(?:(?:Section|Article)\s)?\(?(?:[\d.]{1,12}|[A-Za-z]|[IVXivx]{1,5})[.)]\s*", re.IGNORECASE)
 
 
-def sentence_around(text: str, start: int, end: int) -> tuple[int, int]:
-    """The bounds of the sentences that `text[start:end]` touches, at most `_REACH` characters either way."""
-    left, right = max(0, start - _REACH), min(len(text), end + _REACH)
-    for found in _BREAK.finditer(text, left, right):
-        if found.end() <= start:
-            left = found.end()
-        elif found.end() >= end:
-            return left, max(end, found.start() + len(found.group().rstrip()))
-    return left, right
+def _starts(text: str) -> Iterator[int]:
+    for found in sentencex.get_sentence_boundaries("en", text):
+        start, end = found["start_index"], found["end_index"]
+        yield start
+        if end - start > _LONG:
+            opened = sentencex.get_sentence_boundaries("en", text[start:end].translate(_ENCLOSING))
+            yield from (start + inner["start_index"] for inner in opened)
 
 
-def sentence_fit(question: str, text: str, start: int, end: int) -> float:
-    """The share of the question's terms that stand in the span's sentence."""
-    left, right = sentence_around(text, start, end)
-    wanted = set(terms(question))
-    return len(wanted.intersection(terms(text[left:right]))) / max(1, len(wanted))
+def split_sentences(text: str) -> Iterator[Span]:
+    """Without the spaces around them. A clause's number goes with the sentence after it."""
+    starts = sorted({0, *_starts(text), *(found.start() for found in _CLAUSE_NUMBER.finditer(text))})
+    starts = sorted({at + bool(at and _CLOSES.match(text, at - 1)) for at in starts})
+    first = 0
+    for end in itertools.chain(starts[1:], [len(text)]):
+        if end < len(text) and _NUMBER_ALONE.fullmatch(text, first, end):
+            continue
+        sentence = text[first:end]
+        for left, right in cut_blocks(sentence, LONGEST):
+            if piece := sentence[left:right].strip():
+                start = first + sentence.index(piece, left)
+                yield start, start + len(piece)
+        first = end

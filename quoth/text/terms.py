@@ -3,25 +3,33 @@
 import unicodedata
 
 import regex
+import Stemmer
 
 from .edges import UNSPACED
 
 _WORD = regex.compile(rf"({UNSPACED.pattern}+)|((?:(?!{UNSPACED.pattern})[\p{{L}}\p{{N}}\p{{M}}])+)")
-# Cutting words short stands in for a stemmer, in any language.
-_STEM_LENGTH = 5
 _FUNCTION_WORDS = frozenset(
-    "a an and are as at be been by did do does for from had has have how in is it its of on or s that the "  # noqa: SIM905
-    "their there they this to was were what when where which who whom whose why with".split()
+    "a an and are as at be been by can could did do does for from had has have how i if in is it its many me much "  # noqa: SIM905
+    "my of on or s should t that the their there they this to was we were what when where which who whom whose why "
+    "will with would you your".split()
 )
 
 
-def terms(text: str) -> list[str]:
-    """Stems of the content words. Scripts without spaces give single characters and pairs."""
+def words(text: str) -> list[str]:
+    """In lower case. Scripts without spaces give single characters and pairs."""
     found: list[str] = []
     for unspaced, word in _WORD.findall(unicodedata.normalize("NFKC", text).casefold()):
-        if unspaced:
-            found += unspaced
-            found += (unspaced[i : i + 2] for i in range(len(unspaced) - 1))
-        elif word not in _FUNCTION_WORDS:
-            found.append(word.removesuffix("s")[:_STEM_LENGTH] if word.isalpha() else word)
+        found += [word] if word else [*unspaced, *(unspaced[i : i + 2] for i in range(len(unspaced) - 1))]
     return found
+
+
+def terms(text: str) -> list[str]:
+    """Snowball stems of the content words."""
+    stemmer = Stemmer.Stemmer("english", 0)  # one cannot be shared between threads
+    return list(stemmer.stemWords([word for word in words(text) if word not in _FUNCTION_WORDS]))
+
+
+def coverage(question: str, text: str) -> float:
+    """The share of the question's terms that stand in the text."""
+    wanted = set(terms(question))
+    return len(wanted.intersection(terms(text))) / max(1, len(wanted))

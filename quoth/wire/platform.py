@@ -31,7 +31,7 @@ def _answer_shape(outcome: Outcome, options: AnswerOptions) -> Any:
         return {"error": str(outcome)}
     if options.reply == "text":
         return outcome.answers[0].answer
-    return [answer.to_dict() for answer in outcome.answers] if options.top_k > 1 else outcome.answers[0].to_dict()
+    return [answer.to_dict() for answer in outcome.answers] if options.gives_list else outcome.answers[0].to_dict()
 
 
 def _questions(inputs: Mapping[str, Any]) -> Iterator[Question | InputError]:

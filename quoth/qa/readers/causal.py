@@ -11,12 +11,14 @@ from ...errors import InputError
 from ...generation.decoding import TextGenerator
 from ...generation.reply import TokenizedRequest
 from ...options import DEFAULT_NEW_TOKENS, AnswerOptions
-from ...requests import Document, Question
+from ...requests import Question
 from ...results import Answer, Generation
-from ...text.sentences import sentence_fit
+from ...text.terms import coverage
+from ...text.view import View
+from ..targets import Targets
 from ..windows import Sizes, Window
 from .prompting import Parts, encode_prompt
-from .protocol import Pooling, ReadJob, WindowResult
+from .protocol import Pooling, ReadJob, WindowResult, spans_wanted
 from .search import SpanSearch, search_together
 from .templates import Template
 from .trie import SpanTrie
@@ -24,7 +26,6 @@ from .trie import SpanTrie
 _WINDOW, _OVERLAP, _QUESTION, _WINDOWS_READ = 512, 64, 256, 3
 # A window is tokenized again inside its prompt, where its edges can take a few more tokens.
 _SLACK = 8
-_SENTENCE_WORK = 400
 _SEARCH_ROOM = 48  # tokens that a question and its search usually take
 
 Prompts = dict[Question, Parts]
@@ -101,27 +102,30 @@ class CausalReader:
         probability = _probability_of(text, written)
         if options.may_abstain and text.rstrip(".") in ("", self.template.unknown):
             return WindowResult(window, [], probability)
-        answer = Answer(text, probability, -1, -1, window.document.id, finish_reason=written.finish_reason)
+        answer = Answer(text, probability, -1, -1, window.document.given.id, finish_reason=written.finish_reason)
         return WindowResult(window, [answer], 0.0)
 
     def _find_spans(
         self, window: Window, prompts: Prompts, floors: Mapping[Question, float], options: AnswerOptions, pace: Pace
     ) -> ReadJob:
-        edges = window.document.edges(window.start, window.end, words=options.align_to_words)
+        view, targets = window.document.view, Targets(window, options)
         room = self._engine.max_tokens - max((prompt.size for prompt in prompts.values()), default=0)
         longest = min(options.max_answer_len, room)
-        trie = SpanTrie(window.document.text, edges, self._encode, self.template.lead, longest, pace)
+        trie = SpanTrie(view.text, targets.edges, self._encode, self.template.lead, longest, pace)
         for parts, tails in _by_shared_parts(prompts).items():
             sequence = yield from self._engine.prefill(parts, _SEARCH_ROOM * min(len(tails), 12), pace.deadline)
             shared = sequence.trunk
             for batch in self._batches(tails):
                 sequence.rewind(shared)
-                searches = [SpanSearch(trie, self._stop_ids, options.top_k, floors[question]) for question in batch]
+                searches = [
+                    SpanSearch(trie, targets, self._stop_ids, spans_wanted(options), floors[question])
+                    for question in batch
+                ]
                 firsts = yield from search_together(sequence, trie.root, [*batch.values()], searches, pace.deadline)
                 for question, search, (first, state) in zip(batch, searches, firsts, strict=True):
-                    spans = yield from _spans(question.text, window.document, search, pace)
+                    spans = yield from _spans(question.text, view, targets, search, pace)
                     none = min(1.0, float(np.exp(first[self._refusals]).sum()))
-                    yield question, WindowResult(window, spans, none, state=state)
+                    yield question, WindowResult(window, spans, none, state=state, mass=1 - none)
 
     def _batches(self, tails: Tails) -> list[Tails]:
         """The questions that share passes."""
@@ -141,16 +145,17 @@ def _by_shared_parts(prompts: Prompts) -> dict[Parts, Tails]:
     return groups
 
 
-def _spans(question: str, document: Document, search: SpanSearch, pace: Pace) -> Job[list[Answer]]:
+def _spans(question: str, view: View, targets: Targets, search: SpanSearch, pace: Pace) -> Job[list[Answer]]:
     """Of several places with the same words, each takes the first whose sentence fits the question best."""
-    spans = []
-    for log_probability, node in search.best:
+    spans: list[Answer] = []
+    for log_probability, places in search.best:
         fits = {}
-        for start, end in sorted(node.spans):
-            yield from pace.spend(_SENTENCE_WORK + end - start)
-            fits[start, end] = sentence_fit(question, document.text, start, end)
-        start, end = max(fits, key=fits.__getitem__)
-        spans.append(Answer(document.text[start:end], math.exp(log_probability), start, end, document.id))
+        for start, end in sorted(places):
+            sentence = view.around(start, end)
+            yield from pace.spend(50 + len(sentence))
+            fits[start, end] = coverage(question, sentence)
+        meant = targets.meant(*max(fits, key=fits.__getitem__))
+        spans += (Answer(view.text[a:b], math.exp(log_probability) / len(meant), a, b) for a, b in meant)
     return spans
 
 

@@ -1,21 +1,26 @@
 """Reading with a `...ForQuestionAnswering` encoder, which scores each token as a start and as an end."""
 
 import bisect
-from collections.abc import Mapping
+import math
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...engine.core import Engine
-from ...engine.jobs import Pace, logits_of
+from ...engine.jobs import Job, Pace, logits_of
 from ...engine.pairs import pair_request
 from ...errors import InputError
 from ...options import AnswerOptions
 from ...requests import NO_GENERATION, Question
 from ...results import Answer
+from ...text.cutting import Span
 from ...text.edges import Edges
+from ...text.view import ADDED, View
+from ..targets import Targets, overlaps
 from ..windows import Sizes, Window
-from .protocol import Pooling, ReadJob, WindowResult
+from .protocol import Pooling, ReadJob, WindowResult, spans_wanted
 
 _WINDOW, _OVERLAP, _QUESTION, _WINDOWS_READ = 384, 128, 192, 5
 # Pairs of tokens that are added up into spans before the best spans are picked.
@@ -33,44 +38,76 @@ class EncoderReader:
             raise InputError(f'`mode` is "generate". {NO_GENERATION}')
         window = min(_WINDOW, self._max_tokens)
         separators = sum(side is None for side, _, _ in self.tokenizer.pair_layout)
-        return Sizes(window, _OVERLAP, min(_QUESTION, window // 2), _WINDOWS_READ, self._max_tokens, separators)
+        return Sizes(window, _OVERLAP, min(_QUESTION, window // 2), _WINDOWS_READ, self._max_tokens, separators, True)
 
     def read(self, window: Window, floors: Mapping[Question, float], options: AnswerOptions, pace: Pace) -> ReadJob:
-        edges = window.document.edges(window.start, window.end, words=options.align_to_words)
+        targets = Targets(window, options)
+        firsts, lasts = _pairs(window, targets, options.max_answer_len)
         for question in floors:
             request = pair_request(self.tokenizer, self.tokenizer.encode_plain(question.text).ids, window.ids.tolist())
             logits = yield from logits_of(request, pace.deadline)
             starts, ends = logits.double().softmax(1).numpy()
-            spans = _best_spans(window, edges, np.outer(starts[1:], ends[1:]), options)
+            probabilities = starts[1:][firsts] * ends[1:][lasts]
+            bounds = np.stack([window.offsets[firsts, 0], window.offsets[lasts, 1]], 1)
+            spans = yield from _best_spans(window, targets, bounds, probabilities, options, pace)
+            # A window counts by its spans, and for a type by those of that type alone.
+            mass, none = float(probabilities.sum()), float(starts[0] * ends[0])
             logit = float(logits[:, 1:].logsumexp(1).sum()) if spans else -1e9
-            yield question, WindowResult(window, spans, float(starts[0] * ends[0]), logit)
+            logit += 0 if window.mentions is None else math.log(max(mass / (starts[1:].sum() * ends[1:].sum()), 1e-30))
+            yield question, WindowResult(window, spans, none, logit, mass=mass)
 
 
-def _widen(text: str, edges: Edges, start: int, end: int) -> tuple[int, int] | None:
-    """The smallest span with proper edges that holds the visible part of `text[start:end]`."""
-    inner = text[start:end]
-    start, end = end - len(inner.lstrip().lstrip("\ufeff")), start + len(inner.rstrip())
+def _pairs(window: Window, targets: Targets, longest: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The first and last tokens of the spans that compete."""
+    lengths = np.arange(len(window.ids)) - np.arange(len(window.ids))[:, None]
+    firsts, lasts = np.nonzero((lengths >= 0) & (lengths < longest))
+    admitted = targets.admits(window.offsets[firsts, 0], window.offsets[lasts, 1])
+    return firsts[admitted], lasts[admitted]
+
+
+def _widen(view: View, edges: Edges, start: int, end: int) -> Span | None:
+    """The smallest span with proper edges that holds what `view.text[start:end]` shows of the source."""
+    while start < end and (view.text[start].isspace() or view.origins[start] == ADDED):
+        start += 1
+    while start < end and (view.text[end - 1].isspace() or view.origins[end - 1] == ADDED):
+        end -= 1
     left, right = bisect.bisect_right(edges.starts, start) - 1, bisect.bisect_left(edges.ends, end)
     if start >= end or left < 0 or right == len(edges.ends):
         return None
     return edges.starts[left], edges.ends[right]
 
 
-def _best_spans(window: Window, edges: Edges, pairs: np.ndarray, options: AnswerOptions) -> list[Answer]:
-    """Pairs of tokens that widen to the same text are one answer, and their probabilities add up."""
-    text = window.document.text
-    lengths = np.arange(len(pairs)) - np.arange(len(pairs))[:, None]
-    firsts, lasts = np.nonzero((lengths >= 0) & (lengths < options.max_answer_len))
-    probabilities = pairs[firsts, lasts]
-    found: dict[str, Answer] = {}
-    for rank, pair in enumerate(np.argsort(-probabilities)):
-        if rank >= _PAIRS and len(found) >= options.top_k:
+def _best_spans(
+    window: Window,
+    targets: Targets,
+    bounds: NDArray[np.int32],
+    probabilities: NDArray[np.float64],
+    options: AnswerOptions,
+    pace: Pace,
+) -> Job[list[Answer]]:
+    """Pairs of tokens that mean the same text are one answer, and their probabilities add up."""
+    view, found = window.document.view, dict[str, Answer]()
+
+    def meant(pair: int) -> Iterator[Answer]:
+        span = _widen(view, targets.edges, *bounds[pair].tolist())
+        spans = targets.meant(*span) if span else ()
+        return (Answer(view.text[a:b], float(probabilities[pair]) / len(spans), a, b) for a, b in spans)
+
+    order = np.argsort(-probabilities)
+    for answer in (answer for pair in order[:_PAIRS] for answer in meant(pair)):
+        known = found.setdefault(answer.answer, replace(answer, score=0.0))
+        found[answer.answer] = replace(known, score=min(1.0, known.score + answer.score))
+    taken, (count, share) = list[Span](), spans_wanted(options)
+    for answer in sorted(found.values(), key=lambda answer: -answer.score):
+        if not overlaps((answer.start, answer.end), taken):
+            taken.append((answer.start, answer.end))
+    # The likeliest pairs are mostly one answer with other edges. Later ones add to no score, so `top_k` moves none.
+    for pair in order[_PAIRS:]:
+        if len(taken) >= count or probabilities[pair] < share * probabilities[order[0]]:
             break
-        span = _widen(text, edges, int(window.offsets[firsts[pair], 0]), int(window.offsets[lasts[pair], 1]))
-        if span is None:
-            continue
-        quote = text[span[0] : span[1]]
-        known = found.setdefault(quote, Answer(quote, 0.0, *span, window.document.id))
-        if rank < _PAIRS or not known.score:  # so that `top_k` does not move a score
-            found[quote] = replace(known, score=min(1.0, known.score + float(probabilities[pair])))
+        yield from pace.spend(1 + len(taken) // 8)
+        for answer in () if overlaps(bounds[pair].tolist(), taken) else meant(pair):
+            if answer.answer not in found and not overlaps((answer.start, answer.end), taken):
+                found[answer.answer] = answer
+                taken.append((answer.start, answer.end))
     return list(found.values())

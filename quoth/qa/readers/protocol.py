@@ -16,6 +16,13 @@ from ..windows import Sizes, Window
 # How a reader's windows compare. Under "softmax" they share one unit of probability, by their logits.
 # Under "max" they are separate opinions, and the best one stands.
 Pooling = Literal["softmax", "max"]
+# With `many`, a span counts if it is at least this likely beside the best, and a window gives this many at most.
+LEAST_SHARE, _MOST_SPANS = 0.04, 32
+
+
+def spans_wanted(options: AnswerOptions) -> tuple[int, float]:
+    """How many spans that do not overlap a reader must find, and the share of the best under which it may stop."""
+    return (_MOST_SPANS, LEAST_SHARE) if options.many else (options.top_k, 0.0)
 
 
 @dataclass(frozen=True)
@@ -23,10 +30,11 @@ class WindowResult:
     """What one window says to one question."""
 
     window: Window
-    spans: list[Answer]  # scored by their raw probabilities
+    spans: list[Answer]  # scored by their raw probabilities, with offsets into the view
     none: float  # the probability that this window holds no answer
     logit: float = 0.0  # for "softmax" pooling
     state: State | None = None  # a causal model's, as it is about to answer
+    mass: float = 1.0  # the probability of all spans together
 
 
 ReadJob = Yielding[tuple[Question, WindowResult | InputError]]

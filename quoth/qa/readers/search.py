@@ -4,6 +4,7 @@ A span's probability is that of its tokens, times that of stopping after them. I
 span grows, so the search is exact when it ends: nothing left open can beat the spans that it has.
 """
 
+import bisect
 import heapq
 import itertools
 import math
@@ -16,6 +17,8 @@ from ...calibration import State
 from ...engine.core import CHUNK
 from ...engine.jobs import Deadline, Job, logits_of
 from ...engine.sequences import ForwardRequest, TokenSequence
+from ...text.cutting import Span
+from ..targets import Targets, overlaps
 from .trie import Node, SpanTrie
 
 # Guesses that only decide what is fed early, never the result: the chance that a span goes on
@@ -27,50 +30,87 @@ _PAST_THE_BAR = math.log(0.3)
 # Up to about this many tokens, a pass takes as long as it takes to fetch the weights.
 _FREE_TOKENS = 16
 _LEAST_TOKENS = 3
+_SPAN_WORK = 20
 
 
 class SpanSearch:
-    def __init__(self, trie: SpanTrie, stop_ids: NDArray[np.int64], count: int, floor: float) -> None:
-        self._trie, self._stop_ids, self._count = trie, stop_ids, count
+    """Settles the likeliest span, then the likeliest that overlaps none before it, and so on."""
+
+    def __init__(
+        self, trie: SpanTrie, targets: Targets, stop_ids: NDArray[np.int64], wanted: tuple[int, float], floor: float
+    ) -> None:
+        self._trie, self._targets, self._stop_ids, (self._count, self._share) = trie, targets, stop_ids, wanted
         self._floor = math.log(floor) if floor > 0 else -math.inf
         self._open = {trie.root: 0.0}  # log probabilities of nodes whose next token is not scored yet
-        self.best: list[tuple[float, Node]] = []
+        self._scored: list[tuple[float, Node]] = []  # spans that are not settled, the likeliest last
+        self._taken: set[Span] = set()
+        self.best: list[tuple[float, list[Span]]] = []  # each with all the places where its words stand
 
     @property
     def _bar(self) -> float:
-        return max(self._floor, self.best[-1][0]) if len(self.best) == self._count else self._floor
+        return max(self._floor, self._scored[-1][0]) if self._scored else self._floor
+
+    def _free(self, node: Node) -> list[Span]:
+        return [
+            span
+            for span in node.spans
+            if (meant := self._targets.meant(*span)) and not any(overlaps(each, self._taken) for each in meant)
+        ]
+
+    def _is_alive(self, node: Node) -> bool:
+        return not self._taken or not all(overlaps(span, self._taken) for span in node.shortest.items())
 
     def record(self, node: Node, next_token: NDArray[np.float32]) -> Job[None]:
         """Takes the log probabilities of what follows `node`. Parents come before their children."""
         reached = self._open.pop(node, None)
         if reached is None:
             return
-        if reached >= self._bar:
+        if reached >= self._bar or len(self.best) + 1 < self._count:
             for child in (yield from self._trie.children(node)):
-                self._open[child] = reached + float(next_token[child.token])
-        if node.spans:
+                if self._is_alive(child):
+                    self._open[child] = reached + float(next_token[child.token])
+        yield from self._trie.pace.spend(_SPAN_WORK * len(node.spans))
+        if self._free(node):
             stops = np.logaddexp.reduce(next_token[self._stop_ids], initial=-np.inf) if len(self._stop_ids) else 0
-            self.best.append((reached + min(float(stops), 0.0), node))
-            self.best.sort(key=lambda found: -found[0])
-            del self.best[self._count :]
+            bisect.insort_left(self._scored, (reached + min(float(stops), 0.0), node), key=lambda found: found[0])
+
+    def _contenders(self) -> Job[dict[Node, float]]:
+        """The open nodes that could still beat the leading span. With none, it is settled, and the next one leads."""
+        while len(self.best) < self._count:
+            bar = self._bar
+            above = {node: reached for node, reached in self._open.items() if reached > bar or bar == -math.inf}
+            if above or not self._scored:
+                return above
+            log_probability, node = self._scored.pop()
+            if self.best and log_probability < self._floor:
+                break
+            if self._share:
+                self._floor = max(self._floor, log_probability + math.log(self._share))
+            self.best.append((log_probability, self._free(node)))
+            if len(self.best) < self._count:
+                self._taken.update(each for span in self.best[-1][1] for each in (span, *self._targets.meant(*span)))
+                yield from self._trie.pace.spend((len(self._open) + len(self._scored)) * len(self._taken) // 4)
+                self._open = {node: reached for node, reached in self._open.items() if self._is_alive(node)}
+                self._scored = [found for found in self._scored if self._free(found[1])]
+        return {}
 
     def propose(self, budget: int) -> Job[list[Node]]:
         """The nodes to feed next, parents first: the likeliest open ones, and guesses at what follows them."""
+        contenders = yield from self._contenders()
         bar = self._bar
-        self._open = {node: reached for node, reached in self._open.items() if reached > bar or bar == -math.inf}
         order = itertools.count()
-        queue = [(-reached, next(order), node) for node, reached in self._open.items()]
+        queue = [(-reached, next(order), node) for node, reached in contenders.items()]
         heapq.heapify(queue)
         if not queue:
             return []
         # Once there is a bar, every open node above it must be fed sooner or later.
-        least = bar + _PAST_THE_BAR if self.best else max(bar + _PAST_THE_BAR, _REACH - queue[0][0])
+        least = bar + _PAST_THE_BAR if self._scored else max(bar + _PAST_THE_BAR, _REACH - queue[0][0])
         chosen: list[Node] = []
         while queue and len(chosen) < budget and -queue[0][0] >= least:
             cost, _, node = heapq.heappop(queue)
             chosen.append(node)
             children = yield from self._trie.children(node)
-            for child in children:
+            for child in filter(self._is_alive, children):
                 heapq.heappush(queue, (cost - _GOES_ON + math.log(len(children)), next(order), child))
         return chosen
 

@@ -19,6 +19,7 @@ class Node:
     depth: int
     spans: list[tuple[int, int]] = field(default_factory=list)  # those whose tokens end here
     children: dict[int, "Node"] = field(default_factory=dict)
+    shortest: dict[int, int] = field(default_factory=dict)  # for each start, the first end that passes through here
     # Starts whose longer spans all pass through here, each with the index of its next end.
     waiting: list[tuple[int, int]] = field(default_factory=list)
 
@@ -33,7 +34,7 @@ class SpanTrie:
         self, text: str, edges: Edges, encode: Callable[[str], Sequence[int]], lead: str, longest: int, pace: Pace
     ) -> None:
         self._text, self._ends, self._encode, self._lead, self._longest = text, edges.ends, encode, lead, longest
-        self._pace, self._work = pace, 0
+        self.pace, self._work = pace, 0
         self._words: dict[str, Sequence[int]] = {}
         self.root = Node(-1, None, 0, waiting=[(at, bisect.bisect_right(edges.ends, at)) for at in edges.starts])
 
@@ -42,7 +43,7 @@ class SpanTrie:
         while node.waiting:
             self._grow(node.depth, *node.waiting.pop())
             work, self._work = self._work, 0
-            yield from self._pace.spend(work)
+            yield from self.pace.spend(work)
         return list(node.children.values())
 
     def _spell(self, start: int, end: int) -> list[int]:
@@ -56,12 +57,13 @@ class SpanTrie:
             tokens += self._words[written]
         return tokens
 
-    def _node_at(self, tokens: list[int]) -> Node:
+    def _node_at(self, tokens: list[int], start: int, end: int) -> Node:
         node = self.root
         for token in tokens:
             if token not in node.children:
                 node.children[token] = Node(token, node, node.depth + 1)
             node = node.children[token]
+            node.shortest.setdefault(start, end)
         return node
 
     def _settled(self, tokens: list[int], start: int, end: int, depth: int) -> int:
@@ -81,10 +83,10 @@ class SpanTrie:
             end = self._ends[index]
             tokens = self._spell(start, end)
             if 0 < len(tokens) <= self._longest:
-                self._node_at(tokens).spans.append((start, end))
+                self._node_at(tokens, start, end).spans.append((start, end))
             settled = self._settled(tokens, start, end, depth)
             if settled >= self._longest:
                 return
             if settled > depth:
-                self._node_at(tokens[:settled]).waiting.append((start, index + 1))
+                self._node_at(tokens[:settled], start, end).waiting.append((start, index + 1))
                 return

@@ -1,0 +1,142 @@
+"""Answers that are whole sentences or lists. Each passage is ranked, and the likeliest are read one by one."""
+
+import functools
+import json
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from importlib import resources
+
+import numpy as np
+import regex
+
+from ..calibration import Calibrator, Signals, log_odds, sigmoid
+from ..options import AnswerOptions
+from ..results import Answer, Windows
+from ..text.lists import items_from, list_around
+from ..text.terms import coverage
+from ..text.view import View
+from . import selection
+from .quoting import blank, quote_parts
+from .ranking import Ranking
+from .readers.protocol import WindowResult
+from .targets import overlaps
+from .windows import TokenizedDocument, Window
+
+READ = 8  # passages, unless `max_windows` says otherwise
+SIGNALS = ("rank", "read", "read_lead", "in_passage")
+# How much a passage gains from its own words, its heading's and its neighbours', and loses by being a fragment.
+# Fitted on tuning contracts, papers and policies, where they took the first passage from 41% right to 49%.
+_OWN, _HEADING, _NEIGHBOURS, _FRAGMENT = 5.6, 3.3, 4.6, -2.0
+_AROUND, _FRAGMENT_TOKENS = np.array([1, 1, 1, 0, 1, 1, 1]) / 6, 10
+_HOW_TO = regex.compile(r"(?i)\bhow (?:do|does one|can|should|would|to)\b|\b(?:steps|instructions|procedure)\b")
+
+
+@dataclass(frozen=True)
+class Weights:
+    """Two logistic models, as in a `Calibrator`. They serve every reader, since `read` is on one scale for all."""
+
+    right: Mapping[str, float]
+    answerable: Mapping[str, float]
+    least_answerable: float
+
+
+@functools.cache
+def shipped_weights() -> Weights:
+    return Weights(**json.loads(resources.files(__package__).joinpath("passages.json").read_bytes()))
+
+
+def _with_its_list(view: View, index: int) -> range:
+    """A sentence that ends in a colon is nothing without what follows."""
+    parts = view.parts
+    if not view.shown(parts[index]).endswith((":", "\uff1a")) or index + 1 == len(parts) or parts[index + 1].level:
+        return range(index, index + 1)
+    nested = parts[index].kind != "item" or parts[index + 1].indent > parts[index].indent
+    return range(index, max(index + 2, items_from(view, index + 1).stop if nested else 0))
+
+
+def cut(document: TokenizedDocument, size: int, overlap: int) -> Iterator[Window]:
+    """A window for each part, or several for a long one. A list is read as far as one window holds."""
+    view = document.view
+    for index, part in enumerate(view.parts):
+        passage = _with_its_list(view, index)
+        first, last = document.token_at(part.start), document.token_at(part.end - 1) + 1
+        last = max(last, min(first + size, document.token_at(view.parts[passage[-1]].end - 1) + 1))
+        yield from (replace(window, passage=passage) for window in document.windows(size, overlap, first, last))
+
+
+class Neighbourhood:
+    """Ranks passages by their own scores and by those around them."""
+
+    def __init__(self, windows: Sequence[Window]) -> None:
+        places = {(window.document, window.parts[0]): at for at, window in enumerate(windows)}
+        parts = [window.document.view.parts[window.parts[0]] for window in windows]
+        above = ((window.document, part.heading) for window, part in zip(windows, parts, strict=True))
+        self._headings = np.array([places.get(place, len(windows)) for place in above], np.intp)  # type: ignore[arg-type]
+        self.is_heading = np.array([part.level > 0 for part in parts])
+        self._fragments = np.array([len(window.ids) < _FRAGMENT_TOKENS for window in windows])
+
+    def rerank(self, ranking: Ranking) -> Ranking:
+        own = ranking.scores / max(float(ranking.scores.max()), 1e-9)
+        around = np.convolve(own, _AROUND)[3 : 3 + len(own)]
+        scores = _OWN * own + _HEADING * np.append(own, 0)[self._headings] + _NEIGHBOURS * around
+        scores += _FRAGMENT * self._fragments - 30 * self.is_heading
+        shares = np.exp(scores - scores.max())
+        return Ranking(scores, shares / shares.sum())
+
+
+def _read(question: str, result: WindowResult, calibrator: Calibrator | None) -> float:
+    """The log odds, by the reader, that a passage holds an answer."""
+    if calibrator is None or not result.spans:
+        return min(3.0, max(-5.0, -log_odds(result.none))) if result.spans else -5.0
+    signals = selection.signals_of(question, max(result.spans, key=lambda span: span.score), result)
+    return log_odds(sigmoid(calibrator.answerable, {**signals, "probe": calibrator.read_state(result.state)}))
+
+
+def signals_of(
+    question: str, results: Sequence[WindowResult], priors: selection.Priors, calibrator: Calibrator | None
+) -> list[Signals]:
+    read = [_read(question, result, calibrator) for result in results]
+    total, signals = float(np.logaddexp.reduce(read)), list[Signals]()
+    for result, odds in zip(results, read, strict=True):
+        window = result.window
+        rank, held = math.log(max(priors[window], 1e-12)), window.document.view.under_heading(window.start, window.end)
+        signals.append(dict(zip(SIGNALS, (rank, odds, odds - total, coverage(question, held)), strict=True)))
+    return signals
+
+
+def _parts(question: str, window: Window) -> range:
+    """For a how-to question, one step or the sentence before the first stands for all steps."""
+    view, passage = window.document.view, window.parts
+    if not _HOW_TO.search(question) or len(passage) > 1:
+        return passage
+    if view.parts[passage[0]].kind == "item":
+        steps = list_around(view, passage[0])
+        return steps if view.parts[steps[-1]].end - view.parts[steps[0]].start < 400 * len(steps) else passage
+    for at in range(passage.stop, min(len(view.parts), passage.stop + 3)):
+        if view.parts[at].kind in ("item", "heading"):
+            return range(passage.start, max(passage.stop, steps.stop)) if (steps := items_from(view, at)) else passage
+    return passage
+
+
+def predict(
+    question: str,
+    results: Sequence[WindowResult],
+    signals: Sequence[Signals],
+    windows: Windows,
+    options: AnswerOptions,
+    weights: Weights,
+) -> selection.Prediction:
+    ranked = sorted(zip(results, signals, strict=True), key=lambda pair: -sigmoid(weights.right, pair[1]))
+    answerable = sigmoid(weights.answerable, ranked[0][1]) if options.may_abstain else 1.0
+    spans, left = list[Answer](), answerable
+    for result, each in ranked:
+        score = answerable * sigmoid(weights.right, each)
+        span = quote_parts(result.window.document, _parts(question, result.window), options)
+        if not overlaps((span.start, span.end), ((s.start, s.end) for s in spans if s.document == span.document)):
+            spans.append(replace(span, score=score if options.many else max(0.0, min(score, left)), windows=windows))
+            left -= spans[-1].score
+    spans = [span for span in spans if span.score >= spans[0].score / 2] if options.many else spans[: options.top_k]
+    none = replace(blank(question, [ranked[0][0]], options), score=1 - answerable, windows=windows)
+    answers = selection.reply(spans, none, 0 if answerable >= weights.least_answerable else math.inf, options)
+    return selection.Prediction(answers, spans, none, ranked[0][1], considered=list(zip(results, signals, strict=True)))

@@ -1,0 +1,202 @@
+"""A text's lines, gathered into headings, paragraphs, list items, table rows and `Label: value` lines."""
+
+import bisect
+import itertools
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import regex
+
+from .cutting import BLOCK, Span, cut_blocks
+from .tables import Row, as_row
+
+Kind = Literal["heading", "prose", "item", "field", "row", "code"]
+GUESSED_LEVEL = 7  # below all of Markdown's
+
+_LINE = re.compile(r"[^\n\r\f\v\x85\u2028\u2029]+")
+_RULE = re.compile(r"[-=_*+|:~\u2500-\u257f\s]+")
+_MARKER = re.compile(
+    r"\s*(?:(?P<bullet>[-*+\u2013\u2022\u2023\u25aa\u25cf\u25e6\u00b7\uf0b7])(?: \[[ xX]\])?"
+    r"|\d{1,2}(?:\.\d{1,2})*\.|\(?(?:\d{1,2}|[a-z]|[ivx]{1,4})\)|\d{1,2}(?:\.\d{1,2})+(?=\s+[A-Z])|[a-z]\.)\s+(?=\S)"
+)
+_LABEL = regex.compile(r"\s*(?!\p{Ll}\S* \S+ )(\p{L}[^\s:]{0,30}(?: [^\s:]{1,30}){0,4}) ?[:\uff1a](?:\s+|$)")
+_CURRENCY = r"(?:\p{Lu}{0,2}\p{Sc}|\b\p{Lu}{3})"
+_MONEY = rf"(?:{_CURRENCY} ?-?\d[\d.,]*|\d[\d.,]*(?:[.,]\d\d\b| ?(?:\p{{Sc}}|%))(?: ?{_CURRENCY})?)"
+# A label and an amount need no colon: Total $ 230.00
+_PRICED = regex.compile(rf"\s*((?:\S+ ){{0,5}}?\S*[\p{{L}}%)])(?:\s+|\s*\.{{3,}}\s*)([-+(\u2212]?{_MONEY}(?<![.,])\)?)")
+_ENDED = regex.compile(r"""[.!?:\u3002\uff01\uff1f]["'\u201d\u2019)\]]*$""")
+_RUNS_ON = regex.compile(r"(?:[,;(&]|\b(?:a|an|and|as|at|by|for|from|in|is|of|on|or|that|the|to|with))$")
+_LOWER_CASE = regex.compile(r"\s*\p{Ll}(?!\S*(?:@|\.\w))")
+_WIDE, _LONGEST_HEADING, _LONGEST_FIELD = 50, 80, 200
+
+
+@dataclass(frozen=True)
+class _Line:
+    start: int
+    text: str
+    after_gap: bool  # a blank line stands before it
+    after_rule: bool
+    row: Row | None
+
+
+@dataclass
+class Block:
+    kind: Kind
+    start: int
+    end: int
+    after_gap: bool
+    indent: int
+    level: int = 0  # a heading's depth
+    body: int = 0  # where an item's text begins, after its marker, or a field's value
+    label_end: int | None = None  # of a field that has no colon
+    is_bullet: bool = False
+    cells: list[Span] = field(default_factory=list)
+    headers: list[Span | None] = field(default_factory=list)  # for each cell
+    is_header: bool = False
+    opens_table: bool = False
+
+
+def _lines(text: str) -> Iterator[_Line | int]:
+    """Those with words in them, and now and then how many characters were passed over."""
+    last_end, after_rule, reported = 0, False, 0
+    for found in _LINE.finditer(text):
+        for left, right in cut_blocks(found[0]):
+            start, line = found.start() + left, found[0][left:right].rstrip()
+            if start - reported > BLOCK // 20:
+                yield start - reported
+                reported = start
+            if not line:
+                continue
+            if len(line) > 2 and _RULE.fullmatch(line):
+                last_end, after_rule = start + len(line), True
+                continue
+            gap = text[last_end:start].replace("\r\n", "\n")
+            yield _Line(start, line, gap.count("\n") + gap.count("\r") > 1 or "\f" in gap, after_rule, as_row(line))
+            last_end, after_rule = start + len(line), False
+
+
+def _looks_like_a_heading(line: str) -> bool:
+    words = line.split()
+    cased = not words[0][0].islower() and any(map(str.isalpha, line))
+    return cased and len(line) <= _LONGEST_HEADING and len(words) <= 12 and not _RUNS_ON.search(line)
+
+
+class _Gatherer:
+    """Takes each line with the next one in view."""
+
+    def __init__(self, text: str, headings: Mapping[int, int], code: Sequence[Span]) -> None:
+        self._text, self._headings, self._code = text, headings, code
+        self._heading_starts = sorted(headings)
+        self._before: _Line | None = None
+        self._header: _Line | None = None
+        self.open: Block | None = None
+
+    def _marked_level(self, line: _Line) -> int:
+        at = bisect.bisect_left(self._heading_starts, line.start)
+        found = self._heading_starts[at : at + 1]
+        return self._headings[found[0]] if found and found[0] < line.start + len(line.text) else 0
+
+    def _row(self, line: _Line, after: _Line | None, block: Block) -> bool:
+        row, above = line.row, self._before.row if self._before and self.open and self.open.kind == "row" else None
+        below = after.row if after and not after.after_gap else None
+        if row is None:
+            return False
+        goes_on = above is not None and not line.after_gap and above.separator == row.separator
+        priced = row.separator == " " and len(row.cells) == 2 and _PRICED.fullmatch(line.text)
+        if not (row.is_sure or row.matches(below) or (goes_on and (row.matches(above) or not priced))):
+            return False
+        block.opens_table = not goes_on
+        if not goes_on:
+            ruled = after is not None and after.after_rule and row.separator == "|"
+            block.is_header = ruled or (below is not None and row.heads(below))
+            self._header = line if block.is_header else None
+        block.kind, block.cells = "row", [(line.start + start, line.start + end) for start, end in row.cells]
+        block.headers = [None] * len(row.cells)
+        if goes_on and (header := self._header) and header.row:
+            spans = [(header.start + start, header.start + end) for start, end in header.row.cells]
+            block.headers = [None if at is None else spans[at] for at in row.columns(header.row)]
+        return True
+
+    def _continues(self, line: _Line) -> bool:
+        """Whether the line before was only wrapped."""
+        if self.open is None or self._before is None or self.open.kind not in ("prose", "item", "field"):
+            return False
+        before, lower = self._before.text, bool(_LOWER_CASE.match(line.text))
+        if line.after_rule or line.start - self.open.start > BLOCK // 2:
+            return False
+        if line.after_gap:  # as at the end of a page
+            return lower and len(before) >= _WIDE and not _ENDED.search(before)
+        if self.open.kind != "prose" and (_ENDED.search(before) or not _RUNS_ON.search(before)) and not lower:
+            return len(before) >= _WIDE + 15 and self.open.kind == "item"
+        wide = len(before) >= _WIDE or (len(before.split()) > 4 and len(before) >= 0.8 * len(line.text))
+        return lower or bool(_RUNS_ON.search(before)) or (wide and not _ENDED.search(before))
+
+    def _is_heading(self, line: _Line, after: _Line | None, text: str) -> bool:
+        if after is None or not _looks_like_a_heading(text) or (_ENDED.search(text) and text[-1] not in "?\uff1f"):
+            return False
+        if text.isupper() and (after.after_gap or len(text) < _WIDE):
+            return True
+        apart = line.after_gap or self._before is None or bool(_ENDED.search(self._before.text))
+        wrapped = not after.after_gap and (len(text) >= _WIDE or _LOWER_CASE.match(after.text))
+        leads = after.after_gap or after.row or _MARKER.match(after.text) or _ENDED.search(after.text)
+        return apart and not wrapped and bool(leads or len(after.text) >= _WIDE)
+
+    def _classify(self, line: _Line, after: _Line | None) -> Block | None:
+        """None if the line goes on with the open block."""
+        indent = len(line.text) - len(line.text.lstrip())
+        block = Block("prose", line.start + indent, line.start + len(line.text), line.after_gap, indent)
+        fence = bisect.bisect_right(self._code, (line.start, len(self._text))) - 1
+        marker, label = _MARKER.match(line.text), _LABEL.match(line.text)
+        priced = len(line.text) < _LONGEST_FIELD and _PRICED.fullmatch(line.text)
+        wrapped = self._continues(line)
+        if fence >= 0 and line.start < self._code[fence][1]:
+            block.kind = "code"
+        elif (not marker or (line.row and len(line.row.cells) > 2)) and self._row(line, after, block):
+            pass
+        elif (level := self._marked_level(line)) and not (priced or (label and after and after.after_rule)):
+            block.kind, block.level = "heading", level
+        elif marker:
+            rest = line.text[marker.end() :]
+            titled = not marker["bullet"] and (rest.istitle() or rest.isupper()) and not _ENDED.search(rest)
+            if titled and after and not _MARKER.match(after.text[: marker.end() + 1]) and _looks_like_a_heading(rest):
+                block.kind, block.level = "heading", GUESSED_LEVEL
+            else:
+                block.kind, block.body = "item", line.start + marker.end()
+                block.is_bullet = bool(marker["bullet"])
+        elif label and label.end() < len(line.text) <= _LONGEST_FIELD:
+            block.kind, block.body = "field", line.start + label.end()
+        elif priced and not (wrapped and self.open and self.open.kind == "prose") and not _RUNS_ON.search(priced[1]):
+            block.kind, block.body, block.label_end = "field", line.start + priced.start(2), line.start + priced.end(1)
+        elif wrapped:
+            return None
+        elif self._is_heading(line, after, line.text.strip()):
+            block.kind, block.level = "heading", GUESSED_LEVEL
+        return block
+
+    def take(self, line: _Line, after: _Line | None) -> Block | None:
+        """Returns the block that this line closes."""
+        new, closed = self._classify(line, after), None
+        if new is not None:
+            closed, self.open = self.open, new
+        elif self.open is not None:
+            self.open.end = line.start + len(line.text)
+        self._before = line
+        return closed
+
+
+def find_blocks(text: str, headings: Mapping[int, int], code: Sequence[Span]) -> Iterator[Block | int]:
+    """Takes a text without its markup. Between blocks it yields counts of work done, so that a caller can pause."""
+    gatherer, waiting = _Gatherer(text, headings, code), None
+    for line in itertools.chain(_lines(text), [None]):
+        if isinstance(line, int):
+            yield line
+            continue
+        if waiting is not None:
+            yield 30
+            if closed := gatherer.take(waiting, line):
+                yield closed
+        waiting = line
+    if gatherer.open:
+        yield gatherer.open

@@ -1,0 +1,89 @@
+"""Telling a table's rows from other lines, and finding their cells."""
+
+import itertools
+import re
+from dataclasses import dataclass
+
+import regex
+
+from .cutting import Span
+
+_LONGEST_ROW, _LONGEST_HEADER = 4000, 60
+_SEPARATORS = {
+    "|": re.compile(r"(?<!\\)\|"),
+    "\t": re.compile(r"\t"),
+    " ": re.compile(r"(?<=[^ .!?]) {2,}|(?<=[.!?]) {3,}"),  # some people put two spaces after a sentence
+    ";": re.compile(r'"[^"]*"|(;)(?! )'),
+    ",": re.compile(r'"[^"]*"|(,)(?! )'),
+}
+_AMOUNT = regex.compile(r"(?!(?:19|20)\d\d$)[-+(\u2212]?(?:\p{Sc} ?)?[\d.,:/ -]*\d ?[%\p{Sc})]?")
+_DIGIT, _SENTENCE_END = re.compile(r"\d"), re.compile(r"[a-z]{3}[.!?,;]$")
+
+
+@dataclass(frozen=True)
+class Row:
+    """A line that may be a row. Its neighbours decide."""
+
+    separator: str
+    cells: list[Span]  # in the line
+    texts: list[str]
+    is_sure: bool
+
+    def matches(self, other: "Row | None") -> bool:
+        if other is None or other.separator != self.separator:
+            return False
+        if self.separator != " ":
+            return len(other.cells) == len(self.cells)
+        few, many = sorted((self.cells, other.cells), key=len)
+        lined_up = all(any(start == left or end == right for left, right in many) for start, end in few[1:])
+        return lined_up or (len(few) == len(many) > 2 and any(map(_AMOUNT.fullmatch, self.texts + other.texts)))
+
+    def heads(self, below: "Row") -> bool:
+        """Whether this first row names the columns."""
+        if any(_AMOUNT.fullmatch(text) or ":" in text for text in self.texts):
+            return False
+        if len(self.texts) == len(below.texts) == 2:  # more often labels and their values
+            return (
+                not _DIGIT.search(self.texts[1]) and self.texts[0].istitle() and bool(_AMOUNT.fullmatch(below.texts[1]))
+            )
+        return len(below.texts) - len(self.texts) in (0, 1)
+
+    def columns(self, header: "Row") -> list[int | None]:
+        """For each cell, the header's cell above it."""
+        missing = len(self.cells) - len(header.cells)
+        if missing in (0, 1):  # a corner is often left empty
+            found: list[int | None] = [*[None] * missing, *range(len(header.cells))]
+        else:
+            found = [None] * len(self.cells)
+        return [None if at is None or len(header.texts[at]) > _LONGEST_HEADER else at for at in found]
+
+
+def _cells(line: str, separator: str) -> list[Span]:
+    pattern = _SEPARATORS[separator]
+    cuts = [found.span() for found in pattern.finditer(line) if not pattern.groups or found[1]]
+    cells = []
+    for (_, start), (end, _) in itertools.pairwise([(0, 0), *cuts, (len(line), 0)]):
+        inner = line[start:end].strip(' \t"' if pattern.groups else " \t")
+        start += line[start:end].index(inner)
+        cells.append((start, start + len(inner)))
+    if separator == "|":
+        return cells[line.lstrip().startswith("|") : len(cells) - line.endswith("|")]
+    return cells
+
+
+def as_row(line: str) -> Row | None:
+    """Takes a line with no space at its end."""
+    if len(line) > _LONGEST_ROW:
+        return None
+    for separator in _SEPARATORS:
+        if (separator if separator != " " else "  ") not in line.lstrip():
+            continue
+        cells = _cells(line, separator)
+        texts = [line[start:end] for start, end in cells]
+        fenced = separator == "|" and line.lstrip().startswith("|")
+        prose = _SENTENCE_END.search(line) or max(map(len, texts), default=0) > 2 * _LONGEST_HEADER
+        if separator == "," and len(cells) < 4 and regex.search(r"\d,\d{2,3}\b(?!,)", line) and " " in texts[0]:
+            continue  # Total due 1,200
+        if sum(map(bool, texts)) > 1 - fenced and (separator in "|\t" or not prose):
+            return Row(separator, cells, texts, fenced or (separator == "\t" and not prose))
+    return None

@@ -1,0 +1,112 @@
+"""Making a span whole: with its sign, its currency and both brackets, and no stray comma."""
+
+import regex
+
+from .cutting import Span
+from .view import ADDED, View
+
+_NEAR = 300  # characters: how far an address or a bracket may reach beyond a span
+_ADDRESS = regex.compile(
+    r"(?<![\w.+-])(?:(?:[a-z]{3,5}://|www\.)(?:[^\s<>()\[\]\"]|\([^\s()]*\))+|[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+)"
+    r"(?<![.,;:!?'])"
+)
+_SIGN = r"(?:(?<![\w)%-])[-+\u2212\u2013\u00b1])"
+_CURRENCY = r"(?:(?:\b\p{Lu}{1,2})?\p{Sc}|\b(?:USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY))"
+_BEFORE_A_FIGURE = regex.compile(rf"(?r){_SIGN}?(?:(?<!\d ?){_CURRENCY} ?[-\u2212]?)?(?:(?<![\w.])\.)?")
+_AFTER_A_FIGURE = regex.compile(rf" ?(?:%|{_CURRENCY}(?! ?-?\d)(?!\w))")
+_SPELT = r"(?i:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|\w+ty)"
+_POSTCODE = r"(?:\d{4,5}|\p{Lu}{1,2}\d\w? ?\d\p{Lu}\p{Lu}|\p{Lu}\d\p{Lu} ?\d\p{Lu}\d)"
+# A span of the first form is not whole without what follows it in the second.
+_GOES_ON = [
+    (regex.compile(span, regex.DOTALL), regex.compile(rest))
+    for span, rest in (
+        (rf"{_SPELT}\b[\p{{L}} -]*", r" \(\p{Sc}?\d[\d,.]*%?\)"),  # five percent (5%)
+        (r".*\d\)", r" (?:business |calendar )?(?:hour|day|week|month|year)s?\b"),  # thirty (30) days
+        (
+            r"\d+\w? \p{Lu}.{3,60}|\p{Lu}\p{L}+ \d+\w?",
+            rf"(?:\n[^\n:.]{{2,40}}){{0,2}}?\n[^\n:.]{{0,30}}\b{_POSTCODE}\b[^\n:.]{{0,25}}",
+        ),
+    )
+]
+_CODE = regex.compile(r"(?<![\w-])\p{Lu}+(?:-[\p{Lu}\d]+)*-\d+(?:-[\p{Lu}\d]+)*(?![\w-])")  # INV-0482
+_SIGN_ALONE = regex.compile(rf"(?r){_SIGN}")
+# Brackets in the place of a figure, and not beside a word, are an accountant's minus sign.
+_NEGATIVE = regex.compile(r"(?r)(?:^|[:\n]|\b(?:is|was|were|are|of|to|at|from)) ?\(")
+_FIGURE = regex.compile(r"\p{Sc}? ?\d[\d.,]* ?[%\p{Sc}]?")
+_PARTNERS = {"(": ")", "[": "]", "\u201c": "\u201d", "\uff08": "\uff09", "\u300c": "\u300d", "\u300a": "\u300b"}
+_OPENERS = {closer: opener for opener, closer in _PARTNERS.items()}
+_STRAY = ",;: \n\u3001\u3002\uff0c"
+_ABBREVIATED = regex.compile(r"(?r)\b(?:\p{L}\.\p{L}|\p{Lu}|Inc|Ltd|Corp|Co|Jr|Sr|Bros|etc)\.")
+
+
+def is_bracketed_negative(view: View, start: int, end: int) -> bool:
+    """Whether the figure at this place stands in brackets that mean a minus."""
+    text = view.text
+    if not start or text[start - 1] + text[end : end + 1] != "()" or not _FIGURE.fullmatch(text, start, end):
+        return False
+    return view.room(start)[0] == start - 1 or bool(_NEGATIVE.match(text, max(0, start - 8), start))
+
+
+def _trimmed(view: View, start: int, end: int) -> Span:
+    text = view.text
+    while start < end and (text[start] in _STRAY or text[start] in _OPENERS or view.origins[start] == ADDED):
+        start += 1
+    while start < end:
+        full_stop = text[end - 1] == "." and not _ABBREVIATED.match(text, max(0, end - 7), end)
+        if not (full_stop or text[end - 1] in _STRAY or text[end - 1] in _PARTNERS or view.origins[end - 1] == ADDED):
+            break
+        end -= 1
+    return start, end
+
+
+def _balanced(text: str, start: int, end: int, left: int, right: int) -> Span:
+    opened: list[str] = []
+    for char in text[start:end]:
+        if char in _PARTNERS:
+            opened.append(char)
+        elif char in _OPENERS and opened:
+            opened.pop()
+        elif char in _OPENERS:
+            at = text.rfind(_OPENERS[char], left, start)
+            start = at if at >= 0 and char not in text[at:start] else start
+    for opener in reversed(opened):
+        end = max(end, text.find(_PARTNERS[opener], end, right) + 1)
+    if text.count('"', start, end) % 2:
+        if text[start] == '"' and end - start > 1:
+            return start + 1, end
+        if text[end - 1] == '"' and end - start > 1 and not text[end - 2].isdigit():  # or it means inches
+            return (start, end - 1) if text[start - 1 : start] != '"' else (start - 1, end)
+        end += text[end : end + 1] == '"' and end < right
+    return start, end
+
+
+def make_whole(view: View, start: int, end: int) -> Span:
+    """A span that crosses cells keeps the last, since a row's label and a column's name stand before the value."""
+    text, given = view.text, (start, end)
+    start, end = _trimmed(view, start, end)
+    if start == end:
+        start, end = given
+    left, right = view.room(end - 1)
+    if start < left:
+        start = (
+            _trimmed(view, left, end)[0]
+            if any(map(str.isalnum, text[left:end]))
+            else end - len(text[left:end].lstrip())
+        )
+    left, right = max(left, start - _NEAR), min(right, end + _NEAR)
+    for pattern, marks in ((_ADDRESS, ("://", "www.", "@")), (_CODE, ("-",))):
+        for unit in pattern.finditer(text, left, right) if any(mark in text[left:right] for mark in marks) else ():
+            if unit.start() < end and start < unit.end():
+                start, end = min(start, unit.start()), max(end, unit.end())
+    lead = _BEFORE_A_FIGURE if text[start].isdigit() else _SIGN_ALONE if _FIGURE.match(text, start) else None
+    if lead and (before := lead.match(text[max(0, start - 12) : start])):
+        start = max(left, start - len(before[0]))
+    if text[end - 1].isdigit() and (after := _AFTER_A_FIGURE.match(text, end)):
+        end = min(right, after.end())
+    if is_bracketed_negative(view, start, end) and left < start and end < right:
+        return start - 1, end + 1
+    start, end = _balanced(text, start, end, left, right)
+    for span, rest in _GOES_ON:
+        if (found := rest.match(text, end, right)) and span.fullmatch(text, start, end):
+            end = found.end()
+    return start, end
