@@ -16,10 +16,12 @@ from .errors import InputError, SettingsError
 from .generation.chat import ALPACA_STOP_STRINGS, ChatFormat
 from .generation.decoding import TextGenerator
 from .generation.prompts import Prompts
+from .model.embedding import Embedder
 from .model.fingerprint import fingerprint
 from .model.int8 import weight_bytes
 from .model.source import resolve
 from .qa.bm25 import rank
+from .qa.meaning import MeaningRanker
 from .qa.pipeline import Outcome, Pipeline
 from .qa.readers.causal import CausalReader
 from .qa.readers.encoder import EncoderReader
@@ -70,6 +72,7 @@ class Runtime:
         self.identity = ModelIdentity(str(settings.model), weights, template, engine.precision.name)
         self._calibrator, calibration = choose_calibrator(settings.calibration, self.identity)
         self._reader: Reader = causal.reader if causal else EncoderReader(engine)
+        self._by_meaning = settings.embedding_model and MeaningRanker(Embedder(settings.embedding_model), rank)
         self.info = self._describe() | {"calibration": calibration}
         shown = ("model", "device", "precision", "kernel", "weight_bytes", "template", "end_ids")
         log.info("Quoth loaded %s", " ".join(f"{name}={self.info[name]}" for name in shown))
@@ -88,6 +91,7 @@ class Runtime:
             "tokenizer": settings.tokenizer,
             "gguf_file": engine.checkpoint.gguf_file,
             "base_model": engine.checkpoint.name if engine.checkpoint.adapter else None,
+            **({"embedding_model": settings.embedding_model} if settings.embedding_model else {}),
             "kind": "causal" if causal else "encoder",
             "device": ", ".join(sorted({str(weight.device) for weight in engine.runner.model.parameters()})),
             "precision": engine.precision.name,
@@ -117,7 +121,7 @@ class Runtime:
         return Deadline(_SERVING_SECONDS if served and seconds is None else seconds)
 
     def answer(self, request: AnswerRequest, deadline: Deadline = _NO_DEADLINE) -> Job[list[Outcome]]:
-        return Pipeline(request, deadline, rank, self._reader, self._calibrator).run()
+        return Pipeline(request, deadline, self._by_meaning or rank, self._reader, self._calibrator).run()
 
     def generate(self, request: GenerateRequest | ChatRequest, deadline: Deadline = _NO_DEADLINE) -> Job[Generation]:
         """Tokenizes the prompt and checks that it fits at once. The job does the rest."""

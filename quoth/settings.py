@@ -46,6 +46,7 @@ class Settings:
     tokenizer: str | None = option(None, text)
     tokenizer_revision: str | None = option(None, text)
     gguf_file: str | None = option(None, text)
+    embedding_model: str | None = option(None, text)
     trust_remote_code: bool = option(False, boolean)
     quantization: str = option("auto", choice("auto", "bitsandbytes", "none"))
     kernel: str = option("auto", choice("auto", "onednn", "fbgemm", "int8pack", "portable"))

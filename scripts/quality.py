@@ -1,9 +1,11 @@
 """Measures a model on labelled questions: python scripts/quality.py DATA MODEL [RUN...]
 
 DATA is a folder of the public sets, in SQuAD's format. The runs are listed in question_sets.py, and their results go
-to docs/results/quality.jsonl. RUN:fp32 is for the unquantized model, and RUN:N only prints the result on N questions.
+to docs/results/quality.jsonl. RUN:fp32 is for the unquantized model, RUN:meaning adds an embedding model, and
+RUN:N only prints the result on N questions.
 """
 
+import functools
 import json
 import sys
 from pathlib import Path
@@ -17,6 +19,7 @@ from quoth.runtime import Runtime
 
 ROOT = Path(__file__).parents[1]
 RESULTS = ROOT / "docs/results/quality.jsonl"
+VARIANTS = {"fp32": {"quantization": "none"}, "meaning": {"embedding_model": "sentence-transformers/all-MiniLM-L6-v2"}}
 
 
 def load_results() -> dict[tuple[str, str], dict[str, Any]]:
@@ -25,15 +28,11 @@ def load_results() -> dict[tuple[str, str], dict[str, Any]]:
 
 
 def measure(data: Path, model: str, runs: list[str]) -> None:
-    runtimes: dict[bool, Runtime] = {}
+    load = functools.lru_cache(1)(lambda variant: Runtime(model, VARIANTS.get(variant, {})))
     for run in runs:
         name, _, variant = run.partition(":")
-        exact, (questions, count, parameters) = variant == "fp32", RUNS[name]
-        if exact not in runtimes:
-            runtimes = {exact: Runtime(model, {"quantization": "none" if exact else "auto"})}
-        report = evaluate(
-            runtimes[exact], name, questions(data, int(variant) if variant.isdigit() else count), parameters
-        )
+        (questions, count, parameters), runtime = RUNS[name], load(variant if variant in VARIANTS else "")
+        report = evaluate(runtime, name, questions(data, int(variant) if variant.isdigit() else count), parameters)
         # Time belongs to scripts/benchmark, which has the machine to itself.
         del report["seconds_per_question"], report["intervals"]["seconds_per_question"]
         print(model, run, {key: value for key, value in report.items() if isinstance(value, int | float)}, flush=True)

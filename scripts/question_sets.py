@@ -130,6 +130,12 @@ def _and_cut_out(examples: list[Example]) -> list[Example]:
     return [*examples, *cut_out(examples)]
 
 
+def _help_centre() -> list[Example]:
+    examples = own("help")
+    pages = "\n".join(dict.fromkeys(example.context for example in examples))
+    return [replace(example, context=pages) for example in examples]
+
+
 def _keywords(data: Path, count: int) -> list[Example]:
     return [*filter(None, map(as_keywords, _held_out(data, "reddit", 10 * count)))][:count]
 
@@ -137,6 +143,7 @@ def _keywords(data: Path, count: int) -> list[Example]:
 # For each run: its questions, given the data and how many are wanted; how many are by default; and its parameters.
 RUNS: dict[str, tuple[Callable[[Path, int], list[Example]], int, dict[str, Any]]] = {
     "short": (lambda _data, _count: own("short"), 60, {}),
+    "help": (lambda _data, _count: _help_centre(), 31, {"type": "passage"}),
     "clauses": (lambda data, count: clauses(data, count, tuning=False), 100, {"type": "passage"}),
     "dates": (lambda data, count: dates(data, count, tuning=False), 40, {"type": "date"}),
     "reddit": (lambda data, count: _and_cut_out(_held_out(data, "reddit", count)), 100, {}),

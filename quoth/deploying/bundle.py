@@ -81,7 +81,7 @@ def write_bundle(folder: Path, model: str | None, settings_path: Path | None = N
         # A settings file that names no model may still name its tokenizer.
         own = values if settings_path and "model" not in values else others
         settings = resolve_alone(source, check_values(own, str(file)))
-        sources = [Path(path) for path in (file, settings.model, settings.tokenizer) if path]
+        sources = [Path(path) for path in (file, settings.model, settings.tokenizer, settings.embedding_model) if path]
         from_itself = any(path.exists() and path.resolve().is_relative_to(folder) for path in sources)
         with scratch_folder(folder.parent) as staged:
             _fill(staged, settings, others, weights=weights)

@@ -17,7 +17,7 @@ _METRICS = {
     "calibration_error": "Calibration error",
 }
 # The settings that a card's results depend on.
-SHAPE_RESULTS = ("template", "quantization", "kernel", "parameters", "calibration", "tokenizer")
+SHAPE_RESULTS = ("template", "quantization", "kernel", "parameters", "calibration", "tokenizer", "embedding_model")
 _FACTS = ("questions", "precision", "template")
 _NO_RESULTS = "None yet. `quoth eval FILE.json --model FOLDER --card FOLDER/README.md` writes them here."
 

@@ -81,7 +81,7 @@ def check_folder(folder: Path, hardware: Hardware, *, own_image: bool = False) -
         ], {}
     if not report["own_package"]:
         findings.append(Finding(f"{folder} has no `quoth` package of its own.", "Run `quoth bundle` again."))
-    for source in filter(None, (info["model"], info["base_model"], info["tokenizer"])):
+    for source in filter(None, (info["model"], info["base_model"], info["tokenizer"], info.get("embedding_model"))):
         if Path(source).is_absolute() and not Path(source).resolve().is_relative_to(folder):
             problem = f"It loads {source}, which is outside the folder, and will not be on the endpoint."
             findings.append(

@@ -8,6 +8,7 @@ from typing import Any
 
 from ..errors import LoadError
 from ..model.checkpoint import Checkpoint, find_checkpoint
+from ..model.embedding import POOLING_FILE, PROMPTS_FILE
 from ..settings import Settings
 
 _TOKENIZER = (
@@ -16,6 +17,7 @@ _TOKENIZER = (
     *("chat_template.json", "config.json", "LICENSE", "LICENSE.txt", "LICENSE.md", "NOTICE"),
 )
 _CONFIGS = ("generation_config.json", "adapter_config.json", "quantize_config.json")
+_EMBEDDING = (POOLING_FILE, PROMPTS_FILE)
 _SAFETENSORS = ("model*.safetensors", "model.safetensors.index.json", "adapter_model.safetensors")
 _PICKLES = ("pytorch_model*.bin", "pytorch_model.bin.index.json", "adapter_model.bin")
 
@@ -28,17 +30,17 @@ def is_model_file(name: str) -> bool:
     """Whether a path within a bundle is one that `place_model` can write."""
     folder, _, file = name.partition("/")
     copied = file.endswith(".gguf") or _matching([file], (*_TOKENIZER, *_CONFIGS, *_SAFETENSORS, *_PICKLES, "*.py"))
-    return folder in ("model", "base", "tokenizer") and bool(copied)
+    return folder in ("model", "base", "tokenizer", "embedding") and bool(copied or file in _EMBEDDING)
 
 
-def _copy(source: Checkpoint, target: Path, *, weights: bool, code: bool) -> str:
+def _copy(source: Checkpoint, target: Path, *, weights: bool, code: bool, extras: tuple[str, ...] = ()) -> str:
     names = source.list_files()
     wanted = _matching(names, (*_TOKENIZER, *(["*.py"] if code else [])))
     if weights and source.gguf_file:
         wanted.append(source.gguf_file)
     elif weights:
         wanted += _matching(names, _CONFIGS) + (_matching(names, _SAFETENSORS) or _matching(names, _PICKLES))
-    for name in wanted:
+    for name in (*wanted, *filter(source.file, extras)):
         file = source.file(name)
         if file is None:
             raise LoadError(f"Could not fetch {name} from {source.name}. Check the network, and try again.")
@@ -74,4 +76,7 @@ def place_model(settings: Settings, folder: Path, *, copy: bool) -> tuple[dict[s
     if settings.tokenizer:
         tokenizer = Checkpoint(settings.tokenizer, settings.tokenizer_revision)
         values["tokenizer"], values["tokenizer_revision"] = place(tokenizer, "tokenizer", weights=False)
+    if settings.embedding_model and (copy or Path(settings.embedding_model).is_dir()):
+        embedding = Checkpoint(settings.embedding_model)
+        values["embedding_model"] = _copy(embedding, folder / "embedding", weights=True, code=False, extras=_EMBEDDING)
     return values, checkpoint

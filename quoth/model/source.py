@@ -61,4 +61,5 @@ def resolve_alone(path: str | os.PathLike[str] | None, *overrides: Mapping[str, 
     else:
         model = locate(os.fspath(path), Path())
     tokenizer = settings.tokenizer and locate(settings.tokenizer, base, "tokenizer")
-    return dataclasses.replace(settings, model=model, tokenizer=tokenizer)
+    embedding = settings.embedding_model and locate(settings.embedding_model, base, "`embedding_model`")
+    return dataclasses.replace(settings, model=model, tokenizer=tokenizer, embedding_model=embedding)

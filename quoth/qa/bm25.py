@@ -13,13 +13,10 @@ import numpy as np
 from ..engine.jobs import Pace, Yielding
 from ..requests import Question
 from ..text.terms import terms
-from .ranking import Ranking
+from .ranking import Ranking, ranking_of
 from .windows import Window
 
 _K1, _B = 1.2, 0.4
-# A window that scores under this share of the best one seldom holds the answer, so its spans count for less.
-# On tuning questions with three passages, SmolLM2-360M went from 67 to 72 F1. Steeper did no better.
-_UNRELATED_SHARE, _UNRELATED_WEIGHT = 0.2, 0.1
 
 
 def rank(questions: Sequence[Question], windows: Sequence[Window], pace: Pace) -> Yielding[Ranking]:
@@ -44,4 +41,4 @@ def rank(questions: Sequence[Question], windows: Sequence[Window], pace: Pace) -
             holders, frequency = np.fromiter(counts, np.intp), np.fromiter(counts.values(), float)
             rarity = math.log(1 + (len(windows) - len(counts) + 0.5) / (len(counts) + 0.5))
             scores[holders] += rarity * frequency / (frequency + damping[holders])
-        yield Ranking(scores, np.where(scores < _UNRELATED_SHARE * scores.max(), _UNRELATED_WEIGHT, 1.0))
+        yield ranking_of(scores)

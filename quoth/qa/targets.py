@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
+import regex
 from numpy.typing import NDArray
 
 from ..engine.jobs import Job, Pace
@@ -17,6 +18,7 @@ from .windows import Window
 
 # How many characters a reader may put before a value, and after it, and still mean that value.
 _LEAD, _TAIL = 24, 40
+_WORDLIKE = regex.compile(r"[\p{L}\p{N}\p{So}]")
 
 
 def overlaps(span: Span, others: Iterable[Span]) -> bool:
@@ -40,6 +42,7 @@ class Targets:
         self._view, self._words = window.document.view, options.align_to_words
         self._values: Sequence[Span] | None = None if window.mentions is None else [m[:2] for m in window.mentions]
         self.edges = self._view.edges(window.start, window.end, words=self._words)
+        self._has_words = bool(_WORDLIKE.search(window.text))  # if so, punctuation alone is no answer
         self.meant = functools.cache(self._meant)
         if self._values is not None:
             starts = np.array(self.edges.starts, np.intp)
@@ -60,7 +63,8 @@ class Targets:
     def _meant(self, start: int, end: int) -> Sequence[Span]:
         """The answers that a reader means by a span."""
         if self._values is None:
-            return [make_whole(self._view, start, end)]
+            bare = self._has_words and not _WORDLIKE.search(self._view.text, start, end)
+            return [] if bare else [make_whole(self._view, start, end)]
         start = max(start, self._view.room(end - 1)[0])
         first = bisect.bisect_right(self._values, start, key=lambda value: value[1])
         return self._values[first : bisect.bisect_left(self._values, (end, 0))]

@@ -17,8 +17,9 @@ from .view import ADDED, Cell, Part, View
 Tidying = Generator[int, None, View]
 
 _SPACES = str.maketrans(dict.fromkeys("\u00a0\u1680\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B))), " "))
-# Invisible characters, and accents that sit on a space.
-_UNSEEN = regex.compile(r"[\u00ad\u200b\u2060\ufeff]+|(?<=\s)[\p{GCB=Extend}\p{GCB=ZWJ}\p{GCB=SpacingMark}]+")
+_ACCENTS = r"[\p{GCB=Extend}\p{GCB=ZWJ}\p{GCB=SpacingMark}]"
+_UNSEEN = regex.compile(rf"[\u00ad\u200b\u2060\ufeff]+|(?<=[\s|;,]){_ACCENTS}")
+_ON_NOTHING = regex.compile(f"{_ACCENTS}*")  # accents go with the character that they sit on
 _RUN = re.compile(r"\S+(?: \S+)*")
 _BROKEN_WORD = regex.compile(r"\p{L}-[ \t]*\r?\n\s*\p{Ll}|\p{Han}\r?\n\p{Han}")
 _OPEN_ENDED = regex.compile(r"(?<!\b(?:and|or))(?<=[\p{L}\p{N}\p{Sc}%)\]])$")
@@ -44,7 +45,8 @@ def _without_markup(source: str, markup: Markup) -> Generator[int, None, tuple[s
             if start < left:
                 pieces.append(source[start:left].translate(_SPACES))
                 origins.extend(range(start, left))
-            start = max(start, right)
+            accents = _ON_NOTHING.match(source, right, end) if left < right else None
+            start = max(start, accents.end() if accents else right)
     return "".join(pieces), origins
 
 

@@ -1,5 +1,7 @@
 """Making a span whole: with its sign, its currency and both brackets, and no stray comma."""
 
+from collections.abc import Container
+
 import regex
 
 from .cutting import Span
@@ -35,7 +37,8 @@ _NEGATIVE = regex.compile(r"(?r)(?:^|[:\n]|\b(?:is|was|were|are|of|to|at|from)) 
 _FIGURE = regex.compile(r"\p{Sc}? ?\d[\d.,]* ?[%\p{Sc}]?")
 _PARTNERS = {"(": ")", "[": "]", "\u201c": "\u201d", "\uff08": "\uff09", "\u300c": "\u300d", "\u300a": "\u300b"}
 _OPENERS = {closer: opener for opener, closer in _PARTNERS.items()}
-_STRAY = ",;: \n\u3001\u3002\uff0c"
+_STRAY = ",;:\u3001\u3002\uff0c"
+_ACCENT = regex.compile(r"[\p{GCB=Extend}\p{GCB=ZWJ}\p{GCB=SpacingMark}]")
 _ABBREVIATED = regex.compile(r"(?r)\b(?:\p{L}\.\p{L}|\p{Lu}|Inc|Ltd|Corp|Co|Jr|Sr|Bros|etc)\.")
 
 
@@ -49,12 +52,16 @@ def is_bracketed_negative(view: View, start: int, end: int) -> bool:
 
 def _trimmed(view: View, start: int, end: int) -> Span:
     text = view.text
-    while start < end and (text[start] in _STRAY or text[start] in _OPENERS or view.origins[start] == ADDED):
+
+    def is_stray(at: int, brackets: Container[str]) -> bool:
+        return text[at].isspace() or text[at] in _STRAY or text[at] in brackets or view.origins[at] == ADDED
+
+    def ends_in_a_full_stop() -> bool:
+        return text[end - 1] == "." and not _ABBREVIATED.match(text, max(0, end - 7), end)
+
+    while start < end and (is_stray(start, _OPENERS) or text.startswith(". ", start)):
         start += 1
-    while start < end:
-        full_stop = text[end - 1] == "." and not _ABBREVIATED.match(text, max(0, end - 7), end)
-        if not (full_stop or text[end - 1] in _STRAY or text[end - 1] in _PARTNERS or view.origins[end - 1] == ADDED):
-            break
+    while start < end and (is_stray(end - 1, _PARTNERS) or ends_in_a_full_stop()):
         end -= 1
     return start, end
 
@@ -81,18 +88,20 @@ def _balanced(text: str, start: int, end: int, left: int, right: int) -> Span:
 
 
 def make_whole(view: View, start: int, end: int) -> Span:
+    whole = _whole(view, start, end)
+    if whole is not None and not any(_ACCENT.match(view.text, edge) for edge in whole):
+        return whole
+    start = max(start, view.room(end - 1)[0])
+    return next(at for at in range(start, end) if view.origins[at] != ADDED and not view.text[at].isspace()), end
+
+
+def _whole(view: View, start: int, end: int) -> Span | None:
     """A span that crosses cells keeps the last, since a row's label and a column's name stand before the value."""
-    text, given = view.text, (start, end)
-    start, end = _trimmed(view, start, end)
-    if start == end:
-        start, end = given
+    text, (start, end) = view.text, _trimmed(view, start, end)
     left, right = view.room(end - 1)
-    if start < left:
-        start = (
-            _trimmed(view, left, end)[0]
-            if any(map(str.isalnum, text[left:end]))
-            else end - len(text[left:end].lstrip())
-        )
+    start, end = _trimmed(view, max(start, left), end)
+    if start == end:
+        return None
     left, right = max(left, start - _NEAR), min(right, end + _NEAR)
     for pattern, marks in ((_ADDRESS, ("://", "www.", "@")), (_CODE, ("-",))):
         for unit in pattern.finditer(text, left, right) if any(mark in text[left:right] for mark in marks) else ():
@@ -105,7 +114,9 @@ def make_whole(view: View, start: int, end: int) -> Span:
         end = min(right, after.end())
     if is_bracketed_negative(view, start, end) and left < start and end < right:
         return start - 1, end + 1
-    start, end = _balanced(text, start, end, left, right)
+    start, end = _trimmed(view, *_balanced(text, start, end, left, right))
+    if start == end:
+        return None
     for span, rest in _GOES_ON:
         if (found := rest.match(text, end, right)) and span.fullmatch(text, start, end):
             end = found.end()

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date, datetime
 
@@ -50,16 +51,17 @@ def _day_comes_first(conventions: Conventions, at: int) -> bool | None:
         pattern = get_date_format("short", conventions.locale).pattern
         return None if pattern.startswith("y") else bool(pattern.index("d") < pattern.index("M"))
     text = conventions.surroundings(at)
-    pairs = [(int(found["first"]), int(found["second"])) for found in _DIGITS.finditer(text)]
-    shown = {first > 12 for first, second in pairs if 0 < min(first, second) <= 12 < max(first, second) <= 31}
+    plain = (found for found in _DIGITS.finditer(text) if int(found["first"]) != int(found["second"]))
+    shown = {int(found["first"]) > 12 for found in plain if len(_readings(found, {})) == 1}
     shown |= {bool(hint[1]) for hint in _HINT.finditer(text)}
     return shown.pop() if len(shown) == 1 else None
 
 
-def _readings(found: regex.Match[str], months: dict[str, int]) -> list[str]:
+def _readings(match: regex.Match[str], months: dict[str, int]) -> list[str]:
     """The dates that it may mean: with the day first, and then with the month first."""
+    found = defaultdict(str, match.groupdict(""))
     short = found["short"] and datetime.strptime(f"{int(found['short']):02}", "%y").year
-    year, month = int(found["year"] or short or 0), months.get((found["name"] or "").casefold()) or found["month"]
+    year, month = int(found["year"] or short or 0), months.get(found["name"].casefold()) or found["month"]
     day = found["day"] or (found["spelt"] and regex.sub(r"\D", "", alpha2digit(found["spelt"].lower(), "en", 0)))
     if not (day or found["first"]):
         return [f"{year:04}" + (f"-{int(month):02}" if month else "")] if year and int(month or 1) <= 12 else []

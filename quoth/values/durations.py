@@ -25,7 +25,7 @@ _OTHER_NAMES = {
 _OTHER_NAMES |= {"sec": "second", "secs": "second", "tagen": "day", "monaten": "month", "jahren": "year"}
 _KINDS = r"(?:(?:additional|business|calendar|consecutive|full|further|successive|working)[ -]){0,2}"
 _ARTICLE = regex.compile(r"(?i)\b(?<!(?:once|twice|times|\d|\d \w+) )(?P<half>half )?an?(?= )")
-_RANGE, _AND = regex.compile(r" ?[-\u2013] ?| (?:to|or) "), regex.compile(r",? (?:and )?")
+_RANGE, _AND = regex.compile(r" ?[-\u2013] ?| (?:to|or) "), regex.compile(r" (?:and )?")
 
 Term = tuple[Figure, str]
 

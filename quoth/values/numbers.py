@@ -13,13 +13,16 @@ from text_to_num import Token, find_numbers
 from ..text.whole import is_bracketed_negative
 from .conventions import Conventions, Mention, any_of
 
-DIGITS = r"(?:\d{1,3}(?:[ '\u2019]\d{3}){1,6}(?:[.,]\d{1,9})?(?!\d)|\d{1,24}(?:[.,]\d{1,9}){0,6}|(?<![\w.])\.\d{1,9})"
+_DIGITS = r"(?:\d{1,3}(?:(?:['\u2019]\d{3}){1,6}(?:[.,]\d{1,9})?|(?: \d{3}){1,6}(?:,\d{1,2})?)(?![.,]?\d)"
+_DIGITS += r"|\d{1,24}(?:[.,]\d{1,9}){0,6}|(?<![\w.])\.\d{1,9})"
 _SCALES = {"k": 3, "K": 3, "thousand": 3, "million": 6, "m": 6, "M": 6, "mn": 6, "Mio": 6, "billion": 9, "bn": 9}
 _SCALES |= {"B": 9, "Mrd": 9, "trillion": 12, "Millionen": 6, "millones": 6, "millions": 6, "Million": 6, "Billion": 9}
 _SCALE = rf"(?: ?(?P<scale>{any_of(name for name in _SCALES if len(name) > 1)})\b)?"
 # 5m is a length, and $5m is five million.
 _SHORT_SCALE = regex.compile(r"[kKmMB]\b")
-_IN_DIGITS = regex.compile(rf"(?<![\p{{Latin}}\d])(?<!\d[.,])(?P<digits>{DIGITS})(?!\d){_SCALE}")
+_IN_DIGITS = regex.compile(
+    rf"(?<![\p{{Latin}}\d](?<!\b\p{{Lu}}{{3}}))(?<!\d[.,]|\p{{Lu}}-)(?P<digits>{_DIGITS})(?!\d){_SCALE}"
+)
 _AFTER_CURRENCY = regex.compile(r"(?r)\p{Sc} ?")
 _MINUS = regex.compile(r"(?r)(?<![\w)%-])[-\u2212\u2013]")
 _FRACTION = regex.compile(r" ?([\u00bc\u00bd\u00be])| (\d)/(\d)\b| and (?:a|one)[ -]half\b")

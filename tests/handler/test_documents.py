@@ -19,7 +19,9 @@ QUESTIONS = [WHO, "When was it built?", "How tall is it?"]
 @given(count=st.integers(0, 400), size=st.integers(1, 80), overlap=st.integers(0, 79), every=st.integers(1, 30))
 def test_windows_cover_everything_and_overlap(count, size, overlap, every):
     overlap %= size
-    windows = list(cut_windows(count, size, overlap, lambda index: index % every == 0))
+    windows = list(
+        cut_windows(range(count), size, overlap, lambda at: at % every == 0, lambda at: at - at % (5 * every))
+    )
     assert (windows[0][0], windows[-1][1]) == (0, count)
     assert all(end - start <= size for start, end in windows)
     assert all(a < c and b - c >= overlap for (a, b), (c, _) in itertools.pairwise(windows))

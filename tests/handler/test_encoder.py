@@ -11,6 +11,8 @@ from transformers import AutoModelForQuestionAnswering, AutoTokenizer
 
 from handler import EndpointHandler
 from quoth import OutOfMemoryError, Quoth
+from quoth.text.tidying import view_of
+from quoth.text.whole import make_whole
 
 FEE = "It is in Oslo. The fee is 9 euros"
 
@@ -26,25 +28,28 @@ def plain_spans(folder, context):
     logits = torch.cat([output.start_logits, output.end_logits])
     starts, ends = logits[:, [0, *inside]].softmax(1)[:, 1:].tolist()
     pairs = [
-        (starts[first] * ends[last], context[offsets[inside[first]][0] : offsets[inside[last]][1]].strip())
+        (starts[first] * ends[last], offsets[inside[first]][0], offsets[inside[last]][1])
         for first in range(len(inside))
         for last in range(first, len(inside))
     ]
     spans = collections.Counter()
-    for probability, text in sorted(pairs, reverse=True)[:64]:
-        spans[text] += probability
+    for probability, start, end in sorted(pairs, reverse=True)[:64]:
+        if any(map(str.isalnum, context[start:end])):
+            spans[context[slice(*make_whole(view_of(context), start, end))]] += probability
     return spans, logits[:, inside].logsumexp(1).sum()
 
 
-def answers(model, count, **texts):
-    found = model.answers(WHO, top_k=count, align_to_words=False, **texts)
-    return [(answer.answer, pytest.approx(answer.score, rel=1e-3)) for answer in found]
+def agrees(model, expected, **texts):
+    """The likeliest span comes first, and each runner-up from among those pairs has its own probability."""
+    found = model.answers(WHO, top_k=10, align_to_words=False, **texts)
+    known = [(answer.answer, pytest.approx(answer.score, rel=1e-3)) for answer in found if answer.answer in expected]
+    return known[0] == expected.most_common(1)[0] and known == [(text, expected[text]) for text, _ in known]
 
 
 @pytest.mark.parametrize("architecture", ENCODERS)
 def test_an_encoder_gives_the_plain_models_spans_and_probabilities(tiny, architecture):
     expected, _ = plain_spans(tiny(architecture), LIGHT)
-    assert answers(Quoth(tiny(architecture), quantization="none"), 10, context=LIGHT) == expected.most_common(10)
+    assert agrees(Quoth(tiny(architecture), quantization="none"), expected, context=LIGHT)
 
 
 @pytest.mark.parametrize("architecture", ENCODERS)
@@ -54,15 +59,15 @@ def test_documents_share_one_unit_of_probability_by_their_logits(tiny, architect
     for spans, weight in zip(each, torch.stack(logits).softmax(0).tolist(), strict=True):
         expected.update({text: weight * probability for text, probability in spans.items()})
     model = Quoth(tiny(architecture), quantization="none")
-    assert answers(model, 40, documents=[LIGHT, FEE]) == expected.most_common(40)
+    assert agrees(model, expected, documents=[LIGHT, FEE])
+    assert {answer.document for answer in model.answers(WHO, documents=[LIGHT, FEE], top_k=10)} == {0, 1}
 
 
 @pytest.mark.parametrize("architecture", ENCODERS)
 def test_8_bit_follows_the_plain_model(tiny, architecture):
     model, (expected, _) = Quoth(tiny(architecture)), plain_spans(tiny(architecture), LIGHT)
-    found = model.answers(WHO, LIGHT, top_k=5, align_to_words=False)
-    assert [answer.score for answer in found] == pytest.approx([expected[answer.answer] for answer in found], rel=0.2)
-    assert found[0].score == pytest.approx(max(expected.values()), rel=0.2)
+    found = model.answer(WHO, LIGHT, align_to_words=False)
+    assert [found.score] * 2 == pytest.approx([expected[found.answer], max(expected.values())], rel=0.2)
     assert (model.info["kind"], model.info["precision"]) == ("encoder", "int8")
     assert model.info["weight_bytes"] < 0.75 * Quoth(tiny(architecture), quantization="none").info["weight_bytes"]
 

@@ -1,7 +1,6 @@
 """The joints of answering: one request from every way in, a ranker that plugs in, and selection alone."""
 
 import dataclasses
-import types
 
 import numpy as np
 import pytest
@@ -11,14 +10,16 @@ from support.samples import LIGHT, WHO, ask
 from support.stub import script
 
 from handler import EndpointHandler
-from quoth import Answer, Quoth
+from quoth import Answer, Quoth, Windows
 from quoth.calibration import Calibrator, ModelIdentity
 from quoth.options import AnswerOptions
 from quoth.qa import selection
 from quoth.qa.ranking import Ranking
 from quoth.qa.readers.protocol import WindowResult
+from quoth.qa.windows import TokenizedDocument, Window
 from quoth.requests import AnswerRequest, Document, Question, parse_question
 from quoth.runtime import Runtime
+from quoth.text.tidying import view_of
 
 
 def test_the_handler_and_python_build_the_same_frozen_request(tiny, monkeypatch):
@@ -59,41 +60,41 @@ def test_a_stored_prediction_is_decided_again_as_the_product_would(tiny, archite
     assert selection.decide(raw, request.options, calibrator).answers == expected != raw.answers
 
 
-class Window:
-    document = types.SimpleNamespace(text="a b c d e")
+def result_of(found, none=0.0, logit=0.0):
+    document = TokenizedDocument(Document(None, LETTERS), view_of(LETTERS), np.zeros(0), np.zeros((0, 2)))
+    spans = [Answer(text, score, LETTERS.index(text), LETTERS.index(text) + 1) for text, score in found.items()]
+    return WindowResult(Window(document, document.ids, document.offsets, 0, len(LETTERS)), spans, none, logit)
 
 
+LETTERS = "a b c d e"
 spans = st.dictionaries(st.sampled_from("abcde"), st.floats(0.001, 1), min_size=1)
 windows = st.lists(st.tuples(spans, st.sampled_from([0.1, 1.0])), min_size=1, max_size=5)
 
 
-@given(windows=windows, top_k=st.integers(1, 4))
-def test_a_span_under_the_floor_would_not_have_made_the_reply(windows, top_k):
-    every, pruned, priors, leaders = [], [], {}, {}
+@given(windows=windows)
+def test_a_span_under_the_floor_would_not_have_made_the_reply(windows):
+    every, pruned, priors = [], [], {}
     for found, prior in windows:
-        result = WindowResult(Window(), [Answer(text, score, 0, 1) for text, score in found.items()], 0)
-        floor, priors[result.window] = selection.floor(leaders, prior, top_k), prior
+        result = result_of(found)
+        priors[result.window] = prior
+        floor = selection.floor(pruned, priors, result.window)
         every.append(result)
         pruned.append(dataclasses.replace(result, spans=[span for span in result.spans if span.score > floor]))
-        leaders = selection.lead(leaders, pruned[-1], prior, top_k)
-    exact, quick = (
-        [span.score for span, _ in selection.merge(each, priors, "max")[:top_k]] for each in (every, pruned)
-    )
-    assert quick == pytest.approx(exact) and list(leaders.values()) == pytest.approx(exact)
+    exact, quick = (selection.merge(each, priors, "max")[0][0].score for each in (every, pruned))
+    assert quick == pytest.approx(exact)
 
 
 @given(windows=windows, pooling=st.sampled_from(["max", "softmax"]), min_score=st.floats(0, 1), fitted=st.booleans())
 def test_the_reply_is_the_best_span_or_no_answer_and_runners_up_never_outscore_it(windows, pooling, min_score, fitted):
-    results = [
-        WindowResult(Window(), [Answer(text, score, 0, 1) for text, score in found.items()], 0.1, logit=prior)
-        for found, prior in windows
-    ]
+    results = [result_of(found, 0.1, prior) for found, prior in windows]
     priors = {result.window: prior for result, (_, prior) in zip(results, windows, strict=True)}
     options = AnswerOptions(top_k=3, min_score=min_score)
     calibrator = Calibrator(ModelIdentity("", "", "", ""), {"bias": 1}, {"span": 1}, 0.5, 20) if fitted else None
-    raw = selection.predict("Why?", results, priors, pooling, len(results), options)
+    found = list(selection.distinct(selection.merge(results, priors, pooling)))[:3]
+    raw = selection.predict("Why?", found, results, Windows(1, 1), options)
     answers = selection.decide(raw, options, calibrator).answers
     scores = [answer.score for answer in answers]
     assert answers[0].answer in ("", raw.spans[0].answer) and len({answer.answer for answer in answers}) == len(answers)
     assert scores == sorted(scores, reverse=True) and scores[-1] >= 0 and scores[0] <= 1
     assert all(answer.score >= min_score for answer in answers if answer.answer)
+    assert sum(answer.score for answer in answers if fitted or answer.answer) <= 1 + 1e-9

@@ -16,7 +16,10 @@ from transformers import AutoModelForCausalLM
 
 from quoth import Quoth
 from quoth.checks import is_blank
+from quoth.qa.targets import overlaps
 from quoth.text.edges import find_edges
+from quoth.text.tidying import view_of
+from quoth.text.whole import make_whole
 
 AWKWARD = [
     *("\r\n", "\n", "   ", " ", " ", "\t", "\u00a0", "\ufeff", "\u200b", "\u00ad", "\u0301", "e\u0301", "\x00"),
@@ -45,6 +48,21 @@ def brute_force(folder, tokenizer, context, longest):
     return sorted(scores.items(), key=lambda pair: -pair[1])
 
 
+def without_overlaps(ranked, context):
+    """Each text in turn, made whole, if it has a place that no likelier one has taken."""
+    view, edges, taken, kept = view_of(context), find_edges(context), [], []
+    for text, score in ranked:
+        places = [
+            (at, at + len(text)) for at in edges.starts if context.startswith(text, at) and at + len(text) in edges.ends
+        ]
+        free = [(place, make_whole(view, *place)) for place in places if regex.search(r"\w", text)]
+        free = [pair for pair in free if not overlaps(pair[0], taken) and not overlaps(pair[1], taken)]
+        if free:
+            kept.append((context[slice(*free[0][1])], float(score)))
+            taken += [span for pair in free for span in pair]
+    return kept
+
+
 @pytest.mark.parametrize(
     ("architecture", "kind"), [*((name, "bytes") for name in ARCHITECTURES), ("llama", "spm"), ("mpt", "spm")]
 )
@@ -54,8 +72,8 @@ def test_the_search_agrees_with_brute_force(tiny, architecture, kind):
         "It is in Oslo (the north pier), $10.50. 首都は東京です。" + "東京は首都、" * 6,
     )
     model = Quoth(folder, quantization="none", template="plain")
-    expected = brute_force(folder, model._runtime.engine.tokenizer, context, 12)
-    for count in (1, 60):
+    expected = without_overlaps(brute_force(folder, model._runtime.engine.tokenizer, context, 12), context)
+    for count in (1, 10):
         found = model.answers(WHO, context, top_k=count, max_answer_len=12)
         assert [answer.answer for answer in found] == [text for text, _ in expected[:count]]
         assert [math.log(answer.score) for answer in found] == pytest.approx(
@@ -118,8 +136,8 @@ def test_a_window_that_cuts_a_word_has_no_edge_there():
 
 def test_a_favourite_that_is_not_in_the_context_cannot_win(handler):
     script(handler, " Paris\n")
-    replies = handler(ask("Where?", "It is in Oslo.", top_k=5))
-    assert len(replies) == 5 and all(reply["score"] < 0.01 for reply in replies)
+    replies = handler(ask("Where?", "It is in Oslo.", top_k=3))
+    assert len(replies) == 3 and all(reply["score"] < 0.01 for reply in replies)
     assert all("It is in Oslo."[reply["start"] : reply["end"]] == reply["answer"] != "" for reply in replies)
 
 

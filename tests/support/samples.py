@@ -4,6 +4,7 @@ ROOT = Path(__file__).parents[2]
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 MEDIUM = "HuggingFaceTB/SmolLM2-360M-Instruct"
 ROBERTA = "deepset/roberta-base-squad2"
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 DISTILBERT = "distilbert/distilbert-base-cased-distilled-squad"
 
 LIGHT = "The Harbour Light was built in 1911 on the north pier. It was designed by Mara Ellison, and is 31 metres tall."

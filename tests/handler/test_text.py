@@ -1,0 +1,157 @@
+"""The view of a text, its parts, and whole spans. No model is needed."""
+
+import pytest
+import regex
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+
+from quoth.checks import is_blank
+from quoth.text.legacy import in_sentence
+from quoth.text.lists import members
+from quoth.text.terms import terms
+from quoth.text.tidying import tidy, view_of
+from quoth.text.view import ADDED
+from quoth.text.whole import make_whole
+
+PIECES = [
+    *("\r\n", "\n", "\n", "\n\n", "   ", " ", " ", "\t", "\u00a0", "\ufeff", "\u00ad", "e\u0301", "🦊", "東京", "。"),
+    *("Oslo", "Fee", "fee", "3.14", "1,200", "(", ")", ",", "-", "- ", "1. ", "# ", "|", "---", "**", "`", "```"),
+    *("[", "](x)", "{% a %}", "<b>", ": ", ". ", "$", " and ", ";", '"', ">", "\\"),
+]
+texts = st.lists(st.sampled_from(PIECES), min_size=1, max_size=18).map("".join)
+
+
+def parts(text):
+    return [(part.kind, text[slice(*part.source)]) for part in view_of(text).parts]
+
+
+def whole(text, piece):
+    view = view_of(text)
+    start = view.text.rindex(piece)
+    return text[slice(*view.to_source(*make_whole(view, start, start + len(piece))))]
+
+
+@settings(max_examples=400)
+@given(text=texts, data=st.data())
+def test_any_span_of_a_view_maps_back_to_a_trimmed_slice_within_the_texts_parts(text, data):
+    assume(not is_blank(text))
+    view = view_of(text)
+    for char, origin in zip(view.text, view.origins, strict=True):
+        assert origin == ADDED or text[origin] == char or text[origin].isspace()
+    edges = view.edges(0, len(view.text), words=True)
+    spans = [(a, b) for a in edges.starts for b in edges.ends if regex.search(r"\w", view.text[a:b])]
+    assume(spans)
+    span = make_whole(view, *data.draw(st.sampled_from(spans)))
+    for each in (span, *members(view, span, "What?", within_sentences=True)):
+        start, end = view.to_source(*each)
+        assert text[start:end] == text[start:end].strip() != ""
+        assert not any(each[0] < wall < each[1] for wall in view.walls)
+
+
+@given(
+    text=st.lists(st.sampled_from([p for p in PIECES if p not in ("](x)", "{% a %}", "<b>", "```")]), min_size=1).map(
+        "".join
+    )
+)
+def test_no_letter_or_digit_is_lost(text):
+    assume(not is_blank(text))
+    assert {at for at, char in enumerate(text) if char.isalnum()} <= set(view_of(text).origins)
+
+
+@pytest.mark.parametrize(
+    ("text", "seen"),
+    [
+        ("It\u00a0is   in\u00adside.", "It is inside."),
+        (
+            "The tower was designed by the engineer of the harbour,\nMara Ellison, in\r\n1911.",
+            "The tower was designed by the engineer of the harbour, Mara Ellison, in 1911.",
+        ),
+        ("See **the [guide](#top)** or `run` it.{% end %}", "See the guide or run it."),
+        (
+            "Compute 2*3*4 in __init__, at [***] or [***], with <b>.",
+            "Compute 2*3*4 in __init__, at [***] or [***], with <b>.",
+        ),
+        ("Tax 15% $ 30.00\nTotal ..... 9.50", "Tax 15%: $ 30.00.\nTotal: 9.50."),
+    ],
+)
+def test_the_view(text, seen):
+    assert view_of(text).text == seen
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "| Item | Qty | Price |\n|---|--:|---|\n| Bolts | 4 | $2 |\n| Nuts | 6 | $1 |",
+        "Item | Qty | Price\nBolts | 4 | $2\nNuts | 6 | $1",
+        "Item\tQty\tPrice\r\nBolts\t4\t$2\r\nNuts\t6\t$1\r\n",
+        "Item     Qty   Price\n-----------------\nBolts      4      $2\nNuts       6      $1",
+        'Item,Qty,Price\n"Bolts",4,$2\nNuts,6,$1',
+        "Item;Qty;Price\nBolts;4;$2\nNuts;6;$1",
+    ],
+)
+def test_each_cell_stands_beside_its_row_and_its_column(table):
+    assert view_of(table).text == "Item, Qty, Price.\nBolts Qty: 4. Bolts Price: $2.\nNuts Qty: 6. Nuts Price: $1."
+
+
+def test_the_parts_of_a_page():
+    text = "# Help\n\nAsk Dr. Lee of the U.S. team. It is free.\n\n- One\n2. Two\n\nPhone: 555\n\na\tb\n\n```\nls\n```"
+    assert parts(text) == [
+        *(("heading", "Help"), ("prose", "Ask Dr. Lee of the U.S. team."), ("prose", "It is free.")),
+        *(("item", "- One"), ("item", "2. Two"), ("field", "Phone: 555"), ("row", "a\tb"), ("code", "ls")),
+    ]
+
+
+def test_clauses_on_one_line_keep_their_numbers_and_headings():
+    view = view_of(
+        'It starts today (the "Term"). 12.3 Governing Law. The law of Ohio applies. See Sec. 4.2 Notices too.'
+    )
+    assert [view.shown(part) for part in view.parts][1:3] == ["12.3 Governing Law.", "The law of Ohio applies."]
+    assert view.heading_of(view.parts[2]) == "12.3 Governing Law." and len(view.parts) == 4
+
+
+def test_stems_tell_words_apart():
+    assert terms("contract") != terms("control") and terms("terminated contracts") == terms(
+        "Termination of the contract"
+    )
+
+
+def test_the_signal_of_older_calibrations_keeps_its_stems_and_sentences():
+    assert in_sentence("Which contract?", "We lost control.", 3, 7) == 1
+    assert in_sentence("Who was asked?", "We asked Dr. Lee.", 13, 16) == 0
+
+
+@pytest.mark.parametrize(
+    ("text", "piece", "expected"),
+    [
+        ("It fell by -8% then.", "8", "-8%"),
+        ("From 10-8 then.", "8", "8"),
+        ("We owe -$340.50 now.", "340.50", "-$340.50"),
+        ("It costs 9,50 € now.", "9,50", "9,50 €"),
+        ("It was (1,200) for the year.", "1,200", "(1,200)"),
+        ("It opened (1911) early.", "1911", "1911"),
+        ("Within thirty (30) days.", "thirty (30", "thirty (30) days"),
+        ("A fee of five percent (5%) applies.", "five percent", "five percent (5%)"),
+        ("See https://a.example/b?c=1&d=2.", "a.example", "https://a.example/b?c=1&d=2"),
+        ("Write to help.desk@a.example, please.", "help", "help.desk@a.example"),
+        ("To:\n22 Dock Road\nHull HU1 2AB\n\nThanks.", "22 Dock Road", "22 Dock Road\nHull HU1 2AB"),
+        ("Ticket INC-2209 is open.", "2209", "INC-2209"),
+        ("By Mara Ellison, in 1911.", "Mara Ellison,", "Mara Ellison"),
+        ("By Birch Inc. in 1911.", "Birch Inc.", "Birch Inc."),
+        ("Open [Settings](/s) now.", "Open Settings", "Open [Settings](/s)"),
+        ("Open [Settings](/s) now.", "Settings", "Settings"),
+        ("| a | $10 | $40 |", "$10, $40", "$40"),
+    ],
+)
+def test_a_span_is_made_whole(text, piece, expected):
+    assert whole(text, piece) == expected
+
+
+@pytest.mark.parametrize("unit", ["a\n", "\n", "| a | b |\n", "word ", "- a\n", "**a** ", "A. "])
+def test_tidying_pauses_often_and_its_work_grows_with_the_text(unit):
+    small, large = (list(tidy(f"Hi.\n{unit * (size // len(unit))}")) for size in (50_000, 200_000))
+    assert sum(large) < 5 * sum(small) and len(large) >= 10
+
+
+def test_long_headers_do_not_multiply_a_table():
+    table = "\t".join(["Header " * 8] * 30) + "\n" + ("1\t" * 29 + "1\n") * 2000
+    assert len(view_of(table).text) < 10 * len(table)
