@@ -2,6 +2,7 @@
 
 import json
 import statistics
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,26 +16,73 @@ from quoth.evaluation.plot import draw
 
 BIG, SMALL = "HuggingFaceTB/SmolLM2-1.7B-Instruct", "HuggingFaceTB/SmolLM2-360M-Instruct"
 ROBERTA, DISTILBERT = "deepset/roberta-base-squad2", "distilbert/distilbert-base-cased-distilled-squad"
-NAMES = {BIG: "SmolLM2-1.7B", SMALL: "SmolLM2-360M", ROBERTA: "roberta-base-squad2", DISTILBERT: "distilbert-squad"}
+NAMES = {BIG: "SmolLM2-1.7B", ROBERTA: "roberta-base-squad2", SMALL: "SmolLM2-360M", DISTILBERT: "distilbert-squad"}
 SETS = {
+    "short": "Invoices, tables and notes",
+    "clauses": "CUAD clauses, as `passage`",
+    "dates": "CUAD agreement dates, as `date`",
+    "help": "Help pages, as `passage`",
+    "reddit": "Reddit posts",
+    "keywords": "Reddit posts, by keywords",
+    "searches": "Web searches, left out of the fit",
+    "lists": "MultiSpanQA, with `many`",
+    "not lists": "XQuAD, English, with `many`",
+    "covidqa": "COVID-QA, whole papers",
+    "policyqa": "PolicyQA",
     "squad2": "SQuAD 2.0, 3 articles",
     "xquad.en": "XQuAD, English",
     "xquad.de": "XQuAD, German",
     "xquad.es": "XQuAD, Spanish",
     "xquad.zh": "XQuAD, Chinese",
-    "covidqa": "COVID-QA, whole papers",
-    "policyqa": "PolicyQA",
 }
-# For each measure in the table of quality: its key in a report, and the runs that it is shown for.
+VARIANTS = {
+    "meaning": " with an `embedding_model`",
+    "fp32": " in float32",
+    "all": " with every window read",
+    "calibrated": " after `quoth calibrate`",
+}
 MEASURES = {
-    "F1": ("f1", list(SETS)),
-    "F1 in float32": ("f1", ["xquad.en:fp32"]),
-    "F1, reading every window": ("f1", ["covidqa:all"]),
-    "F1 where there is an answer": ("answerable_f1", ["squad2"]),
-    '"No answer" where there is none, %': ("unanswerable_accuracy", ["squad2"]),
-    "Calibration error": ("calibration_error", ["squad2", "xquad.en", "covidqa", "policyqa"]),
-    "The same, before and after `quoth calibrate`": ("shipped_error", ["covidqa:calibrated", "policyqa:calibrated"]),
+    "f1": "F1",
+    "answerable_exact_match": "Right where there is an answer, %",
+    "false_blanks": "False blanks, %",
+    "unanswerable_accuracy": "Blank where there is none, %",
+    "hit": "Hit, %",
+    "right_value": "Right `value`, %",
+    "list_f1": "Exact-match F1",
+    "one_span": "One span, %",
+    "calibration_error": "Calibration error",
 }
+_BLANKS = ("false_blanks", "unanswerable_accuracy")
+# The measures that are shown for each run, in the manual and in the README.
+SHOWN = {
+    "short": ("answerable_exact_match", "unanswerable_accuracy", "calibration_error"),
+    "clauses": ("hit", "f1", "calibration_error"),
+    "dates": ("right_value",),
+    "help": ("hit",),
+    "help:meaning": ("hit",),
+    "reddit": (*_BLANKS, "f1", "calibration_error"),
+    "keywords": _BLANKS,
+    "searches": _BLANKS,
+    "lists": ("list_f1",),
+    "not lists": ("one_span",),
+    "covidqa": ("f1", "calibration_error"),
+    "covidqa:all": ("f1",),
+    "covidqa:calibrated": ("calibration_error",),
+    "policyqa": ("f1", "calibration_error"),
+    "policyqa:calibrated": ("calibration_error",),
+    "squad2": ("f1", *_BLANKS, "calibration_error"),
+    "xquad.en": ("f1", "calibration_error"),
+    **dict.fromkeys(("xquad.en:fp32", "xquad.de", "xquad.es", "xquad.zh"), ("f1",)),
+}
+HEADLINE = {
+    "short": ("answerable_exact_match", "unanswerable_accuracy"),
+    "clauses": ("hit",),
+    "dates": ("right_value",),
+    "reddit": _BLANKS,
+    "lists": ("list_f1",),
+    **dict.fromkeys(("squad2", "xquad.en"), ("f1",)),
+}
+CARD = ("short", "reddit", "covidqa", "policyqa", "squad2", "xquad.en", "xquad.de", "xquad.es", "xquad.zh")
 WORK = {work: summary.WORK[work][0] for work in ("question", "read", "decode")}
 PEERS = ("plain handler", "fp32 transformers", "CTranslate2", "llama.cpp", "the limit")
 Report = dict[str, Any]  # of scripts/quality.py
@@ -49,26 +97,32 @@ def table(header: list[str], rows: list[list[str]]) -> str:
 def cell(report: Report | None, key: str) -> str:
     if report is None:
         return ""
-    if key == "shipped_error":
-        return f"{report[key]:.2f}, {report['calibration_error']:.2f}"
     (low, high), digits = report["intervals"][key], 2 if key == "calibration_error" else 1
     return f"{report[key]:.{digits}f} ± {(high - low) / 2:.{digits if digits > 1 else 0}f}"
 
 
 def counted(report: Report, key: str) -> int:
     every, without = int(report["questions"]), int(report["unanswerable"])
-    return {"answerable_f1": every - without, "unanswerable_accuracy": without}.get(key, every)
+    if key in ("answerable_exact_match", "false_blanks"):
+        return every - without
+    return without if key == "unanswerable_accuracy" else every
+
+
+def measures(shown: Mapping[str, tuple[str, ...]]) -> Iterator[tuple[str, str, list[str]]]:
+    """For each row of a table: its run, its key in a report, and its first two cells."""
+    for run, keys in shown.items():
+        name, _, variant = run.partition(":")
+        for key in keys:
+            yield run, key, [SETS[name] * (key == keys[0] and not variant), MEASURES[key] + VARIANTS.get(variant, "")]
 
 
 def quality_table(results: Results) -> str:
     rows = []
-    for title, (key, runs) in MEASURES.items():
-        for run in runs:
-            reports = [results.get((model, run)) for model in NAMES]
-            (count,) = {counted(report, key) for report in reports if report}  # every model gets the same questions
-            data = SETS[run.partition(":")[0]]
-            rows.append([title * (run == runs[0]), data, str(count), *(cell(report, key) for report in reports)])
-    return table(["", "Data", "Questions", *NAMES.values()], rows)
+    for run, key, titles in measures(SHOWN):
+        reports = [results.get((model, run)) for model in NAMES]
+        (count,) = {counted(report, key) for report in reports if report}  # every model gets the same questions
+        rows.append([*titles, str(count), *(cell(report, key) for report in reports)])
+    return table(["Data", "Measure", "Questions", *NAMES.values()], rows)
 
 
 def exact_quotes(results: Results) -> str:
@@ -125,11 +179,14 @@ def default_model_facts(run: Run, papers: Run) -> str:
 
 
 def headline(results: Results, run: Run) -> str:
-    rows = [[SETS[name], *(f"{results[model, name]['f1']:.1f}" for model in (BIG, ROBERTA))] for name in list(SETS)[:2]]
+    rows = [
+        [*titles, *(f"{results[model, name][key]:.0f}" for model in (BIG, ROBERTA))]
+        for name, key, titles in measures(HEADLINE)
+    ]
     plain, fastest = (times(run, "question", name) for name in ("plain handler", "CTranslate2"))
     return (
-        table(["F1, in 8-bit", f"{NAMES[BIG]}, the default", NAMES[ROBERTA]], rows)
-        + f"\n\nBoth got the same questions, and half of SQuAD's have no answer. {exact_quotes(results)}\n\n"
+        table(["Data", "Measure", f"{NAMES[BIG]}, the default", NAMES[ROBERTA]], rows)
+        + f"\n\nBoth got the same questions, in 8-bit. {exact_quotes(results)}\n\n"
         "On 2 cores of a recent CPU, the default model answers about a new paragraph in a median of "
         f"{milliseconds(run, 'question')}, and needs {run['peak_gigabytes']['Quoth']:.1f} GB.\nOn the median question "
         f"it is {plain} times as fast as a hand-written bitsandbytes handler, and {fastest} times as fast as "
@@ -161,11 +218,11 @@ def write_text(root: Path) -> None:
         ("docs/speed.md", "default", default_model_facts(causal[0], load_run("documents-2"))),
     ):
         (root / page).write_text(replace_section((root / page).read_text("utf-8"), name, content), "utf-8")
-    for name, title in SETS.items():
-        write_results(root / "model_card.md", results[BIG, name] | {"dataset": title})
+    for name in CARD:
+        write_results(root / "model_card.md", results[BIG, name] | {"dataset": SETS[name]})
 
 
 if __name__ == "__main__":
     write_text(ROOT)
-    draw({short: load_results()[model, "squad2"] for model, short in NAMES.items()}, ROOT / "docs/calibration.png")
+    draw({short: load_results()[model, "reddit"] for model, short in NAMES.items()}, ROOT / "docs/calibration.png")
     draw_speed([load_run("peers-1"), load_run("peers-2")], ROOT / "docs/speed.png")

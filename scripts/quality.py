@@ -1,8 +1,9 @@
 """Measures a model on labelled questions: python scripts/quality.py DATA MODEL [RUN...]
 
 DATA is a folder of the public sets, in SQuAD's format. The runs are listed in question_sets.py, and their results go
-to docs/results/quality.jsonl. RUN:fp32 is for the unquantized model, RUN:meaning adds an embedding model, and
-RUN:N only prints the result on N questions.
+to docs/results/quality.jsonl. RUN:fp32 is for the unquantized model, RUN:meaning adds an embedding model, RUN:all
+reads every window, RUN:calibrated first fits on other articles of that set, and RUN:N only prints the result on N
+questions.
 """
 
 import functools
@@ -12,8 +13,9 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
-from question_sets import RUNS
+from question_sets import RUNS, contexts, first
 
+from quoth.evaluation.fitting import calibrate
 from quoth.evaluation.report import evaluate
 from quoth.runtime import Runtime
 
@@ -27,12 +29,25 @@ def load_results() -> dict[tuple[str, str], dict[str, Any]]:
     return {(report["model"], report["run"]): report for report in map(json.loads, lines)}
 
 
+def load(data: Path, model: str, name: str, variant: str) -> Runtime:
+    if variant != "calibrated":
+        return _runtime(model, variant if variant in VARIANTS else "")
+    examples = first([group[:20] for group in contexts(data, name, tuning=True)], 300)
+    return Runtime(model, {"calibration": calibrate(_runtime(model, ""), examples).to_dict()})
+
+
+@functools.lru_cache(1)
+def _runtime(model: str, variant: str) -> Runtime:
+    return Runtime(model, VARIANTS.get(variant, {}))
+
+
 def measure(data: Path, model: str, runs: list[str]) -> None:
-    load = functools.lru_cache(1)(lambda variant: Runtime(model, VARIANTS.get(variant, {})))
     for run in runs:
         name, _, variant = run.partition(":")
-        (questions, count, parameters), runtime = RUNS[name], load(variant if variant in VARIANTS else "")
-        report = evaluate(runtime, name, questions(data, int(variant) if variant.isdigit() else count), parameters)
+        questions, count, parameters = RUNS[name]
+        examples = questions(data, int(variant) if variant.isdigit() else count)
+        reading = {"max_windows": "all"} if variant == "all" else {}
+        report = evaluate(load(data, model, name, variant), name, examples, parameters | reading)
         # Time belongs to scripts/benchmark, which has the machine to itself.
         del report["seconds_per_question"], report["intervals"]["seconds_per_question"]
         print(model, run, {key: value for key, value in report.items() if isinstance(value, int | float)}, flush=True)

@@ -1,6 +1,5 @@
 """The docs' examples run, their links lead somewhere, and they name every setting and parameter."""
 
-import dataclasses
 import json
 import re
 import shlex
@@ -11,6 +10,7 @@ from support.samples import MEDIUM, ROBERTA, ROOT
 from support.servers import serving
 
 from quoth import Quoth
+from quoth.checks import rules_of
 from quoth.cli import build_parser
 from quoth.options import AnswerOptions, GenerateOptions
 from quoth.settings import Settings
@@ -88,5 +88,5 @@ def test_the_figures_in_the_text_are_those_of_the_stored_results(tmp_path, monke
 
 @pytest.mark.parametrize(("kind", "page"), [(Settings, "settings"), (AnswerOptions, "api"), (GenerateOptions, "api")])
 def test_every_option_is_documented(kind, page):
-    names = {field.name for field in dataclasses.fields(kind)} - {"generation"}
+    names = rules_of(kind).keys()
     assert names <= set(re.findall(r"`(\w+)`", (ROOT / f"docs/{page}.md").read_text()))

@@ -47,6 +47,8 @@ def _sources(names: list[str]) -> tuple[Sources, int]:
     """And how many files could not be read. One bad file does not stop the others."""
     if len(names) == 1 and not Path(names[0]).is_dir():
         return {None: _read(names[0])}, 0
+    if "-" in names:
+        raise InputError("Standard input (-) is read alone. Save it to a file to ask it with others.")
     sources: Sources = {}
     files = find_files([Path(name) for name in names], [])
     for file in files:
@@ -94,10 +96,8 @@ def _as_text(answer: Answer, sources: Sources, *, headings: bool) -> str:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    question, parameters = (
-        Question("question", checks.text("question", arguments.question)),
-        common.answer_parameters(arguments),
-    )
+    question = Question("question", checks.text("question", arguments.question))
+    parameters = common.answer_parameters(arguments)
     Defaults().for_answering(parameters)  # flags that clash are refused before anything loads
     sources, unread = _sources(arguments.files)
     from ..qa.pipeline import unwrap

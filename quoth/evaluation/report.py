@@ -58,9 +58,8 @@ def _judged(trial: Trial, options: AnswerOptions) -> tuple[float, float]:
         return float(right == given == wanted), metrics.f1(" ".join(texts), [" ".join(example.spans)])
     said = " ".join(texts) if options.many else texts[0]
     holds = options.type == "passage" and example.answers
-    return float(example.is_hit(replies[0])) if holds else metrics.exact_match(said, example.answers), metrics.f1(
-        said, example.answers
-    )
+    right_reply = float(example.is_hit(replies[0])) if holds else metrics.exact_match(said, example.answers)
+    return right_reply, metrics.f1(said, example.answers)
 
 
 def _list_counts(trial: Trial) -> tuple[int, int, int]:
@@ -133,10 +132,8 @@ def summarize(trials: list[Trial], options: AnswerOptions) -> dict[str, Any]:
 def evaluate(runtime: Runtime, dataset: str, examples: list[Example], parameters: dict[str, Any]) -> dict[str, Any]:
     """A reply of "no answer" is allowed if some questions have none, unless the parameters say otherwise."""
     needed = {} if all(example.answers for example in examples) else {"handle_impossible_answer": True}
-    options, trials = (
-        runtime.parser.defaults.for_answering(needed | parameters),
-        run_trials(runtime, examples, needed | parameters),
-    )
+    options = runtime.parser.defaults.for_answering(needed | parameters)
+    trials = run_trials(runtime, examples, needed | parameters)
     identity = dataclasses.asdict(runtime.identity)
     return {"dataset": dataset, **identity, "kernel": runtime.info["kernel"], **summarize(trials, options)}
 

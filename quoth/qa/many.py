@@ -32,13 +32,9 @@ def _shape(text: str) -> str:
     pieces = text.removeprefix("the ").split()
     if len(pieces) > _LONGEST_NAME:
         return "clause"
-    return (
-        "figure"
-        if any(map(str.isdigit, text))
-        else "name"
-        if pieces[0][0].isupper() and pieces[-1][0].isupper()
-        else "phrase"
-    )
+    if any(map(str.isdigit, text)):
+        return "figure"
+    return "name" if pieces[0][0].isupper() and pieces[-1][0].isupper() else "phrase"
 
 
 def _stands_beside(span: Answer, best: Answer, typed: bool) -> bool:

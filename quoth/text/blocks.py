@@ -143,6 +143,12 @@ class _Gatherer:
         leads = after.after_gap or after.row or _MARKER.match(after.text) or _ENDED.search(after.text)
         return apart and not wrapped and bool(leads or len(after.text) >= _WIDE)
 
+    def _ends_list(self, line: _Line, after: _Line) -> bool:
+        """A last step in title case looks like a numbered heading, but keeps close to the step above."""
+        if self.open is None or self._before is None or self.open.kind != "item" or line.after_gap:
+            return False
+        return after.after_gap or not _ENDED.search(self._before.text)
+
     def _classify(self, line: _Line, after: _Line | None) -> Block | None:
         """None if the line goes on with the open block."""
         indent = len(line.text) - len(line.text.lstrip())
@@ -160,7 +166,8 @@ class _Gatherer:
         elif marker:
             rest = line.text[marker.end() :]
             titled = not marker["bullet"] and (rest.istitle() or rest.isupper()) and not _ENDED.search(rest)
-            if titled and after and not _MARKER.match(after.text[: marker.end() + 1]) and _looks_like_a_heading(rest):
+            listed = not after or _MARKER.match(after.text[: marker.end() + 1]) or self._ends_list(line, after)
+            if titled and not listed and _looks_like_a_heading(rest):
                 block.kind, block.level = "heading", GUESSED_LEVEL
             else:
                 block.kind, block.body = "item", line.start + marker.end()

@@ -11,7 +11,7 @@ import pytest
 import requests
 from huggingface_hub import InferenceClient, ModelCard
 from support.command import quoth
-from support.samples import LIGHT, ROOT, SMALL, WHO, ask
+from support.samples import LIGHT, MINILM, ROOT, SMALL, WHO, ask
 from support.servers import server_process
 from support.tiny import make_model, write_settings
 from transformers import AutoModelForCausalLM
@@ -53,6 +53,16 @@ def test_a_hub_model_is_pinned_or_copied_and_a_rebundle_keeps_the_owners_things(
     card = ModelCard.load("out/README.md")
     assert (card.data.base_model, card.data.license, card.data.eval_results) == (SMALL, "apache-2.0", None)
     assert "1.7B" not in str(card)
+
+
+def test_an_embedding_model_travels_with_the_weights(tiny):
+    Path("quoth.json").write_text(json.dumps({"version": 1, "embedding_model": MINILM}))
+    arguments = ("bundle", "out", "--model", tiny("bert"), "--settings", "quoth.json")
+    assert quoth(*arguments, "--weights").code == 0 and settings_of("out")["embedding_model"] == "./embedding"
+    expected = Quoth(tiny("bert"), embedding_model=MINILM).answer(WHO, LIGHT, type="passage")
+    assert Quoth("out").answer(WHO, LIGHT, type="passage") == expected
+    assert quoth(*arguments).code == 0 and settings_of("out")["embedding_model"] == MINILM
+    assert not Path("out/embedding/model.safetensors").exists()
 
 
 def test_a_folder_that_is_not_a_bundle_is_left_alone(tiny):

@@ -53,6 +53,30 @@ def test_no_answer_and_errors_are_shown(page):
     expect(page.get_by_role("alert")).to_have_text("Type a question first.")
 
 
+def test_a_blank_marks_the_nearest_passage(page):
+    ask(page, "Who owns the shop?", "It rains a lot. The shop opens at 9.")
+    expect(page.locator("#answer")).to_have_text("Not in the text")
+    expect(page.locator("mark.nearest")).to_have_text("The shop opens at 9.")
+
+
+def test_every_answer_is_marked(page):
+    page.get_by_label("Every answer").check()
+    ask(page, "which login methods are free", "🦊 These login methods are free:\n- Authenticator app\n- Email")
+    expect(page.locator("mark")).to_have_text(["Authenticator app", "Email"])
+    page.locator("#runners button").last.click()
+    expect(page.locator("mark[aria-current=true]")).to_have_text("Email")
+
+
+def test_a_date_shows_its_value_once_the_locale_settles_it(page):
+    expect(page.get_by_label("Locale")).to_be_hidden()
+    page.get_by_label("Answer with").select_option("a date")
+    ask(page, "When is it due?", "Due date: 03/04/2024")
+    expect(page.locator("#facts")).to_contain_text("its value is unclear")
+    page.get_by_label("Locale").fill("en-GB")
+    page.keyboard.press("Enter")
+    expect(page.locator("#facts")).to_contain_text("value 2024-04-03")
+
+
 def test_a_dropped_file_is_read(page):
     files = page.evaluate_handle(
         "() => { const d = new DataTransfer(); "
