@@ -29,6 +29,12 @@ def own(name: str) -> list[Example]:
     ]
 
 
+def _as_one_text(name: str) -> list[Example]:
+    examples = own(name)
+    pages = "\n".join(dict.fromkeys(example.context for example in examples))
+    return [replace(example, context=pages) for example in examples]
+
+
 def contexts(data: Path, name: str, *, tuning: bool) -> list[list[Example]]:
     """The questions of each context, with the contexts in a seeded order."""
     examples = [example for file in sorted(data.glob(f"{name}*.json")) for example in load_examples(file)]
@@ -110,7 +116,7 @@ def for_fitting_passages(data: Path) -> list[Example]:
     lacking = [random.Random(at).choice([e for e in group if not e.answers]) for at, group in enumerate(contracts)]
     papers = first([group[:5] for group in contexts(data, "covidqa", tuning=True)], 40)
     posts = itertools.islice(_with_negatives(contexts(data, "reddit", tuning=True)), 80)
-    return [*own("help.fit"), *clauses(data, 150, tuning=True), *lacking, *papers, *posts]
+    return [*own("help.fit"), *_as_one_text("help.fit"), *clauses(data, 150, tuning=True), *lacking, *papers, *posts]
 
 
 def _wikipedia(data: Path, name: str, count: int) -> list[Example]:
@@ -130,12 +136,6 @@ def _and_cut_out(examples: list[Example]) -> list[Example]:
     return [*examples, *cut_out(examples)]
 
 
-def _help_centre() -> list[Example]:
-    examples = own("help")
-    pages = "\n".join(dict.fromkeys(example.context for example in examples))
-    return [replace(example, context=pages) for example in examples]
-
-
 def _keywords(data: Path, count: int) -> list[Example]:
     return [*filter(None, map(as_keywords, _held_out(data, "reddit", 10 * count)))][:count]
 
@@ -143,10 +143,10 @@ def _keywords(data: Path, count: int) -> list[Example]:
 # For each run: its questions, given the data and how many are wanted; how many are by default; and its parameters.
 RUNS: dict[str, tuple[Callable[[Path, int], list[Example]], int, dict[str, Any]]] = {
     "short": (lambda _data, _count: own("short"), 60, {}),
-    "help": (lambda _data, _count: _help_centre(), 31, {"type": "passage"}),
+    "help": (lambda _data, _count: _as_one_text("help"), 31, {"type": "passage"}),
     "clauses": (lambda data, count: clauses(data, count, tuning=False), 100, {"type": "passage"}),
     "dates": (lambda data, count: dates(data, count, tuning=False), 40, {"type": "date"}),
-    "reddit": (lambda data, count: _and_cut_out(_held_out(data, "reddit", count)), 100, {}),
+    "reddit": (lambda data, count: _and_cut_out(_held_out(data, "reddit", count)), 300, {}),
     "keywords": (lambda data, count: _and_cut_out(_keywords(data, count)), 50, {}),
     "searches": (lambda data, count: _and_cut_out(_held_out(data, "multispanqa", count)), 50, {}),
     "lists": (lambda data, count: _held_out(data, "multispanqa", count), 100, {"many": True}),
