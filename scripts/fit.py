@@ -60,9 +60,8 @@ def fit_passages(trials: list[Trial]) -> passages.Weights:
     for trial in (trial for trial in trials if trial.example.answers):
         for result, signals in trial.prediction.considered:
             rows.append(signals)
-            hits.append(
-                float(trial.example.is_hit(quote_parts(result.window.document, result.window.parts, AnswerOptions())))
-            )
+            parts = passages.parts_for(trial.example.question, result.window)
+            hits.append(float(trial.example.is_hit(quote_parts(result.window.document, parts, AnswerOptions()))))
     right = logistic(rows, hits, [1] * len(rows), passages.SIGNALS)
     best = [max((signals for _, signals in t.prediction.considered), key=lambda s: sigmoid(right, s)) for t in trials]
     labels = [float(bool(trial.example.answers)) for trial in trials]

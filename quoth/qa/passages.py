@@ -1,9 +1,10 @@
 """Answers that are whole sentences or lists. Each passage is ranked, and the likeliest are read one by one."""
 
 import functools
+import itertools
 import json
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from importlib import resources
 
@@ -23,7 +24,8 @@ from .readers.protocol import WindowResult
 from .targets import overlaps
 from .windows import TokenizedDocument, Window
 
-READ = 8  # passages, unless `max_windows` says otherwise
+# Unless `max_windows` says otherwise, this many are read, and more while they would all fit in one window.
+_LEAST_READ, _LEAST_TOKENS = 8, 12
 SIGNALS = ("rank", "read", "read_lead", "in_passage")
 # How much a passage gains from its own words, its heading's and its neighbours', and loses by being a fragment.
 # Fitted on tuning contracts, papers and policies, where they took the first passage from 41% right to 49%.
@@ -85,6 +87,13 @@ class Neighbourhood:
         return Ranking(scores, shares / shares.sum())
 
 
+def how_many(ranked: Iterable[Window], size: int, options: AnswerOptions) -> int:
+    """How many of the likeliest passages to read."""
+    totals = itertools.accumulate(max(len(window.ids), _LEAST_TOKENS) for window in ranked)
+    fitting = len(list(itertools.takewhile(lambda total: total <= size, totals)))
+    return options.max_windows or max(_LEAST_READ, fitting, options.top_k)
+
+
 def _read(question: str, result: WindowResult, calibrator: Calibrator | None) -> float:
     """The log odds, by the reader, that a passage holds an answer."""
     if calibrator is None or not result.spans:
@@ -105,7 +114,7 @@ def signals_of(
     return signals
 
 
-def _parts(question: str, window: Window) -> range:
+def parts_for(question: str, window: Window) -> range:
     """For a how-to question, one step or the sentence before the first stands for all steps."""
     view, passage = window.document.view, window.parts
     if not _HOW_TO.search(question) or len(passage) > 1:
@@ -132,7 +141,7 @@ def predict(
     spans, left = list[Answer](), answerable
     for result, each in ranked:
         score = answerable * sigmoid(weights.right, each)
-        span = quote_parts(result.window.document, _parts(question, result.window), options)
+        span = quote_parts(result.window.document, parts_for(question, result.window), options)
         if not overlaps((span.start, span.end), ((s.start, s.end) for s in spans if s.document == span.document)):
             spans.append(replace(span, score=score if options.many else max(0.0, min(score, left)), windows=windows))
             left -= spans[-1].score

@@ -100,11 +100,12 @@ class Pipeline:
         windows = yield from self._windowing.cut(self._documents, size, self._pace, passages.cut)
         neighbourhood, waiting = passages.Neighbourhood(windows), iter(group)
         total = int((~neighbourhood.is_heading).sum()) or len(windows)
-        count = min(total, self._options.max_windows or max(passages.READ, self._options.top_k))
 
         def take(ranking: Ranking) -> None:
             each, ranking = next(waiting), neighbourhood.rerank(ranking)
-            each.priors = {windows[index]: float(ranking.priors[index]) for index in ranking.order[:count]}
+            order = ranking.order
+            count = min(total, passages.how_many((windows[index] for index in order), size, self._options))
+            each.priors = {windows[index]: float(ranking.priors[index]) for index in order[:count]}
             each.unread = total - count
 
         yield from receive(self._ranker([each.question for each in group], windows, self._pace), take)

@@ -112,6 +112,15 @@ def test_a_passage_is_whole_sentences_or_all_the_steps(both, context, question, 
     assert quoted(reply, context) == expected and "value" not in reply
 
 
+def test_more_passages_are_read_when_they_are_short(real):
+    def windows(sentence, **parameters):
+        return real(ROBERTA)(ask("Which law governs?", f"{sentence} " * 20, type="passage", **parameters))["windows"]
+
+    assert windows("Delaware law governs.") == {"read": 20, "total": 20}
+    assert windows(f"{LAW[:-1]}, and {LAW[:-1]}, and {LAW}") == {"read": 8, "total": 20}
+    assert windows("Delaware law governs.", max_windows=3) == {"read": 3, "total": 20}
+
+
 def test_a_passage_that_is_not_there_is_blank(real):
     reply = real(ROBERTA)(ask("can i pay by cheque", SHARING, type="passage", handle_impossible_answer=True))
     assert reply["answer"] == "" and reply["score"] > 0.5
