@@ -112,9 +112,8 @@ def _pieces(text: str, start: int, end: int) -> Iterator[Span]:
 
 def _enumerated(view: View, span: Span, *, widen: bool) -> list[Span]:
     text, (start, end), part = view.text, span, view.parts[view.part_at(span[0])]
-    if (
-        widen and text[start].isupper() and regex.search(r"\p{Lu}\S*$", text[start:end])
-    ):  # a name may have others beside it
+    is_name = text[start].isupper() and regex.search(r"\p{Lu}\S*$", text[start:end])
+    if widen and is_name:  # it may have others beside it
         left, right = view.room(start)
         after = _MORE_NAMES.match(text, end, min(right, part.end))
         end = after.end() if after else end
@@ -128,12 +127,9 @@ def _enumerated(view: View, span: Span, *, widen: bool) -> list[Span]:
     if pieces and text[pieces[0][0]].isupper():  # Alder Ltd., a company of Ireland
         pieces = [(a, b) for a, b in pieces if not _DESCRIBES.match(text, a, b)]
     sizes = [len(text[a:b].split()) for a, b in pieces]
-    share_a_noun = (
-        len(sizes) == 2 and sizes[0] == 1 < sizes[1] and text[slice(*pieces[1])].islower()
-    )  # old and new bridges
-    if (
-        not pieces or not joined or share_a_noun or max(sizes) > _LONGEST_MEMBER
-    ):  # one comma alone is as in Lyon, France
+    # Neither "old and new bridges" nor "Lyon, France" is a list.
+    share_a_noun = len(sizes) == 2 and sizes[0] == 1 < sizes[1] and text[slice(*pieces[1])].islower()
+    if not pieces or not joined or share_a_noun or max(sizes) > _LONGEST_MEMBER:
         return [span]
     members = []
     for left, right in pieces:

@@ -205,9 +205,8 @@ def tidy(source: str) -> Tidying:
     view = writer.view(markup)
     if view.parts:
         return view
-    whole = Part(
-        0, len(source), (0, len(source)), "prose", 0, 0, 0, None, 0
-    )  # nothing but markup, which is then the text
+    # Nothing but markup, which is then the text.
+    whole = Part(0, len(source), (0, len(source)), "prose", 0, 0, 0, None, 0)
     return View(source, source, range(len(source)), [whole], (), (), ())
 
 
