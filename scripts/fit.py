@@ -27,13 +27,18 @@ ROOT = Path(__file__).parents[1]
 FITS, PASSAGES = ROOT / "quoth/fits.json", ROOT / "quoth/qa/passages.json"
 # How much each kind of text counts in all: its questions that have an answer, and those that have none.
 # People mostly ask what a text does say, and SQuAD's unanswerable half was written to mislead.
-SHARES = {"short": (0.2, 0.1), "reddit": (0.25, 0.1), "wikipedia": (0.15, 0.2)}
+# An encoder has learnt SQuAD already, and needs less of it.
+SHARES = {
+    "causal": {"short": (0.27, 0.08), "reddit": (0.23, 0.11), "wikipedia": (0.15, 0.17)},
+    "encoder": {"short": (0.2, 0.1), "reddit": (0.35, 0.25), "wikipedia": (0.07, 0.05)},
+}
 # The bar for "no answer" is as high as it can be with this share of the posts' answers lost.
-FALSE_BLANKS, FALSE_BLANK_PASSAGES = 0.15, 0.12
+FALSE_BLANKS, FALSE_BLANK_PASSAGES = 0.16, 0.12
 
 
 def kind_of(example: Example) -> tuple[str, bool]:
-    return next((kind for kind in SHARES if example.article.startswith(kind)), "wikipedia"), not example.answers
+    kind = next((kind for kind in ("short", "reddit") if example.article.startswith(kind)), "wikipedia")
+    return kind, not example.answers
 
 
 def fit_spans(runtime: Runtime, data: Path) -> Calibrator:
@@ -42,7 +47,7 @@ def fit_spans(runtime: Runtime, data: Path) -> Calibrator:
 
     def count(example: Example) -> float:
         kind, blank = kind_of(example)
-        return SHARES[kind][blank] * len(examples) / sizes[kind, blank]
+        return SHARES[runtime.info["kind"]][kind][blank] * len(examples) / sizes[kind, blank]
 
     calibrator, chances = fit_trials(trials, runtime.identity, count)
     posts = [

@@ -52,16 +52,18 @@ def logistic(
     return {name: round(weight, 4) for name, weight in zip(("bias", *names), weights.tolist(), strict=True)}
 
 
-def _probe_weights(inputs: metrics.Floats, labels: metrics.Floats) -> metrics.Floats:
+def _probe_weights(inputs: metrics.Floats, labels: metrics.Floats, counts: metrics.Floats) -> metrics.Floats:
     """Fitted on standardised channels, and returned for the raw ones. The last input is the bias."""
     mean, spread = np.append(inputs.mean(0)[:-1], 0), np.append(inputs.std(0)[:-1] + 1e-6, 1)
     pull = np.append(np.full(len(mean) - 1, _PROBE_PULL * len(mean)), 0.01)
-    weights = _regress((inputs - mean) / spread, labels, np.ones(len(labels)), pull) / spread
+    weights = _regress((inputs - mean) / spread, labels, counts, pull) / spread
     weights[-1] -= weights @ mean
     return weights
 
 
-def _fit_probe(trials: list[Trial], labels: metrics.Floats) -> tuple[str | None, metrics.Floats]:
+def _fit_probe(
+    trials: list[Trial], labels: metrics.Floats, counts: metrics.Floats
+) -> tuple[str | None, metrics.Floats]:
     """The probe, and for each trial the reading of a probe that saw nothing of its article.
 
     A probe has more weights than there are questions, so on its own data it would seem never to err.
@@ -76,7 +78,7 @@ def _fit_probe(trials: list[Trial], labels: metrics.Floats) -> tuple[str | None,
     folds = np.unique(groups, return_inverse=True)[1] % _FOLDS
     probes = []
     for held in (folds == fold for fold in np.unique(folds)):
-        probes.append(_probe_weights(inputs[~held], labels[~held]))
+        probes.append(_probe_weights(inputs[~held], labels[~held], counts[~held]))
         readings[held] = inputs[held] @ probes[-1]
     # Their mean has the scale of those readings. One probe of all the data would read larger, and seem surer.
     return pack_probe(np.mean(probes, axis=0)), readings
@@ -106,7 +108,7 @@ def fit_trials(
     pairs = [(trial.prediction.spans[0].answer, trial.example.answers) for trial in trials]
     labels = [float(bool(answers)) for _, answers in pairs]
     check_enough(int(sum(labels)))
-    probe, readings = _fit_probe(trials, np.array(labels))
+    probe, readings = _fit_probe(trials, np.array(labels), np.array(counts, float))
     signals: list[Signals] = [{**t.prediction.signals, "probe": x} for t, x in zip(trials, readings, strict=True)]
     answerable = logistic(signals, labels, counts, () if all(labels) else SIGNALS)
     hits = [metrics.exact_match(span, answers) for span, answers in pairs if answers]

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import regex
+
 from ..results import Answer
 from ..text.lists import asks_for_one, members
 from ..text.terms import words
@@ -12,6 +14,7 @@ from .selection import Found, Priors, distinct, merge
 # How likely a span must be beside the best one, by the shape that they share. Tuned on half of MultiSpanQA.
 _SHARES = {"name": LEAST_SHARE, "figure": 0.2, "phrase": 0.3, "other": 0.7}
 _LONGEST_NAME = 7  # words
+_DEFINES = regex.compile(r"""(?r)\([^()]{0,60}["\u201c](?:the )?""")
 
 
 def _listed(question: str, found: Found, results: Sequence[WindowResult]) -> Iterator[Found]:
@@ -46,10 +49,23 @@ def _stands_beside(span: Answer, best: Answer, typed: bool) -> bool:
     return span.score >= best.score * (alike or _SHARES["other"])
 
 
+def _without_aliases(answers: list[Found]) -> list[Found]:
+    """In `Alder Ltd. ("Carrier")`, the term in brackets is the same answer again."""
+    aliases, named = {}, set()
+    for span, result in answers:
+        view = result.window.document.view
+        part, inside = view.part_at(span.start), span.start + (span.answer[0] in '"\u201c')
+        if _DEFINES.match(view.text, view.parts[part].start, inside):
+            aliases[id(span)] = view, part
+        else:
+            named.add((view, part))
+    return [found for found in answers if aliases.get(id(found[0])) not in named]
+
+
 def every(question: str, results: Sequence[WindowResult], priors: Priors) -> list[Found]:
     """Best first. Windows do not compete here, since each may hold answers of its own."""
     spans = list(distinct(merge(results, priors, "max")))
     likely = [found for found in spans if _stands_beside(found[0], spans[0][0], found[1].window.mentions is not None)]
     likely = likely[:1] if asks_for_one(question) else likely
     listed = (member for found in likely for member in _listed(question, found, results))
-    return list(distinct(listed, repeats=True)) or likely
+    return _without_aliases(list(distinct(listed, repeats=True))) or likely

@@ -8,6 +8,11 @@ from support.stub import Spy
 
 from quoth import LoadError, Quoth
 from quoth.model.embedding import Embedder
+from quoth.qa import many
+from quoth.qa.readers.protocol import WindowResult
+from quoth.qa.windows import TokenizedDocument, Window
+from quoth.results import Answer
+from quoth.text.tidying import view_of
 
 INVOICE = "Invoice Number: 5521\nSubtotal $ 200.00\nTax 15% $ 30.00\nTotal $ 230.00"
 PLANS = "| | Free | Solo | Family |\n|---|---|---|---|\n| Cost | Free | $10 /year | $40 /year |\n| Users | 1 | 1 | 6 |"
@@ -90,6 +95,18 @@ def test_many_with_no_answer_is_a_list_of_one_blank(real, allowed):
     (reply,) = real(ROBERTA)(ask("Who owns it?", filler(9), many=True, evidence=True, handle_impossible_answer=allowed))
     assert reply["answer"] == "" and reply["evidence"]["text"] in filler(9)
     assert real(ROBERTA)(ask("Who owns it?", filler(9), many=True, handle_impossible_answer=False))[0]["answer"]
+
+
+def test_a_defined_term_is_not_another_answer():
+    view = view_of(PARTIES)
+    window = Window(TokenizedDocument(None, view, [], []), [], [], 0, len(view.text))
+    names = ["Alder Freight Ltd.", "Carrier", "Birch Foods Inc.", "Customer"]
+    spans = [Answer(name, 0.2, view.text.index(name), view.text.index(name) + len(name)) for name in names]
+
+    def every(spans):
+        return [span.answer for span, _ in many.every("Who signs?", [WindowResult(window, spans, 0)], {window: 1})]
+
+    assert every(spans) == names[::2] and every(spans[1::2]) == names[1::2]
 
 
 def test_many_values(both):
