@@ -81,6 +81,17 @@ def _with_negatives(groups: list[list[Example]]) -> Iterator[Example]:
                 yield replace(each, context=context, answers=left, places=())
 
 
+def _single_sentences(groups: list[list[Example]]) -> Iterator[Example]:
+    """Texts that were cut are short, and without these a probe would learn that a short text holds no answer."""
+    for index, (each, *others) in enumerate(groups):
+        sentences = (each.context[slice(*part.source)] for part in view_of(each.context).parts)
+        context = next((sentence for sentence in sentences if each.answers[0] in sentence), "")
+        lacking = [replace(e, answers=()) for e in others if not any(answer in context for answer in e.answers)]
+        for asked in [each, *lacking[: index % 3 == 0]] if context else ():
+            asked = replace(asked, article=f"short {each.article}", context=context, places=())
+            yield as_keywords(asked) or asked
+
+
 def for_fitting(data: Path, scale: int) -> list[Example]:
     """Wikipedia with its misleading questions, posts with natural negatives, short documents, and some keywords.
 
@@ -91,7 +102,7 @@ def for_fitting(data: Path, scale: int) -> list[Example]:
     mixed = own("short.fit")
     for index, example in enumerate([*posts, *wikipedia]):
         mixed += filter(None, [example, as_keywords(example) if index % 2 and index < len(posts) else None])
-    return mixed
+    return [*mixed, *_single_sentences(contexts(data, "reddit", tuning=True)[-45:])]
 
 
 def clauses(data: Path, count: int, *, tuning: bool) -> list[Example]:
