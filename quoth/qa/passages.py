@@ -31,6 +31,7 @@ SIGNALS = ("rank", "read", "read_lead", "in_passage")
 # Fitted on tuning contracts, papers and policies, where they took the first passage from 41% right to 49%.
 _OWN, _HEADING, _NEIGHBOURS, _FRAGMENT = 5.6, 3.3, 4.6, -2.0
 _AROUND, _FRAGMENT_TOKENS = np.array([1, 1, 1, 0, 1, 1, 1]) / 6, 10
+_YES_OR_NO = regex.compile(r"(?i)(?:am|is|are|was|were|do|does|did|can|could|may|must|should|will|has|have)\b")
 _HOW_TO = regex.compile(r"(?i)\bhow (?:do|does one|can|should|would|to)\b|\b(?:steps|instructions|procedure)\b")
 
 
@@ -105,13 +106,14 @@ def _read(question: str, result: WindowResult, calibrator: Calibrator | None) ->
 def signals_of(
     question: str, results: Sequence[WindowResult], priors: selection.Priors, calibrator: Calibrator | None
 ) -> list[Signals]:
-    read = [_read(question, result, calibrator) for result in results]
-    total, signals = float(np.logaddexp.reduce(read)), list[Signals]()
-    for result, odds in zip(results, read, strict=True):
-        window = result.window
-        rank, held = math.log(max(priors[window], 1e-12)), window.document.view.under_heading(window.start, window.end)
-        signals.append(dict(zip(SIGNALS, (rank, odds, odds - total, coverage(question, held)), strict=True)))
-    return signals
+    windows = [result.window for result in results]
+    ranks = [math.log(max(priors[window], 1e-12)) for window in windows]
+    held = [coverage(question, window.document.view.under_heading(window.start, window.end)) for window in windows]
+    read = np.array([_read(question, result, calibrator) for result in results])
+    if _YES_OR_NO.match(question):  # there may be no span to find, so a passage with all of its words will do
+        read = np.where(np.equal(held, 1), np.maximum(read, 1), read)
+    rows = zip(ranks, read.tolist(), (read - np.logaddexp.reduce(read)).tolist(), held, strict=True)
+    return [dict(zip(SIGNALS, row, strict=True)) for row in rows]
 
 
 def parts_for(question: str, window: Window) -> range:
