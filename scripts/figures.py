@@ -118,13 +118,17 @@ def measures(shown: Mapping[str, tuple[str, ...]]) -> Iterator[tuple[str, str, l
             yield run, key, [SETS[name] * (key == keys[0] and not variant), MEASURES[key] + VARIANTS.get(variant, "")]
 
 
+def measured(results: Results) -> dict[str, str]:
+    return {model: name for model, name in NAMES.items() if (model, "reddit") in results}
+
+
 def quality_table(results: Results) -> str:
-    rows = []
-    for run, key, titles in measures(SHOWN):
-        reports = [results.get((model, run)) for model in NAMES]
+    rows, models = [], measured(results)
+    for run, key, titles in measures({run: keys for run, keys in SHOWN.items() if (ROBERTA, run) in results}):
+        reports = [results.get((model, run)) for model in models]
         (count,) = {counted(report, key) for report in reports if report}  # every model gets the same questions
         rows.append([*titles, str(count), *(cell(report, key) for report in reports)])
-    return table(["Data", "Measure", "Questions", *NAMES.values()], rows)
+    return table(["Data", "Measure", "Questions", *models.values()], rows)
 
 
 def exact_quotes(results: Results) -> str:
@@ -183,7 +187,7 @@ def default_model_facts(run: Run, papers: Run) -> str:
 def headline(results: Results, run: Run) -> str:
     rows = [
         [*titles, *(f"{results[model, name][key]:.0f}" for model in (BIG, ROBERTA))]
-        for name, key, titles in measures(HEADLINE)
+        for name, key, titles in measures({run: keys for run, keys in HEADLINE.items() if (BIG, run) in results})
     ]
     plain, fastest = (times(run, "question", name) for name in ("plain handler", "CTranslate2"))
     return (
@@ -220,11 +224,12 @@ def write_text(root: Path) -> None:
         ("docs/speed.md", "default", default_model_facts(causal[0], load_run("documents-2"))),
     ):
         (root / page).write_text(replace_section((root / page).read_text("utf-8"), name, content), "utf-8")
-    for name in CARD:
+    for name in (name for name in CARD if (BIG, name) in results):
         write_results(root / "model_card.md", results[BIG, name] | {"dataset": SETS[name]})
 
 
 if __name__ == "__main__":
     write_text(ROOT)
-    draw({short: load_results()[model, "reddit"] for model, short in NAMES.items()}, ROOT / "docs/calibration.png")
+    stored = load_results()
+    draw({short: stored[model, "reddit"] for model, short in measured(stored).items()}, ROOT / "docs/calibration.png")
     draw_speed([load_run("peers-1"), load_run("peers-2")], ROOT / "docs/speed.png")

@@ -31,7 +31,10 @@ SIGNALS = ("rank", "read", "read_lead", "in_passage")
 # Fitted on tuning contracts, papers and policies, where they took the first passage from 41% right to 49%.
 _OWN, _HEADING, _NEIGHBOURS, _FRAGMENT = 5.6, 3.3, 4.6, -2.0
 _AROUND, _FRAGMENT_TOKENS = np.array([1, 1, 1, 0, 1, 1, 1]) / 6, 10
-_YES_OR_NO = regex.compile(r"(?i)(?:am|is|are|was|were|do|does|did|can|could|may|must|should|will|has|have)\b")
+_YES_OR_NO = regex.compile(
+    r"(?i)(?:am|is|are|was|were|do|does|did|can|could|may|must|should|will|has|have)\b"
+    r"(?: there an?y? (?:clause|provision|section)\b)?"
+)
 _HOW_TO = regex.compile(r"(?i)\bhow (?:do|does one|can|should|would|to)\b|\b(?:steps|instructions|procedure)\b")
 
 
@@ -108,9 +111,11 @@ def signals_of(
 ) -> list[Signals]:
     windows = [result.window for result in results]
     ranks = [math.log(max(priors[window], 1e-12)) for window in windows]
-    held = [coverage(question, window.document.view.under_heading(window.start, window.end)) for window in windows]
+    yes_or_no = _YES_OR_NO.match(question)
+    topic = question[yes_or_no.end() :] if yes_or_no else question
+    held = [coverage(topic, window.document.view.under_heading(window.start, window.end)) for window in windows]
     read = np.array([_read(question, result, calibrator) for result in results])
-    if _YES_OR_NO.match(question):  # there may be no span to find, so a passage with all of its words will do
+    if yes_or_no:  # there may be no span to find, so a passage with all of its words will do
         read = np.where(np.equal(held, 1), np.maximum(read, 1), read)
     rows = zip(ranks, read.tolist(), (read - np.logaddexp.reduce(read)).tolist(), held, strict=True)
     return [dict(zip(SIGNALS, row, strict=True)) for row in rows]
@@ -123,7 +128,10 @@ def parts_for(question: str, window: Window) -> range:
         return passage
     if view.parts[passage[0]].kind == "item":
         steps = list_around(view, passage[0])
-        return steps if view.parts[steps[-1]].end - view.parts[steps[0]].start < 400 * len(steps) else passage
+        if view.parts[steps[-1]].end - view.parts[steps[0]].start >= 400 * len(steps):  # clauses, and not steps
+            return passage
+        is_led = steps.start > 0 and len(_with_its_list(view, steps.start - 1)) > 1
+        return range(steps.start - is_led, steps.stop)
     for at in range(passage.stop, min(len(view.parts), passage.stop + 3)):
         if view.parts[at].kind in ("item", "heading"):
             return range(passage.start, max(passage.stop, steps.stop)) if (steps := items_from(view, at)) else passage

@@ -98,7 +98,8 @@ def _sibling_cells(view: View, span: Span, asked: set[str]) -> list[Span]:
     if cell.header is None and cell is not row[0]:
         return []
     if not any(_matches(view, each[:2], asked) for each in row if each is not cell):
-        return [each[:2] for each in table if each.column == cell.column]
+        named = next((each for each in row if 0 < _matches(view, each.header, asked) == len(asked)), cell)
+        return [each[:2] for each in table if each.column == named.column]
     return [] if _matches(view, cell.header, asked) or cell is row[0] else [each[:2] for each in row[1:]]
 
 

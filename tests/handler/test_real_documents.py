@@ -234,7 +234,7 @@ def test_a_blank_answer_carries_the_nearest_passage_and_its_document(both):
 
 
 def test_an_embedding_model_finds_a_paraphrase_and_embeds_a_text_once(real, monkeypatch):
-    context = f"{filler(40)} Yearly plans are refunded in full within a month. {filler(40)}"
+    context = f"{filler(40)} Plans are refunded in full. {filler(40)}"
     question, parameters = "can i get my money back", {"type": "passage", "max_windows": 2}
     assert "refunded" not in real(ROBERTA)(ask(question, context, **parameters))["answer"]
     model, embedded, embed = Quoth(ROBERTA, embedding_model=MINILM), [], Embedder.embed
