@@ -27,10 +27,10 @@ ROOT = Path(__file__).parents[1]
 FITS, PASSAGES = ROOT / "quoth/fits.json", ROOT / "quoth/qa/passages.json"
 # How much each kind of text counts in all: its questions that have an answer, and those that have none.
 # People mostly ask what a text does say, and SQuAD's unanswerable half was written to mislead.
-# An encoder has learnt SQuAD already, and needs less of it.
+# With less of SQuAD, roberta loses 4 F1 there and gains little on posts.
 SHARES = {
     "causal": {"short": (0.27, 0.08), "reddit": (0.23, 0.11), "wikipedia": (0.15, 0.17)},
-    "encoder": {"short": (0.2, 0.1), "reddit": (0.35, 0.25), "wikipedia": (0.07, 0.05)},
+    "encoder": {"short": (0.2, 0.1), "reddit": (0.25, 0.1), "wikipedia": (0.15, 0.2)},
 }
 # The bar for "no answer" is as high as it can be with this share of the posts' answers lost.
 FALSE_BLANKS, FALSE_BLANK_PASSAGES = 0.16, 0.12
