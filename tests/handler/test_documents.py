@@ -52,8 +52,8 @@ def test_control_tokens_in_a_document_are_text(reader):
 
 @pytest.mark.parametrize("before", [0, 150, 300])
 def test_a_fact_is_found_wherever_it_stands(reader, before):
-    context = f"{filler(before)} The PIN is 4410. {filler(300 - before)}"
-    reply = reader(ask("What is the PIN?", context, max_seq_len=128))
+    context = f"{filler(before)} The PIN of the gate is 4410. {filler(300 - before)}"
+    reply = reader(ask("What is the PIN of the gate?", context, max_seq_len=128))
     assert (reply["answer"], reply["start"]) == ("4410", context.index("4410"))
     assert 1 <= reply["windows"]["read"] < reply["windows"]["total"]
 
@@ -88,8 +88,8 @@ def test_an_answer_in_the_overlap_of_windows_comes_once_and_with_one_score(reade
 
 def test_align_to_words_can_be_turned_off(reader):
     def cuts_a_word(align):
-        replies = reader(ask(WHO, "It was designed by Ellisonova.", top_k=40, align_to_words=align))
-        return any("Elli" in reply["answer"] and "Ellisonova" not in reply["answer"] for reply in replies)
+        replies = reader(ask(WHO, "It was designed by Ellisonova.", top_k=8, max_answer_len=1, align_to_words=align))
+        return any(19 < reply[edge] < 29 for reply in replies for edge in ("start", "end"))
 
     assert cuts_a_word(False) and not cuts_a_word(True)
 
