@@ -23,7 +23,7 @@ SETS = {
     "dates": "CUAD agreement dates, as `date`",
     "help": "Help pages, as `passage`",
     "reddit": "Reddit posts",
-    "more posts": "The same, and twice as many more",
+    "more posts": "Reddit posts, a larger sample",
     "keywords": "Reddit posts, by keywords",
     "searches": "Web searches, left out of the fit",
     "lists": "MultiSpanQA, with `many`",

@@ -162,9 +162,13 @@ SWITCHES = {
     "details",
     "handle_impossible_answer",
     "align_to_words",
+    "many",
+    "evidence",
     "watermark",
     "decoder_input_details",
 }
+# A schema knows the form of a locale, and not which ones exist.
+LEFT_OUT = [("max_new_tokens", None), ("max_new_tokens", 101), ("unknown", None), ("locale", "all")]
 SHORT = {"max_new_tokens": 1}
 BODIES = {
     "a question": (
@@ -187,7 +191,7 @@ def test_the_schema_and_the_checks_agree_on_each_parameter(verdicts, kind):
     route, names, make_body = BODIES[kind]
     for name in [*names, "unknown"]:
         for value in FLAGS if name in SWITCHES else VALUES:
-            if not (name == "max_new_tokens" and value in (None, 101)) and (name, value) != ("unknown", None):
+            if (name, value) not in LEFT_OUT:
                 allowed, taken = verdicts(route, make_body({name: value}))
                 assert allowed == taken, (name, value)
 
