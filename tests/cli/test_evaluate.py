@@ -11,7 +11,7 @@ from support.samples import DISTILBERT, LIGHT, MEDIUM, ROBERTA, WHO
 from support.tiny import write_settings
 
 from quoth import Answer, Quoth
-from quoth.calibration import Calibrator, ModelIdentity, sigmoid
+from quoth.calibration import SIGNALS, Calibrator, ModelIdentity, sigmoid
 from quoth.evaluation import metrics
 from quoth.evaluation.data import Example
 from quoth.evaluation.fitting import fit_trials
@@ -69,18 +69,19 @@ def test_a_bad_data_file_names_the_place(content, named):
     assert named in quoth("eval", "set.json").err
 
 
+def predicted(answer, state=None, **signals):
+    spans, blank = [Answer(answer, 0, 0, 0)], Answer("", 0, 0, 0)
+    return Prediction([], spans, blank, dict.fromkeys(SIGNALS, 0) | signals, state=state)
+
+
 def test_a_fit_recovers_the_true_chances():
     random, trials = np.random.default_rng(0), []
     for span, none in random.normal(0, 2, (3000, 2)):
         answerable, right = random.random(2) < 1 / (1 + np.exp([none - 1, -span]))
-        prediction = Prediction(
-            [], [Answer("yes" if right else "no", 0, 0, 0)], {"span": span, "none": none, "in_sentence": 0}
-        )
+        prediction = predicted("yes" if right else "no", span=span, none=none)
         trials.append(Trial(Example("", "", "", ("yes",) if answerable else ()), prediction, 0))
-    calibrator, signals = (
-        fit_trials(trials, ModelIdentity("m", "f", "t", "p")),
-        {"span": 2.2, "none": 1, "in_sentence": 0, "probe": 0},
-    )
+    calibrator, _ = fit_trials(trials, ModelIdentity("m", "f", "t", "p"))
+    signals = predicted("yes", span=2.2, none=1).signals
     assert (sigmoid(calibrator.right, signals), sigmoid(calibrator.answerable, signals)) == pytest.approx(
         (0.9, 0.5), abs=0.04
     )
@@ -122,9 +123,9 @@ def test_a_probe_learns_from_states_and_earns_no_trust_from_noise():
         for number in range(200):
             state = random.normal(size=256).astype(np.float32)
             state[:8] += strength * (number % 2)
-            prediction = Prediction([], [Answer("yes", 0, 0, 0)], {"span": 0, "none": 0, "in_sentence": 0}, state=state)
+            prediction = predicted("yes", state)
             trials.append(Trial(Example(f"article {number // 40}", "", "", ("yes",) * (number % 2)), prediction, 0))
-        calibrator = Calibrator.parse("calibration", fit_trials(trials, ModelIdentity("m", "f", "t", "p")).to_dict())
+        calibrator = Calibrator.parse("calibration", fit_trials(trials, ModelIdentity("m", "f", "t", "p"))[0].to_dict())
         readings = [
             {**prediction.signals, "probe": calibrator.read_state(trial.prediction.state)} for trial in trials[1::2]
         ]
