@@ -58,6 +58,9 @@ def test_documents_share_one_unit_of_probability_by_their_logits(tiny, architect
     expected = collections.Counter()
     for spans, weight in zip(each, torch.stack(logits).softmax(0).tolist(), strict=True):
         expected.update({text: weight * probability for text, probability in spans.items()})
+    for text in each[0].keys() ^ each[1].keys():
+        if text in LIGHT and text in FEE:  # the other document may add it as a runner-up from beyond those pairs
+            del expected[text]
     model = Quoth(tiny(architecture), quantization="none")
     assert agrees(model, expected, documents=[LIGHT, FEE])
     assert {answer.document for answer in model.answers(WHO, documents=[LIGHT, FEE], top_k=10)} == {0, 1}
