@@ -51,15 +51,14 @@ def _stands_beside(span: Answer, best: Answer, typed: bool) -> bool:
 
 def _without_aliases(answers: list[Found]) -> list[Found]:
     """In `Alder Ltd. ("Carrier")`, the term in brackets is the same answer again."""
-    aliases, named = {}, set()
+    places, is_term = [], []
     for span, result in answers:
         view = result.window.document.view
         part, inside = view.part_at(span.start), span.start + (span.answer[0] in '"\u201c')
-        if _DEFINES.match(view.text, view.parts[part].start, inside):
-            aliases[id(span)] = view, part
-        else:
-            named.add((view, part))
-    return [found for found in answers if aliases.get(id(found[0])) not in named]
+        places.append((view, part))
+        is_term.append(bool(_DEFINES.match(view.text, view.parts[part].start, inside)))
+    named = {place for place, term in zip(places, is_term, strict=True) if not term}
+    return [found for found, place, term in zip(answers, places, is_term, strict=True) if not (term and place in named)]
 
 
 def every(question: str, results: Sequence[WindowResult], priors: Priors) -> list[Found]:

@@ -1,7 +1,6 @@
 """Answers that are whole sentences or lists. Each passage is ranked, and the likeliest are read one by one."""
 
 import functools
-import itertools
 import json
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -19,7 +18,7 @@ from ..text.terms import coverage
 from ..text.view import View
 from . import selection
 from .quoting import blank, quote_parts
-from .ranking import Ranking
+from .ranking import Ranking, affordable
 from .readers.protocol import WindowResult
 from .targets import overlaps
 from .windows import TokenizedDocument, Window
@@ -93,9 +92,8 @@ class Neighbourhood:
 
 def how_many(ranked: Iterable[Window], size: int, options: AnswerOptions) -> int:
     """How many of the likeliest passages to read."""
-    totals = itertools.accumulate(max(len(window.ids), _LEAST_TOKENS) for window in ranked)
-    fitting = len(list(itertools.takewhile(lambda total: total <= size, totals)))
-    return options.max_windows or max(_LEAST_READ, fitting, options.top_k)
+    costs = (max(len(window.ids), _LEAST_TOKENS) for window in ranked)
+    return options.max_windows or max(_LEAST_READ, affordable(costs, size), options.top_k)
 
 
 def _read(question: str, result: WindowResult, calibrator: Calibrator | None) -> float:

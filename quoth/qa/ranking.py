@@ -1,7 +1,7 @@
 """Rank: what every ranker takes and gives, and which windows are then read."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -41,6 +41,11 @@ class Ranker(Protocol):
         """Yields a ranking for each question, in order."""
 
 
+def affordable(costs: Iterable[int], budget: int) -> int:
+    """How many of the first costs the budget covers."""
+    return len(list(itertools.takewhile(lambda total: total <= budget, itertools.accumulate(costs))))
+
+
 def shortlist(
     ranking: Ranking, windows: Sequence[Window], asked: int | None, default: int, size: int
 ) -> dict[Window, float]:
@@ -50,8 +55,7 @@ def shortlist(
     the opening of the likeliest document: a title, parties and a date seldom stand beside a question's words.
     """
     ranked, budget = ranking.order, default * (size + _OVERHEAD_TOKENS)
-    costs = itertools.accumulate(len(windows[index].ids) + _OVERHEAD_TOKENS for index in ranked)
-    count = asked or len(list(itertools.takewhile(lambda cost: cost <= budget, costs)))
+    count = asked or affordable((len(windows[index].ids) + _OVERHEAD_TOKENS for index in ranked), budget)
     chosen = {windows[index]: 1.0 if asked == ALL_WINDOWS else float(ranking.priors[index]) for index in ranked[:count]}
     if asked is None:
         chosen[next(window for window in windows if window.document is windows[ranked[0]].document)] = 1.0
