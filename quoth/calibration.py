@@ -24,6 +24,7 @@ SIGNALS = (
     "among_spans",  # and of the span, with "no answer" left out
     "in_part",  # the share of the question's terms that stand in the span's sentence or its heading
     "misfit",  # 1 if the span is plainly not the kind of thing that is asked for
+    "unit",  # 1 if the span is a number of what "how many" asks for
     "in_form",  # 1 if the span is in a field or a row
     "probe",  # a linear reading of a causal model's state
 )

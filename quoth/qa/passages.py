@@ -17,6 +17,7 @@ from ..text.lists import items_from, list_around
 from ..text.terms import coverage
 from ..text.view import View
 from . import selection
+from .questions import AUXILIARY
 from .quoting import blank, quote_parts
 from .ranking import Ranking, affordable
 from .readers.protocol import WindowResult
@@ -30,10 +31,7 @@ SIGNALS = ("rank", "read", "read_lead", "in_passage")
 # Fitted on tuning contracts, papers and policies, where they took the first passage from 41% right to 49%.
 _OWN, _HEADING, _NEIGHBOURS, _FRAGMENT = 5.6, 3.3, 4.6, -2.0
 _AROUND, _FRAGMENT_TOKENS = np.array([1, 1, 1, 0, 1, 1, 1]) / 6, 10
-_YES_OR_NO = regex.compile(
-    r"(?i)(?:am|is|are|was|were|do|does|did|can|could|may|must|should|will|has|have)\b"
-    r"(?: there an?y? (?:clause|provision|section)\b)?"
-)
+_YES_OR_NO = regex.compile(rf"(?i){AUXILIARY}(?: there an?y? (?:clause|provision|section)\b)?")
 _HOW_TO = regex.compile(r"(?i)\bhow (?:do|does one|can|should|would|to)\b|\b(?:steps|instructions|procedure)\b")
 
 

@@ -1,10 +1,12 @@
-"""Putting what people type into a search box as the question that readers were trained on."""
+"""What the wording of an English question says, and putting keywords as a question."""
 
 import regex
 
+from ..text.terms import terms
+
+AUXILIARY = r"(?:am|is|are|was|were|do|does|did|can|could|may|must|shall|should|will|would|has|have)\b"
 _ASKS = regex.compile(
-    r"(?i)\b(?:who|whom|whose|what|when|where|which|why|how)\b"
-    r"|^(?:am|is|are|was|were|do|does|did|can|could|may|must|shall|should|will|would|has|have|name|list|give|find)\b"
+    rf"(?i)\b(?:who|whom|whose|what|when|where|which|why|how)\b|^(?:{AUXILIARY}|(?:name|list|give|find)\b)"
 )
 _PLAIN_WORDS = regex.compile(r"[A-Za-z0-9][A-Za-z0-9 '/&#%-]*")
 _MOST_KEYWORDS = 5
@@ -44,3 +46,11 @@ _MISFITS = [
 def misfits(question: str, answer: str) -> bool:
     """Whether the answer is plainly of another kind than is asked for, such as an amount for "who"."""
     return any(asks.search(question) and misfit.fullmatch(answer) for asks, misfit in _MISFITS)
+
+
+def counts_unit(question: str, answer: str, after: str) -> bool:
+    """Whether "how many days" gets a number of days. The unit may be one of the next two words, in `after`."""
+    asked = regex.search(r"(?i)\bhow many (\w+)", question)
+    if asked is None or not regex.search(_NUMBER, answer, regex.IGNORECASE):
+        return False
+    return not set(terms(asked[1])).isdisjoint(terms(" ".join([answer, *after.split(maxsplit=2)[:2]])))

@@ -11,7 +11,7 @@ from ..results import Answer, Windows
 from ..text.cutting import Span
 from ..text.legacy import in_sentence
 from ..text.terms import coverage, words
-from .questions import misfits
+from .questions import counts_unit, misfits
 from .quoting import blank, quote
 from .readers.protocol import Pooling, WindowResult
 from .targets import overlaps
@@ -83,13 +83,15 @@ def distinct(found: Iterable[Found], *, repeats: bool = False) -> Iterator[Found
 
 def signals_of(question: str, span: Answer, result: WindowResult) -> Signals:
     view, start, end = result.window.document.view, max(0, span.start), max(1, span.end)
+    part = view.parts[view.part_at(end - 1)]
     return {
         "span": log_odds(span.score),
         "none": log_odds(result.none),
         "among_spans": log_odds(min(0.999, span.score / max(result.mass, 1e-12))),
         "in_part": coverage(question, view.under_heading(start, end)),
         "misfit": float(misfits(question, span.answer)),
-        "in_form": float(view.parts[view.part_at(end - 1)].kind in ("field", "row")),
+        "unit": float(counts_unit(question, span.answer, view.text[end : min(part.end, result.window.end)])),
+        "in_form": float(part.kind in ("field", "row")),
         "in_sentence": in_sentence(question, view.source, *view.to_source(start, end)),
     }
 

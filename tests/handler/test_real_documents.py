@@ -58,6 +58,7 @@ def quoted(reply, context):
         (INVOICE, "What is the tax amount?", "$ 30.00"),
         (PLANS, "how much is the family plan", "$40 /year"),
         ("Deleted items go to the Trash, where they remain for 30 days.", "trash retention", "30 days"),
+        (NOTICE, "How many days' notice is needed to terminate without cause?", "ninety (90) days"),
         (SAFETY, "Where is the fire assembly point?", "north car park"),
         (SUPPLY, "What is the title of the agreement?", "SUPPLY AGREEMENT"),
     ],
@@ -67,10 +68,9 @@ def test_an_answer_that_is_there_is_not_thrown_away(real, context, question, exp
     assert quoted(reply, context).removeprefix("the ") == expected
 
 
-def test_the_notice_period_is_that_of_the_right_clause(real):
-    # The reader leans to "no answer" here, so it is made to answer.
-    reply = real(ROBERTA)(ask("How many days' notice is needed to terminate without cause?", NOTICE))
-    assert quoted(reply, NOTICE) == "ninety (90) days"
+@pytest.mark.parametrize("question", ["How many pallets are needed?", "How many months does the agreement last?"])
+def test_a_number_of_something_else_is_no_answer(real, question):
+    assert real(ROBERTA)(ask(question, NOTICE, handle_impossible_answer=True))["answer"] == ""
 
 
 @pytest.mark.parametrize("spaces", ["\u00a0", "   ", "\u202f "])
