@@ -67,6 +67,11 @@ def _trimmed(view: View, start: int, end: int) -> Span:
 
 
 def _balanced(text: str, start: int, end: int, left: int, right: int) -> Span:
+    # A lone bracket at the very edge came with a token, such as "%)". Its partner would bring more words with it.
+    if text[end - 1] in _OPENERS and _OPENERS[text[end - 1]] not in text[max(0, start - 1) : end]:
+        end -= 1
+    if text[start] in _PARTNERS and _PARTNERS[text[start]] not in text[start : end + 1]:
+        start += 1
     opened: list[str] = []
     for char in text[start:end]:
         if char in _PARTNERS:
