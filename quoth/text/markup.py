@@ -77,7 +77,8 @@ class _Finder:
                 self._hide_all(_HASHES, start, end)
         elif kind == "CodeBlock" and details != "Indented":  # plain text is often indented
             self._is_markdown = True
-            self._markup.code.append((self._offset + start, self._offset + end))
+            if details["Fenced"].lower() not in ("csv", "tsv"):
+                self._markup.code.append((self._offset + start, self._offset + end))
             self._hide_all(_FENCE, start, end)
         elif kind == "BlockQuote" and self._quoted <= start:
             self._quoted = end

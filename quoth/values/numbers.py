@@ -14,7 +14,7 @@ from ..text.whole import is_bracketed_negative
 from .conventions import Conventions, Mention, any_of
 
 _DIGITS = r"(?:\d{1,3}(?:(?:['\u2019]\d{3}){1,6}(?:[.,]\d{1,9})?|(?: \d{3}){1,6}(?:,\d{1,2})?)(?![.,]?\d)"
-_DIGITS += r"|\d{1,24}(?:[.,]\d{1,9}){0,6}|(?<![\w.])\.\d{1,9})"
+_DIGITS += r"|\d{1,24}(?:[.,]\d{1,17}){0,6}|(?<![\w.])\.\d{1,9})"
 _SCALES = {"k": 3, "K": 3, "thousand": 3, "million": 6, "m": 6, "M": 6, "mn": 6, "Mio": 6, "billion": 9, "bn": 9}
 _SCALES |= {"B": 9, "Mrd": 9, "trillion": 12, "Millionen": 6, "millones": 6, "millions": 6, "Million": 6, "Billion": 9}
 _SCALE = rf"(?: ?(?P<scale>{any_of(name for name in _SCALES if len(name) > 1)})\b)?"
@@ -22,6 +22,10 @@ _SCALE = rf"(?: ?(?P<scale>{any_of(name for name in _SCALES if len(name) > 1)})\
 _SHORT_SCALE = regex.compile(r"[kKmMB]\b")
 _IN_DIGITS = regex.compile(
     rf"(?<![\p{{Latin}}\d](?<!\b\p{{Lu}}{{3}}))(?<!\d[.,]|\p{{Lu}}-)(?P<digits>{_DIGITS})(?!\d){_SCALE}"
+)
+# A part number such as 4E12 has neither a decimal mark nor a sign.
+_SCIENTIFIC = regex.compile(
+    r"(?P<digits>\d(?:[.,]\d{1,17})?)(?:(?<=[.,]\d+)[eE]|[eE](?=[-+])| ?[x\u00d7] ?10\^)(?P<power>[-+]?\d\d?)(?!\w)"
 )
 _AFTER_CURRENCY = regex.compile(r"(?r)\p{Sc} ?")
 _MINUS = regex.compile(r"(?r)(?<![\w)%-])[-\u2212\u2013]")
@@ -61,6 +65,9 @@ def _amount(digits: str, conventions: Conventions) -> Decimal | None:
 def _in_digits(conventions: Conventions, start: int, end: int) -> Iterator[Figure]:
     text = conventions.text
     for found in _IN_DIGITS.finditer(text, start, end):
+        if raised := _SCIENTIFIC.match(text, found.start()):
+            yield Figure(*raised.span(), Decimal(raised["digits"].replace(",", ".")).scaleb(int(raised["power"])))
+            continue
         amount, scale, last = _amount(found["digits"], conventions), found["scale"], found.end()
         short = _SHORT_SCALE.match(text, last)
         if short and (short[0] in "kK" or _AFTER_CURRENCY.match(text, max(0, found.start() - 2), found.start())):

@@ -155,6 +155,12 @@ def test_tidying_pauses_often_and_its_work_grows_with_the_text(unit):
     assert sum(large) < 5 * sum(small) and len(large) >= 10
 
 
+def test_a_fenced_csv_is_a_table_and_other_code_is_not():
+    rows = "Item,Price,Stock\nLamp,25,4\nChair,140,6"
+    assert view_of(f"```csv\n{rows}\n```").text == view_of(rows).text
+    assert not view_of(f"```python\n{rows}\n```").cells
+
+
 def test_long_headers_do_not_multiply_a_table():
     table = "\t".join(["Header " * 8] * 30) + "\n" + ("1\t" * 29 + "1\n") * 2000
     assert len(view_of(table).text) < 10 * len(table)
