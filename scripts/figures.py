@@ -187,7 +187,7 @@ def default_model_facts(run: Run, papers: Run) -> str:
 def headline(results: Results, run: Run) -> str:
     rows = [
         [*titles, *(f"{results[model, name][key]:.0f}" for model in (BIG, ROBERTA))]
-        for name, key, titles in measures({run: keys for run, keys in HEADLINE.items() if (BIG, run) in results})
+        for name, key, titles in measures(HEADLINE)
     ]
     plain, fastest = (times(run, "question", name) for name in ("plain handler", "CTranslate2"))
     return (
