@@ -3,6 +3,7 @@
 import regex
 
 from ..text.terms import terms
+from ..text.whole import SPELT
 
 AUXILIARY = r"(?:am|is|are|was|were|do|does|did|can|could|may|must|shall|should|will|would|has|have)\b"
 _ASKS = regex.compile(
@@ -21,7 +22,7 @@ def as_question(text: str) -> str:
     return text[0].upper() + regex.sub(r"\bi\b", "I", text[1:]) + "?"
 
 
-_NUMBER = r"\d|\b(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|\w+ty|hundred|once|twice)\b"
+_NUMBER = rf"\d|\b(?:{SPELT}|once|twice)\b"
 # What an English question asks for, and what no answer to it can look like.
 _MISFITS = [
     (regex.compile(asks, regex.IGNORECASE), regex.compile(misfit, regex.IGNORECASE | regex.DOTALL))

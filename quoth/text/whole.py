@@ -16,13 +16,18 @@ _SIGN = r"(?:(?<![\w)%-])[-+\u2212\u2013\u00b1])"
 _CURRENCY = r"(?:(?:\b\p{Lu}{1,2})?\p{Sc}|\b(?:USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY))"
 _BEFORE_A_FIGURE = regex.compile(rf"(?r){_SIGN}?(?:(?<!\d ?){_CURRENCY} ?[-\u2212]?)?(?:(?<![\w.])\.)?")
 _AFTER_A_FIGURE = regex.compile(rf" ?(?:%|{_CURRENCY}(?! ?-?\d)(?!\w))")
-_SPELT = r"(?i:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|\w+ty)"
+SPELT = (
+    r"(?i:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|hundred|thousand"
+    r"|(?:twen|thir|four|fif|six|seven|eigh|nine|for)(?:teen|ty))"
+)
+_RESTATED = regex.compile(rf"(?r)\b{SPELT}(?:[ -]{SPELT})* \(")  # thirty (30)
+_CLOSED_DIGITS = regex.compile(r"(?:\d{1,3}|\d+,\d{3})\)")
 _POSTCODE = r"(?:\d{4,5}|\p{Lu}{1,2}\d\w? ?\d\p{Lu}\p{Lu}|\p{Lu}\d\p{Lu} ?\d\p{Lu}\d)"
 # A span of the first form is not whole without what follows it in the second.
 _GOES_ON = [
     (regex.compile(span, regex.DOTALL), regex.compile(rest))
     for span, rest in (
-        (rf"{_SPELT}\b[\p{{L}} -]*", r" \(\p{Sc}?\d[\d,.]*%?\)"),  # five percent (5%)
+        (rf"{SPELT}\b[\p{{L}} -]*", r" \(\p{Sc}?\d[\d,.]*%?\)"),  # five percent (5%)
         (r".*\d\)", r" (?:business |calendar )?(?:hour|day|week|month|year)s?\b"),  # thirty (30) days
         (
             r"\d+\w? \p{Lu}.{3,60}|\p{Lu}\p{L}+ \d+\w?",
@@ -92,6 +97,13 @@ def _balanced(text: str, start: int, end: int, left: int, right: int) -> Span:
     return start, end
 
 
+def _with_its_words(text: str, start: int, end: int, left: int, right: int) -> Span:
+    """Digits in brackets only repeat the number that is spelt before them."""
+    first = start + (text[start] == "(")
+    spelt, digits = _RESTATED.match(text, left, first), _CLOSED_DIGITS.match(text, first, right)
+    return (spelt.start(), max(end, digits.end())) if spelt and digits else (start, end)
+
+
 def make_whole(view: View, start: int, end: int) -> Span:
     whole = _whole(view, start, end)
     if whole is not None and not any(_ACCENT.match(view.text, edge) for edge in whole):
@@ -122,6 +134,7 @@ def _whole(view: View, start: int, end: int) -> Span | None:
     start, end = _trimmed(view, *_balanced(text, start, end, left, right))
     if start == end:
         return None
+    start, end = _with_its_words(text, start, end, left, right)
     for span, rest in _GOES_ON:
         if (found := rest.match(text, end, right)) and span.fullmatch(text, start, end):
             end = found.end()
