@@ -20,7 +20,7 @@ SPELT = (
     r"(?i:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|hundred|thousand"
     r"|(?:twen|thir|four|fif|six|seven|eigh|nine|for)(?:teen|ty))"
 )
-_RESTATED = regex.compile(rf"(?r)\b{SPELT}(?:[ -]{SPELT})* \(")  # thirty (30)
+_RESTATED = regex.compile(rf"(?r)\b{SPELT}(?:(?:[ -]|(?i:(?<=hundred|thousand) and )){SPELT})* \(")  # thirty (30)
 _CLOSED_DIGITS = regex.compile(r"(?:\d{1,3}|\d+,\d{3})\)")
 _POSTCODE = r"(?:\d{4,5}|\p{Lu}{1,2}\d\w? ?\d\p{Lu}\p{Lu}|\p{Lu}\d\p{Lu} ?\d\p{Lu}\d)"
 # A span of the first form is not whole without what follows it in the second.

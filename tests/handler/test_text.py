@@ -135,6 +135,8 @@ def test_the_signal_of_older_calibrations_keeps_its_stems_and_sentences():
         ("Within thirty (30) days.", "thirty (30", "thirty (30) days"),
         ("Within forty-five (45) days.", "45", "forty-five (45) days"),
         ("Within one hundred twenty (120) days.", "120) days", "one hundred twenty (120) days"),
+        ("Within One Hundred and Twenty (120) days.", "120", "One Hundred and Twenty (120) days"),
+        ("Between ten and twenty (20) days.", "20", "twenty (20) days"),
         ("The first party (12) signs.", "12", "12"),
         ("The old one (1911) burnt.", "1911", "1911"),
         ("A fee of five percent (5%) applies.", "five percent", "five percent (5%)"),
