@@ -84,7 +84,8 @@ class Calibrator:
     def read_state(self, state: State | None) -> float:
         if self.probe is None or state is None:
             return 0.0
-        return float(np.frombuffer(base64.b64decode(self.probe), "<f4") @ probe_inputs(state))
+        weights = np.frombuffer(base64.b64decode(self.probe), "<f4")
+        return float(weights @ probe_inputs(state[: len(weights) - 1]))  # 0.1.0 read only the first layer's part
 
     def to_dict(self) -> dict[str, Any]:
         values = dataclasses.asdict(self)

@@ -42,7 +42,7 @@ def kind_of(example: Example) -> tuple[str, bool]:
 
 
 def fit_spans(runtime: Runtime, data: Path) -> Calibrator:
-    examples = question_sets.for_fitting(data, 3 if runtime.engine.is_encoder else 1)
+    examples = question_sets.for_fitting(data)
     trials, sizes = run_trials(runtime, examples, {"handle_impossible_answer": True}), Counter(map(kind_of, examples))
 
     def count(example: Example) -> float:

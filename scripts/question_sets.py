@@ -92,17 +92,20 @@ def _single_sentences(groups: list[list[Example]]) -> Iterator[Example]:
             yield as_keywords(asked) or asked
 
 
-def for_fitting(data: Path, scale: int) -> list[Example]:
-    """Wikipedia with its misleading questions, posts with natural negatives, short documents, and some keywords.
-
-    `scale` multiplies the posts.
-    """
+def for_fitting(data: Path) -> list[Example]:
+    """Wikipedia with its misleading questions, posts with natural negatives, short documents, and some keywords."""
     wikipedia = first(contexts(data, "squad2", tuning=True), 780)
-    posts = list(itertools.islice(_with_negatives(contexts(data, "reddit", tuning=True)), 260 * scale))
+    threads = contexts(data, "reddit", tuning=True)
+    posts = list(itertools.islice(_with_negatives(threads), 780))
     mixed = own("short.fit")
     for index, example in enumerate([*posts, *wikipedia]):
         mixed += filter(None, [example, as_keywords(example) if index % 2 and index < len(posts) else None])
-    return [*mixed, *_single_sentences(contexts(data, "reddit", tuning=True)[-45:])]
+    return [*mixed, *_single_sentences(threads[-45:])]
+
+
+def for_the_bar(data: Path) -> list[Example]:
+    """Whole posts that are not in `for_fitting`."""
+    return first(contexts(data, "reddit", tuning=True)[-46::-1], 300)
 
 
 def clauses(data: Path, count: int, *, tuning: bool) -> list[Example]:

@@ -12,7 +12,7 @@ from ..model.int8 import Linear, ObservedLinear
 from .attention import Batch
 from .packed import can_pack
 from .sequences import ForwardRequest
-from .states import middle_layer
+from .states import middle_layers
 
 
 def is_llama_like(model: Any) -> bool:
@@ -68,7 +68,7 @@ class LlamaRunner:
         self.model: Any = nn.ModuleDict({"layers": nn.ModuleList(self._layers)})
         self.model.embeddings, self.model.head = self._embeddings, fuse(source.lm_head, norm=source.model.norm)
         self._epsilon = torch.tensor(config.rms_norm_eps)
-        self._middle = middle_layer(len(self._layers)) if len(self._layers) > 1 else None
+        self._middle = middle_layers(len(self._layers)) if len(self._layers) > 1 else []
         self._heads, self._key_heads = config.num_attention_heads, config.num_key_value_heads
         self._window = config.sliding_window if config.model_type == "mistral" else None
         # Keys and values take 16 bits. Qwen's biases make attention scores too large for bfloat16's few digits.
@@ -88,6 +88,7 @@ class LlamaRunner:
         angles = self._rotary(hidden, torch.tensor([batch.positions]))
         cos, sin = (angle[0, :, None].chunk(2, -1)[0] for angle in angles)
         turn, half = torch.complex(cos, sin), cos.shape[-1]
+        states = []
         for index, layer in enumerate(self._layers):
             qkv = self._normed(layer.qkv, hidden)
             if layer.qkv.bias is not None:
@@ -104,6 +105,7 @@ class LlamaRunner:
             hidden.addcmul_(*layer.out.unscaled(mixed))
             gate, up = self._normed(layer.gate_up, hidden).chunk(2, dim=1)
             hidden.addcmul_(*layer.down.unscaled(silu(gate, inplace=True).mul_(up)))
-            if index == self._middle:
-                batch.report_states(hidden)
+            if index in self._middle:
+                states.append(hidden.clone())
+        batch.report_states(torch.cat(states, 1) if states else None)
         return batch.split(self._normed(self.model.head, hidden))

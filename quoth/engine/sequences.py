@@ -47,7 +47,7 @@ class ForwardRequest:
     wanted: list[int]
     parents: list[int] | None = None  # the slot that each token follows; None extends the trunk
     is_decode: bool = False  # a decoding step, which may share a pass with other requests' steps
-    states: list[Tensor] | None = None  # if given, it receives the middle layer's states at the wanted indices
+    states: list[Tensor] | None = None  # if given, it receives the middle layers' states at the wanted indices
     token_types: list[int] | None = None  # for an encoder
 
 

@@ -177,12 +177,11 @@ def test_nothing_is_read_twice_and_the_cache_keeps_its_bound(tiny):
 
 
 @pytest.mark.parametrize(("architecture", "quantization"), [("llama", "auto"), ("llama", "none"), ("mpt", "none")])
-def test_every_runner_reports_the_same_middle_state(tiny, architecture, quantization):
+def test_every_runner_reports_the_same_middle_states(tiny, architecture, quantization):
     folder = tiny(architecture, num_hidden_layers=4)
     engine = Quoth(folder, quantization=quantization)._runtime.engine
     ids, states = engine.tokenizer.encode(LIGHT).ids, []
     engine.forward([ForwardRequest(TokenSequence(), ids, [len(ids) - 1], states=states)])
-    expected = AutoModelForCausalLM.from_pretrained(folder)(
-        torch.tensor([ids]), output_hidden_states=True
-    ).hidden_states[2]
-    assert torch.cosine_similarity(states[0], expected[0, -1], dim=0) > 0.99
+    plain = AutoModelForCausalLM.from_pretrained(folder)(torch.tensor([ids]), output_hidden_states=True)
+    for state, expected in zip(states[0].chunk(2), plain.hidden_states[2:4], strict=True):
+        assert torch.cosine_similarity(state, expected[0, -1], dim=0) > 0.99
