@@ -28,6 +28,7 @@ _RUN_IN_HEADING = regex.compile(
     r"(?:(?:\p{Lu}[^\s.]*+|and|by|for|in|of|on|or|the|to|&) ?){1,8}\."
     r"|^\p{Lu}\p{Ll}{4,}(?: \p{Lu}\p{Ll}{3,}){0,2}\."
 )
+_WORD = regex.compile(r"\p{L}{2}")
 _SHORT_ITEM, _LONGEST_LABEL = 300, 60
 _MOST_GROWTH = 8  # headers are repeated until the view is this many times as long as the text
 
@@ -114,30 +115,36 @@ class _Writer:
         return start, self._at
 
     def _row(self, block: Block) -> None:
-        """A cell follows its row's label and its column's name, as in `Cost Family: $40`."""
-        first, label = self._at, None
+        """A cell follows its row's label and its column's name, as in `Cost Family: $40`.
+
+        A line number, a quantity or a date says little of a row, so the first cell with words joins such a label.
+        """
+        first = self._at
+        label: list[Span] = []
         self._tables += block.opens_table
         for column, (cell, header) in enumerate(zip(block.cells, block.headers, strict=True)):
             if cell[0] == cell[1]:
                 continue
             named = header is not None and header[0] < header[1] and self._at < _MOST_GROWTH * block.end + BLOCK
             name = None
-            if label is not None and header is not None and named:
+            if label and header is not None and named:
                 name = self._name_cell(label, header, repeat=self._cells[-1].start > first)
-            elif label is not None:
+            elif label:
                 follows_label = not block.is_header and self._cells[-1].start == first
                 self._add(" " if self._pieces[-1].endswith(":") else ": " if follows_label else ", ")
             start, end = self._walled(cell)
-            label = label or cell
+            if not label or (_WORD.search(self._seen, *cell) and not _WORD.search(self._seen, *label[-1])):
+                label.append(cell)
             if not block.is_header:
                 self._cells.append(Cell(start, end, self._tables, column, name))
         self._part(block, (first, self._at), self._source_of(block))
 
-    def _name_cell(self, label: Span, header: Span, *, repeat: bool) -> Span:
+    def _name_cell(self, label: list[Span], header: Span, *, repeat: bool) -> Span:
         self._add((" " if self._pieces[-1].endswith(".") else ". ") if repeat else " ")
-        if repeat and label[1] - label[0] <= _LONGEST_LABEL:
-            self._walled(label)
-            self._add(" ")
+        for start, end in label if repeat else ():
+            if end - start <= _LONGEST_LABEL:
+                self._walled((start, end))
+                self._add(" ")
         name = self._walled(header)
         self._add(": ")
         return name

@@ -216,6 +216,11 @@ def test_a_row_keeps_its_header_in_any_window(both):
     assert (quoted(reply, context), reply["evidence"]["text"]) == ("$42", "| Gasket | 7 | $42 |")
 
 
+def test_a_line_of_an_invoice_is_found_by_its_description(real):
+    context = "Qty\tDescription\tPrice\tAmount\n2\tDesk lamp\t$25.00\t$50.00\n5\tNotebook\t$3.00\t$15.00"
+    assert quoted(real(ROBERTA)(ask("What is the amount for the desk lamp?", context)), context) == "$50.00"
+
+
 def test_evidence_is_the_sentence_under_its_heading(both):
     evidence = both(ask("Where is the fire assembly point?", SAFETY, evidence=True))["evidence"]
     sentence = "The fire assembly point is the north car park."

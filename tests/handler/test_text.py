@@ -93,6 +93,11 @@ def test_each_cell_stands_beside_its_row_and_its_column(table):
     assert view_of(table).text == "Item, Qty, Price.\nBolts Qty: 4. Bolts Price: $2.\nNuts Qty: 6. Nuts Price: $1."
 
 
+def test_a_row_that_opens_with_a_figure_is_known_by_its_words_too():
+    seen = view_of("No,Day,Item,Price\n1,4/5,Bolts,$2\n2,6/5,Nuts,$1").text
+    assert seen.endswith("\n2 Day: 6/5. 2 Item: Nuts. 2 Nuts Price: $1.")
+
+
 def test_the_parts_of_a_page():
     text = "# Help\n\nAsk Dr. Lee of the U.S. team. It is free.\n\n- One\n2. Two\n\nPhone: 555\n\na\tb\n\n```\nls\n```"
     assert parts(text) == [
