@@ -41,6 +41,13 @@ def kind_of(example: Example) -> tuple[str, bool]:
     return kind, not example.answers
 
 
+def chances_on_whole_posts(runtime: Runtime, calibrator: Calibrator, data: Path) -> list[float]:
+    """A probe is surer of whole posts than of the cut ones in its fit, so those would set its bar too low."""
+    trials = run_trials(runtime, question_sets.for_the_bar(data), {"handle_impossible_answer": True})
+    read = (trial.prediction for trial in trials if trial.prediction.spans)
+    return [sigmoid(calibrator.answerable, {**p.signals, "probe": calibrator.read_state(p.state)}) for p in read]
+
+
 def fit_spans(runtime: Runtime, data: Path) -> Calibrator:
     examples = question_sets.for_fitting(data)
     trials, sizes = run_trials(runtime, examples, {"handle_impossible_answer": True}), Counter(map(kind_of, examples))
@@ -55,6 +62,8 @@ def fit_spans(runtime: Runtime, data: Path) -> Calibrator:
         for trial, chance in zip(trials, chances, strict=True)
         if kind_of(trial.example) == ("reddit", False) and trial.example.question.endswith("?")
     ]
+    if calibrator.probe:
+        posts = chances_on_whole_posts(runtime, calibrator, data)
     return dataclasses.replace(
         calibrator, threshold=0.0, least_answerable=round(float(np.quantile(posts, FALSE_BLANKS)), 3)
     )
