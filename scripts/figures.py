@@ -20,6 +20,7 @@ NAMES = {BIG: "SmolLM2-1.7B", ROBERTA: "roberta-base-squad2", SMALL: "SmolLM2-36
 SETS = {
     "short": "Invoices, tables and notes",
     "clauses": "CUAD clauses, as `passage`",
+    "more clauses": "CUAD clauses, a larger sample",
     "dates": "CUAD agreement dates, as `date`",
     "help": "Help pages, as `passage`",
     "reddit": "Reddit posts",
@@ -58,6 +59,7 @@ _BLANKS = ("false_blanks", "unanswerable_accuracy")
 SHOWN = {
     "short": ("answerable_exact_match", "unanswerable_accuracy", "calibration_error"),
     "clauses": ("hit", "f1", "calibration_error"),
+    "more clauses": ("hit", "f1"),
     "dates": ("right_value",),
     "help": ("hit",),
     "help:meaning": ("hit",),

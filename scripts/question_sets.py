@@ -159,6 +159,7 @@ RUNS: dict[str, tuple[Callable[[Path, int], list[Example]], int, dict[str, Any]]
     "short": (lambda _data, _count: own("short"), 60, {}),
     "help": (lambda _data, _count: _as_one_text("help"), 31, {"type": "passage"}),
     "clauses": (lambda data, count: clauses(data, count, tuning=False), 100, {"type": "passage"}),
+    "more clauses": (lambda data, count: clauses(data, count, tuning=False), 400, {"type": "passage"}),
     "dates": (lambda data, count: dates(data, count, tuning=False), 40, {"type": "date"}),
     "reddit": (lambda data, count: _and_cut_out(_held_out(data, "reddit", count)), 100, {}),
     "more posts": (lambda data, count: _and_cut_out(_held_out(data, "reddit", count)), 300, {}),
