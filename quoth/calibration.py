@@ -87,6 +87,9 @@ class Calibrator:
         weights = np.frombuffer(base64.b64decode(self.probe), "<f4")
         return float(weights @ probe_inputs(state[: len(weights) - 1]))  # 0.1.0 read only the first layer's part
 
+    def with_probe(self, signals: Signals, state: State | None) -> Signals:
+        return {**signals, "probe": self.read_state(state)}
+
     def to_dict(self) -> dict[str, Any]:
         values = dataclasses.asdict(self)
         if not self.least_answerable:

@@ -45,7 +45,7 @@ def chances_on_whole_posts(runtime: Runtime, calibrator: Calibrator, data: Path)
     """A probe is surer of whole posts than of the cut ones in its fit, so those would set its bar too low."""
     trials = run_trials(runtime, question_sets.for_the_bar(data), {"handle_impossible_answer": True})
     read = (trial.prediction for trial in trials if trial.prediction.spans)
-    return [sigmoid(calibrator.answerable, {**p.signals, "probe": calibrator.read_state(p.state)}) for p in read]
+    return [sigmoid(calibrator.answerable, calibrator.with_probe(each.signals, each.state)) for each in read]
 
 
 def fit_spans(runtime: Runtime, data: Path) -> Calibrator:
@@ -57,13 +57,14 @@ def fit_spans(runtime: Runtime, data: Path) -> Calibrator:
         return SHARES[runtime.info["kind"]][kind][blank] * len(examples) / sizes[kind, blank]
 
     calibrator, chances = fit_trials(trials, runtime.identity, count)
-    posts = [
-        chance
-        for trial, chance in zip(trials, chances, strict=True)
-        if kind_of(trial.example) == ("reddit", False) and trial.example.question.endswith("?")
-    ]
     if calibrator.probe:
         posts = chances_on_whole_posts(runtime, calibrator, data)
+    else:
+        posts = [
+            chance
+            for trial, chance in zip(trials, chances, strict=True)
+            if kind_of(trial.example) == ("reddit", False) and trial.example.question.endswith("?")
+        ]
     return dataclasses.replace(
         calibrator, threshold=0.0, least_answerable=round(float(np.quantile(posts, FALSE_BLANKS)), 3)
     )

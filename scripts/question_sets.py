@@ -16,6 +16,7 @@ from quoth.text.tidying import view_of
 OWN = Path(__file__).with_name("questions")
 # Of Wikipedia, prompts and calibrations are tuned on these. Of other sets, on every second article.
 _TUNING_ARTICLES = ("Computational_complexity_theory", "Harvard_University", "Immune_system")
+_SENTENCE_POSTS = 45  # the last tuning posts give the fit its single sentences
 _SHORT_FIELDS = ("What is the name of the contract?", "Who are the parties who signed the contract?")
 _AGREEMENT_DATE, _EFFECTIVE_DATE = "What is the date of the contract?", "On what date is the contract effective?"
 
@@ -100,12 +101,12 @@ def for_fitting(data: Path) -> list[Example]:
     mixed = own("short.fit")
     for index, example in enumerate([*posts, *wikipedia]):
         mixed += filter(None, [example, as_keywords(example) if index % 2 and index < len(posts) else None])
-    return [*mixed, *_single_sentences(threads[-45:])]
+    return [*mixed, *_single_sentences(threads[-_SENTENCE_POSTS:])]
 
 
 def for_the_bar(data: Path) -> list[Example]:
     """Whole posts that are not in `for_fitting`."""
-    return first(contexts(data, "reddit", tuning=True)[-46::-1], 300)
+    return first(contexts(data, "reddit", tuning=True)[:-_SENTENCE_POSTS][::-1], 300)
 
 
 def clauses(data: Path, count: int, *, tuning: bool) -> list[Example]:

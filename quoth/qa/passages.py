@@ -99,7 +99,7 @@ def _read(question: str, result: WindowResult, calibrator: Calibrator | None) ->
     if calibrator is None or not result.spans:
         return min(3.0, max(-5.0, -log_odds(result.none))) if result.spans else -5.0
     signals = selection.signals_of(question, max(result.spans, key=lambda span: span.score), result)
-    return log_odds(sigmoid(calibrator.answerable, {**signals, "probe": calibrator.read_state(result.state)}))
+    return log_odds(sigmoid(calibrator.answerable, calibrator.with_probe(signals, result.state)))
 
 
 def signals_of(

@@ -132,7 +132,7 @@ def decide(prediction: Prediction, options: AnswerOptions, calibrator: Calibrato
         score, none, threshold = best.score, 1 - best.score, max(_RAW_THRESHOLD, prediction.none)
         left = 1.0
     else:
-        signals = {**prediction.signals, "probe": calibrator.read_state(prediction.state)}
+        signals = calibrator.with_probe(prediction.signals, prediction.state)
         (score, none), threshold = scores(calibrator, signals, may_abstain=options.may_abstain), calibrator.threshold
         left, answerable = 1 - none, sigmoid(calibrator.answerable, signals)
         if options.may_abstain and answerable < calibrator.least_answerable:
