@@ -54,6 +54,20 @@ class Quoth:
         """The best answer to each question. A causal model reads the text once for all of them."""
         return [each[0] for each in self._answers(parse_questions(questions), context, documents, _single(parameters))]
 
+    def extract(
+        self,
+        context: str | None = None,
+        fields: Mapping[str, str | Mapping[str, Any]] | None = None,
+        *,
+        documents: Documents | None = None,
+        **parameters: Any,
+    ) -> dict[str, Answer | list[Answer]]:
+        """The answer to each field by its name, or a list with `many`. Without `fields`, those of the settings."""
+        named = self._runtime.parser.named_questions(fields, {**parameters, "reply": "object"})
+        found = zip(named, self._answers([*named.values()], context, documents, parameters), strict=True)
+        lists = {q.name for q in named.values() if isinstance(q, Question) and q.options and q.options.gives_list}
+        return {name: answers if name in lists else answers[0] for name, answers in found}
+
     def generate(self, prompt: str, **parameters: Any) -> Generation:
         """Continues a raw prompt."""
         return self._runtime.run(self._job(self._runtime.parser.generate("prompt", prompt, parameters)))

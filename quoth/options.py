@@ -108,6 +108,7 @@ class AnswerOptions:
     max_windows: int | None = option(None, _max_windows, "how many parts of a long text to read")
     generation: GenerateOptions = GenerateOptions()
     may_be_empty: bool = False  # `many`, from a caller who has neither allowed "no answer" nor ruled it out
+    names_type: bool = False  # whether the caller or the settings gave `type`
 
     @property
     def may_abstain(self) -> bool:
@@ -210,6 +211,7 @@ class Defaults:
             **{name: value for name, value in values.items() if name in _ANSWERING},
             generation=GenerateOptions(**{name: value for name, value in values.items() if name in _DECODING}),
             may_be_empty=bool(values.get("many")) and "handle_impossible_answer" not in values,
+            names_type="type" in values,
         )
         _check_together(options, asked)
         return options

@@ -12,6 +12,7 @@ from typing import Any
 
 from . import checks
 from .errors import InputError
+from .fields import Field, named, parse_field
 from .options import AnswerOptions, Defaults, GenerateOptions
 
 MAX_CHARACTERS, MAX_DOCUMENTS, MAX_QUESTIONS = 10_000_000, 2000, 512
@@ -33,6 +34,8 @@ Message = dict[str, str]
 class Question:
     field: str
     text: str
+    name: str | None = None  # if it is one of `fields`, which also have their own options
+    options: AnswerOptions | None = None
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,9 @@ class AnswerRequest:
     questions: tuple[Question | InputError, ...]  # a bad one fails alone
     documents: tuple[Document, ...]
     options: AnswerOptions
+
+    def options_of(self, question: Question | InputError) -> AnswerOptions:
+        return (isinstance(question, Question) and question.options) or self.options
 
 
 @dataclass(frozen=True)
@@ -68,12 +74,37 @@ class RequestParser:
 
     defaults: Defaults
     generates: bool
+    fields: Mapping[str, Field] | None = None
 
     def answer(
         self, questions: Iterable[Question | InputError], context: Any, documents: Any, parameters: Mapping[str, Any]
     ) -> AnswerRequest:
         options = self.defaults.for_answering(parameters)
         return AnswerRequest(tuple(questions), _documents(context, documents), options)
+
+    def field(self, name: str, given: Field, parameters: Mapping[str, Any]) -> Question:
+        """A field may be absent, unless the request or the settings say otherwise."""
+        at, asked = f"fields.{name}", {key: value for key, value in parameters.items() if value is not None}
+        if given.many and asked.get("top_k") == 1:
+            del asked["top_k"]
+        blanks = {} if "handle_impossible_answer" in self.defaults.answering else {"handle_impossible_answer": True}
+        try:
+            return Question(at, given.question, name, self.defaults.for_answering(blanks | asked | given.parameters))
+        except InputError as error:
+            raise InputError(f"`{at}`: {error}") from None
+
+    def named_questions(self, fields: Any, parameters: Mapping[str, Any]) -> dict[str, Question | InputError]:
+        """Without `fields`, those of the settings. A bad one fails alone."""
+        if fields is None and self.fields is None:
+            raise InputError("`fields` is missing, and the settings have none. Send some, or put them in quoth.json.")
+        questions: dict[str, Question | InputError] = {}
+        for name, given in named("fields", self.fields if fields is None else fields).items():
+            try:
+                parsed = given if isinstance(given, Field) else parse_field(f"fields.{name}", given)
+                questions[name] = self.field(name, parsed, parameters)
+            except InputError as error:
+                questions[name] = error
+        return questions
 
     def generate(self, field: str, prompt: Any, parameters: Mapping[str, Any]) -> GenerateRequest:
         if parameters.get("system") is not None:

@@ -1,8 +1,11 @@
 """One loaded model, and the jobs that it can do. Every way in builds a request with `parser`, and calls this."""
 
+import copy
+import dataclasses
 import logging
 import os
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -21,13 +24,15 @@ from .model.fingerprint import fingerprint
 from .model.int8 import weight_bytes
 from .model.source import resolve
 from .qa.bm25 import rank
+from .qa.learnt import store
 from .qa.meaning import MeaningRanker
-from .qa.pipeline import Outcome, Pipeline
+from .qa.pipeline import Outcome
 from .qa.readers.causal import CausalReader
 from .qa.readers.encoder import EncoderReader
 from .qa.readers.prompting import choose_template
 from .qa.readers.protocol import Reader
 from .qa.readers.templates import named_template
+from .qa.routing import Router
 from .qa.windows import Windowing
 from .requests import NO_GENERATION, AnswerRequest, ChatRequest, GenerateRequest, RequestParser
 from .results import Generation, Piece
@@ -47,6 +52,8 @@ class _Causal:
         self.template = template = choose_template(settings.template, tokenizer, chat, engine.max_tokens)
         unlisted = [] if chat.closer_id is None or chat.closer_id in listed else [chat.closer_id]
         self.generator = TextGenerator(engine, [*listed, *unlisted])
+        usual = chat.closer_id if template.name == "chat" else tokenizer.pretrained.eos_token_id
+        self.end_id = next(iter(self.generator.end_ids), None) if usual is None else usual  # what tuning teaches
         self.reader = CausalReader(engine, self.generator, template)
         known = [named_template("instruction").stop_strings, ALPACA_STOP_STRINGS]
         known += [template.stop_strings] if template.name == "custom" else []
@@ -63,25 +70,27 @@ class Runtime:
         self.settings = settings = resolve(path, arguments)
         if settings.parameters.conflict:
             log.warning("%s", settings.parameters.conflict)
+        learnt = store.load(Path(settings.learnt)) if settings.learnt else None
         self.engine = engine = load_engine(settings)
-        self.parser = RequestParser(settings.parameters, generates=not engine.is_encoder)
-        self._causal = causal = None if engine.is_encoder else _Causal(engine, settings)
+        self.parser = RequestParser(settings.parameters, not engine.is_encoder, settings.fields)
+        self.causal = causal = None if engine.is_encoder else _Causal(engine, settings)
         self.quirks = causal.quirks if causal else {}  # faults in the model's files that Quoth works around
         template = causal.template.signature if causal else "none"
         weights = fingerprint(engine.checkpoint)
         self.identity = ModelIdentity(str(settings.model), weights, template, engine.precision.name)
-        self._calibrator, calibration = choose_calibrator(settings.calibration, self.identity)
-        self._reader: Reader = causal.reader if causal else EncoderReader(engine)
-        self._by_meaning = settings.embedding_model and MeaningRanker(Embedder(settings.embedding_model), rank)
+        calibrator, calibration = choose_calibrator(settings.calibration, self.identity)
+        self.reader: Reader = causal.reader if causal else EncoderReader(engine)
+        ranker = MeaningRanker(Embedder(settings.embedding_model), rank) if settings.embedding_model else rank
+        self.router = Router(ranker, self.reader, calibrator, learnt)
         self.info = self._describe() | {"calibration": calibration}
         shown = ("model", "device", "precision", "kernel", "weight_bytes", "template", "end_ids")
         log.info("Quoth loaded %s", " ".join(f"{name}={self.info[name]}" for name in shown))
 
     def _describe(self) -> dict[str, Any]:
-        settings, engine, causal = self.settings, self.engine, self._causal
+        settings, engine, causal, learnt = self.settings, self.engine, self.causal, self.router.learnt
         options = settings.parameters.for_answering({})
         try:
-            windowing = Windowing(engine.tokenizer, self._reader.sizes(options), options)
+            windowing = Windowing(engine.tokenizer, self.reader.sizes(options), options)
         except InputError as error:
             raise SettingsError(f"The settings do not suit {settings.model}: {error}") from None
         sizes = ("max_seq_len", "doc_stride", "max_question_len", "max_windows")
@@ -92,6 +101,8 @@ class Runtime:
             "gguf_file": engine.checkpoint.gguf_file,
             "base_model": engine.checkpoint.name if engine.checkpoint.adapter else None,
             **({"embedding_model": settings.embedding_model} if settings.embedding_model else {}),
+            **({"fields": list(settings.fields)} if settings.fields else {}),
+            **({"learnt": [each.name or each.question for each in learnt.fields]} if learnt else {}),
             "kind": "causal" if causal else "encoder",
             "device": ", ".join(sorted({str(weight.device) for weight in engine.runner.model.parameters()})),
             "precision": engine.precision.name,
@@ -106,10 +117,16 @@ class Runtime:
             "align_to_words": options.align_to_words,
         }
 
+    def untrained(self) -> "Runtime":
+        """The same loaded model, without the fields that it has learnt."""
+        other = copy.copy(self)
+        other.router = dataclasses.replace(self.router, learnt=None)
+        return other
+
     def _require_causal(self) -> _Causal:
-        if self._causal is None:
+        if self.causal is None:
             raise InputError(NO_GENERATION)
-        return self._causal
+        return self.causal
 
     @property
     def thinks(self) -> bool:
@@ -121,7 +138,7 @@ class Runtime:
         return Deadline(_SERVING_SECONDS if served and seconds is None else seconds)
 
     def answer(self, request: AnswerRequest, deadline: Deadline = _NO_DEADLINE) -> Job[list[Outcome]]:
-        return Pipeline(request, deadline, self._by_meaning or rank, self._reader, self._calibrator).run()
+        return self.router.answer(request, deadline)
 
     def generate(self, request: GenerateRequest | ChatRequest, deadline: Deadline = _NO_DEADLINE) -> Job[Generation]:
         """Tokenizes the prompt and checks that it fits at once. The job does the rest."""

@@ -13,15 +13,17 @@ from . import checks
 from .calibration import Calibrator
 from .checks import Rule, boolean, choice, integer, number, option, string, text
 from .errors import InputError, SettingsError
+from .fields import Field, parse_fields
 from .options import Defaults
 from .writing import replace_file
 
 FILE_NAME = "quoth.json"
+LEARNT_FOLDER, LEARNT_INDEX, LEARNT_WEIGHTS = "learnt", "learnt.json", "weights.safetensors"
 FORMAT_VERSION = 1
 _TEMPLATES = ("auto", "examples", "chat", "plain", "instruction")
 _CHAT_TEMPLATES = ("auto", "chatml", "alpaca")
 # The settings that say where the model's files are.
-MODEL_SOURCE = ("model", "revision", "tokenizer", "tokenizer_revision", "gguf_file")
+MODEL_SOURCE = ("model", "revision", "tokenizer", "tokenizer_revision", "gguf_file", "learnt")
 
 
 @checks.rule(type="string")
@@ -46,6 +48,7 @@ class Settings:
     tokenizer: str | None = option(None, text)
     tokenizer_revision: str | None = option(None, text)
     gguf_file: str | None = option(None, text)
+    learnt: str | None = option(None, text)
     embedding_model: str | None = option(None, text)
     trust_remote_code: bool = option(False, boolean)
     quantization: str = option("auto", choice("auto", "bitsandbytes", "none"))
@@ -58,6 +61,7 @@ class Settings:
     system: str | None = option(None, string)
     max_seconds: float | None = option(None, number(0, 1e9))  # 0 is no limit; None leaves it to the way in
     parameters: Defaults = option(Defaults(), Rule(Defaults.parse, {"type": "object"}))
+    fields: Mapping[str, Field] | None = option(None, parse_fields)
     calibration: Calibrator | None = option(None, Rule(Calibrator.parse, {"type": "object"}))
 
 
@@ -130,8 +134,8 @@ def _refuse_misspelt(variable: str) -> None:
     logging.getLogger("quoth").warning("%s is not a setting of Quoth, and has no effect on it.", variable)
 
 
-def load_settings(file: Path | None, *overrides: Mapping[str, Any]) -> Settings:
-    """The file's settings, under layers of values that are already checked."""
+def load_values(file: Path | None, *overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """The file's values, under layers of values that are already checked."""
     values = check_values(read_file(file), str(file)) if file else {}
     for layer in overrides:
         if layer.get("model", values.get("model")) != values.get("model"):
@@ -139,4 +143,8 @@ def load_settings(file: Path | None, *overrides: Mapping[str, Any]) -> Settings:
             for name in MODEL_SOURCE:
                 values.pop(name, None)
         values |= layer
-    return Settings(**values)
+    return values
+
+
+def load_settings(file: Path | None, *overrides: Mapping[str, Any]) -> Settings:
+    return Settings(**load_values(file, *overrides))

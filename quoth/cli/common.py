@@ -2,15 +2,19 @@
 
 import argparse
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ..checks import rules_of
+from ..errors import InputError
+from ..fields import Field, parse_fields
 from ..options import AnswerOptions
 from ..results import Answer
+from .terminal import note
 
 if TYPE_CHECKING:
+    from ..evaluation.data import Example
     from ..runtime import Runtime
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
@@ -75,6 +79,35 @@ def model_path(arguments: argparse.Namespace) -> str | None:
         os.environ.pop("QUOTH_MODEL", None)  # the flag is the more particular wish
         return str(arguments.model)
     return "." if Path("quoth.json").is_file() else None
+
+
+def add_fields_flag(parser: "argparse._ActionsContainer") -> None:
+    parser.add_argument(
+        "--fields", type=Path, metavar="FILE", help="names and questions, in JSON (default: the model's)"
+    )
+
+
+def given_fields(arguments: argparse.Namespace) -> Mapping[str, Field] | None:
+    """Those of `--fields`, or else of the settings."""
+    from ..files.fields import read_fields
+    from ..model.source import resolve
+
+    if not arguments.fields:
+        return resolve(model_path(arguments), {}).fields
+    content = read_fields(arguments.fields)
+    try:
+        return parse_fields("fields", content)
+    except InputError as error:
+        raise InputError(f"{arguments.fields}: {error}") from None
+
+
+def read_labels(files: Sequence[Path], fields: Mapping[str, Field] | None) -> "list[Example]":
+    from ..evaluation.labels import load_labels
+
+    labels = load_labels(files, fields)
+    for problem in labels.problems:
+        note(problem)
+    return labels.examples
 
 
 def load_runtime(arguments: argparse.Namespace) -> "Runtime":

@@ -23,7 +23,8 @@ def register(commands: common.Commands) -> None:
     evaluate = common.add_command(commands, "eval", run_eval, "score a model on labelled questions")
     calibrate = common.add_command(commands, "calibrate", run_calibrate, "fit the score and the no-answer threshold")
     for parser in (evaluate, calibrate):
-        parser.add_argument("file", type=Path, help="questions in SQuAD's JSON format")
+        parser.add_argument("file", type=Path, help="labels: SQuAD JSON, JSON Lines, or a checked sheet")
+        common.add_fields_flag(parser)
         parser.add_argument("--limit", type=common.positive, metavar="N", help="use a random sample of this size")
         parser.add_argument("--seed", type=int, default=0, help="for the sample (default: 0)")
     evaluate.add_argument("--json", action="store_true", help="print the figures as JSON")
@@ -39,9 +40,11 @@ def register(commands: common.Commands) -> None:
 
 
 def _examples(arguments: argparse.Namespace) -> "list[Example]":
-    from ..evaluation.data import load_examples, sample
+    from ..evaluation.data import sample
+    from ..evaluation.labels import is_sheet
 
-    return sample(load_examples(arguments.file), arguments.limit, arguments.seed)
+    fields = common.given_fields(arguments) if arguments.fields or is_sheet(arguments.file) else None
+    return sample(common.read_labels([arguments.file], fields), arguments.limit, arguments.seed)
 
 
 def _check_plot(file: Path) -> None:
@@ -101,6 +104,9 @@ def run_calibrate(arguments: argparse.Namespace) -> None:
     from ..model.source import resolve, settings_file
     from ..settings import FILE_NAME, read_file, write_file
 
+    if passages := {each.name for each in examples if each.field and each.field.type == "passage"}:
+        note(f"Left out {len(passages)} fields that are passages: this fit is for spans. `quoth train` fits those.")
+        examples = [example for example in examples if example.name not in passages]
     check_enough(sum(bool(example.answers) for example in examples))
     path = common.model_path(arguments)
     in_use = settings_file(path)
@@ -128,4 +134,6 @@ def run_calibrate(arguments: argparse.Namespace) -> None:
     print(f"Fitted {model} on {questions} questions, with a threshold of {threshold}. Wrote {file}.")
     if all(example.answers for example in examples):
         note('Every question had an answer, so this fit never says "no answer". Add some that have none.')
+    if runtime.router.learnt:
+        note("The fields that were learnt keep their own scores. To refit those, run `quoth train` again.")
     note("To check the fit, run `quoth eval` on questions from other documents.")

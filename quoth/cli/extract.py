@@ -1,4 +1,4 @@
-"""`quoth extract`: every question of every file, into a table."""
+"""`quoth extract`: every question or field of every file, into a table."""
 
 import argparse
 import os
@@ -14,6 +14,7 @@ from ..writing import alone
 from . import common
 from .ask import page_of
 from .finding import find_files
+from .sheet import fill_sheet
 from .terminal import note
 
 if TYPE_CHECKING:
@@ -28,7 +29,9 @@ _QUESTIONS_AT_ONCE = 32
 def register(commands: common.Commands) -> None:
     parser = common.add_command(commands, "extract", run, "ask every question of every file, and save a table")
     parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="files, or folders to search")
-    parser.add_argument("--questions", required=True, type=Path, metavar="FILE", help="one a line, or .csv or .json")
+    asked = parser.add_mutually_exclusive_group()
+    asked.add_argument("--questions", type=Path, metavar="FILE", help="one a line, or .csv or .json: a row for each")
+    common.add_fields_flag(asked)
     parser.add_argument(
         "--out", required=True, type=Path, metavar="FILE", help=".csv or .jsonl; a rerun goes on with it"
     )
@@ -68,6 +71,8 @@ def run(arguments: argparse.Namespace) -> int:
 
     from ..files.resuming import Results, key_of
 
+    if not arguments.questions:
+        return fill_sheet(arguments)
     questions, results = read_questions(arguments.questions), Results(arguments.out)
     files = find_files(arguments.paths, [arguments.questions, arguments.out])
     keys = {(file, question): key_of(str(file), question) for file in files for question in questions}

@@ -126,4 +126,5 @@ def calibrate(runtime: Runtime, examples: list[Example]) -> Calibrator:
     parameters = {"top_k": 1, "type": "text", "handle_impossible_answer": True}
     if runtime.parser.defaults.for_answering(parameters).mode != "span":
         raise InputError('A fit is for spans, and `mode` is "generate" in these settings. Set it to "span".')
-    return fit_trials(run_trials(runtime, examples, parameters), runtime.identity)[0]
+    plain = [dataclasses.replace(example, name=None, field=None) for example in examples]
+    return fit_trials(run_trials(runtime.untrained(), plain, parameters), runtime.identity)[0]

@@ -40,6 +40,11 @@ def _percent(values: metrics.Floats, among: NDArray[np.bool_], rows: Rows) -> fl
     return 100 * float(chosen.mean()) if len(chosen) else np.nan
 
 
+def _calibration_error(scores: metrics.Floats, right: metrics.Floats, among: NDArray[np.bool_], rows: Rows) -> float:
+    rows = rows[among[rows]]
+    return metrics.calibration_error(scores[rows], right[rows]) if len(rows) else np.nan
+
+
 def _interval(statistic: Callable[[Rows], float], resamples: list[Rows]) -> list[float]:
     return [round(float(bound), 4) for bound in np.nanpercentile([statistic(rows) for rows in resamples], [2.5, 97.5])]
 
@@ -49,15 +54,16 @@ def _list_f1(counts: metrics.Floats, rows: Rows) -> float:
     return 200 * float(right / (given + wanted)) if given + wanted else 100.0
 
 
-def _judged(trial: Trial, options: AnswerOptions) -> tuple[float, float]:
+def judged(trial: Trial, options: AnswerOptions) -> tuple[float, float]:
     """Whether the reply is right, and its F1. A list is judged whole, and a passage is right if it holds the answer."""
     replies, example = trial.prediction.answers, trial.example
+    options = trial.options or options
     texts = [reply.answer for reply in replies]
     if options.many and example.spans:
         right, given, wanted = metrics.list_counts(texts, example.spans)
         return float(right == given == wanted), metrics.f1(" ".join(texts), [" ".join(example.spans)])
     said = " ".join(texts) if options.many else texts[0]
-    holds = options.type == "passage" and example.answers
+    holds = replies[0].type == "passage" and example.answers
     right_reply = float(example.is_hit(replies[0])) if holds else metrics.exact_match(said, example.answers)
     return right_reply, metrics.f1(said, example.answers)
 
@@ -72,23 +78,21 @@ def _list_counts(trial: Trial) -> tuple[int, int, int]:
 def summarize(trials: list[Trial], options: AnswerOptions) -> dict[str, Any]:
     """The intervals come from resampling the questions."""
     pairs = [(trial.prediction.answers[0], trial.example) for trial in trials]
-    right, overlap = np.array([_judged(trial, options) for trial in trials]).T
+    right, overlap = np.array([judged(trial, options) for trial in trials]).T
     quoted = np.array([float(example.context[reply.start : reply.end] == reply.answer) for reply, example in pairs])
     scores, seconds = np.array([reply.score for reply, _ in pairs]), np.array([trial.seconds for trial in trials])
     answerable = np.array([bool(example.answers) for _, example in pairs])
     abstained, everyone = np.array([not reply.answer for reply, _ in pairs]), np.ones(len(trials), dtype=bool)
 
-    exact = (
-        np.array([metrics.exact_match(r.answer, e.answers) for r, e in pairs]) if options.type == "passage" else right
-    )
+    passages, dates = (np.array([reply.type == kind for reply, _ in pairs]) for kind in ("passage", "date"))
+    lists = np.array([(trial.options or options).many for trial in trials])
+
+    exact = np.where(passages, [metrics.exact_match(reply.answer, example.answers) for reply, example in pairs], right)
     shares = {"exact_match": (exact, everyone), "f1": (overlap, everyone)}
-    if options.type == "passage":
-        shares["hit"] = (right, answerable)
-    if options.type == "date":
-        dated = np.array([example.date is not None for _, example in pairs])
-        shares["right_value"] = (np.array([float(reply.value == example.date) for reply, example in pairs]), dated)
-    if options.many:
-        shares["one_span"] = (np.array([float(len(trial.prediction.answers) == 1) for trial in trials]), ~abstained)
+    shares["hit"] = (right, answerable & passages)
+    dated = dates & np.array([example.date is not None for _, example in pairs])
+    shares["right_value"] = (np.array([float(reply.value == example.date) for reply, example in pairs]), dated)
+    shares["one_span"] = (np.array([float(len(trial.prediction.answers) == 1) for trial in trials]), lists & ~abstained)
     shares["exact_quotes"] = (quoted, ~abstained)
     if not answerable.all():
         shares |= {"answerable_exact_match": (exact, answerable), "answerable_f1": (overlap, answerable)}
@@ -98,10 +102,11 @@ def summarize(trials: list[Trial], options: AnswerOptions) -> dict[str, Any]:
     statistics: dict[str, Callable[[Rows], float]] = {
         name: functools.partial(_percent, values, among) for name, (values, among) in shares.items() if among.any()
     }
-    if options.many:  # a score is about one member, and not about the list
-        statistics["list_f1"] = functools.partial(_list_f1, np.array([_list_counts(trial) for trial in trials], float))
-    else:
-        statistics["calibration_error"] = lambda rows: metrics.calibration_error(scores[rows], right[rows])
+    if lists.any():
+        counts = np.array([_list_counts(trial) for trial in trials], float) * lists[:, None]
+        statistics["list_f1"] = functools.partial(_list_f1, counts)
+    if not lists.all():  # a score is about one member, and not about the list
+        statistics["calibration_error"] = functools.partial(_calibration_error, scores, right, ~lists)
     statistics["seconds_per_question"] = lambda rows: float(seconds[rows].mean())
 
     resamples = list(np.random.default_rng(0).integers(len(trials), size=(_RESAMPLES, len(trials))))

@@ -1,5 +1,6 @@
 """Putting labelled questions to a model."""
 
+import dataclasses
 import itertools
 import time
 from dataclasses import dataclass
@@ -8,8 +9,10 @@ from typing import Any
 from tqdm import tqdm
 
 from ..errors import InputError
+from ..fields import OWN_OPTIONS
+from ..options import AnswerOptions
 from ..qa.selection import Prediction
-from ..requests import parse_questions
+from ..requests import Question
 from ..runtime import Runtime
 from .data import Example
 
@@ -21,6 +24,15 @@ class Trial:
     example: Example
     prediction: Prediction
     seconds: float
+    options: AnswerOptions | None = None  # a field's own
+
+
+def _question(runtime: Runtime, at: int, example: Example, parameters: dict[str, Any]) -> Question:
+    """A flag such as `--type` counts before a field's own."""
+    if not (example.name and example.field):
+        return Question(f"questions[{at}]", example.question)
+    field = dataclasses.replace(example.field, **{key: parameters[key] for key in OWN_OPTIONS if key in parameters})
+    return dataclasses.replace(runtime.parser.field(example.name, field, parameters), field=f"questions[{at}]")
 
 
 def run_trials(runtime: Runtime, examples: list[Example], parameters: dict[str, Any]) -> list[Trial]:
@@ -30,12 +42,12 @@ def run_trials(runtime: Runtime, examples: list[Example], parameters: dict[str, 
         for context, same in itertools.groupby(examples, lambda example: example.context):
             while group := list(itertools.islice(same, _QUESTIONS_AT_ONCE)):
                 began = time.perf_counter()
-                questions = parse_questions([example.question for example in group])
+                questions = [_question(runtime, at, example, parameters) for at, example in enumerate(group)]
                 outcomes = runtime.run(runtime.answer(runtime.parser.answer(questions, context, None, parameters)))
                 seconds = (time.perf_counter() - began) / len(group)
-                for example, outcome in zip(group, outcomes, strict=True):
+                for example, question, outcome in zip(group, questions, outcomes, strict=True):
                     if isinstance(outcome, Exception):
                         raise InputError(f"Could not ask {example.question[:60]!r}: {outcome}")
-                    trials.append(Trial(example, outcome, seconds))
+                    trials.append(Trial(example, outcome, seconds, question.options))
                 progress.update(len(group))
     return trials

@@ -44,7 +44,7 @@ def _checked(row: Any, offset: int) -> Row:
     return row
 
 
-def _as_cell(value: Any) -> Any:
+def as_cell(value: Any) -> Any:
     """An apostrophe keeps a spreadsheet from running a cell. Text that starts with one gets another."""
     risky = isinstance(value, str) and (
         value.lstrip().startswith(_FORMULA_SIGNS) or value.startswith(("\t", "\r", "'"))
@@ -62,7 +62,7 @@ class Csv:
         line = io.StringIO()
         # Text is always quoted: where spreadsheets split at semicolons, a bare `;=` would start a formula.
         writer = csv.writer(line, delimiter=self._separator, lineterminator=self._ending, quoting=csv.QUOTE_NONNUMERIC)
-        writer.writerow(_as_cell(row.get(column)) for column in self._columns)
+        writer.writerow(as_cell(row.get(column)) for column in self._columns)
         return line.getvalue()
 
     def read(self, text: str) -> Records:

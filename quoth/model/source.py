@@ -1,15 +1,15 @@
 """From the path that the caller gives to settings, and to the model that they name."""
 
-import dataclasses
 import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from ..errors import LoadError
-from ..settings import FILE_NAME, Settings, check_values, from_environment, load_settings
+from ..settings import FILE_NAME, LEARNT_FOLDER, LEARNT_INDEX, Settings, check_values, from_environment, load_values
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+_OTHER_PATHS = {"tokenizer": "tokenizer", "embedding_model": "`embedding_model`", "learnt": "`learnt` folder"}
 # Any of these marks a folder that is meant to hold a model, even if the rest is missing.
 _MODEL_FILES = (
     *("config.json", "adapter_config.json", "generation_config.json", "tokenizer.*", "tokenizer_config.json"),
@@ -19,6 +19,11 @@ _MODEL_FILES = (
 
 def holds_model(folder: Path) -> bool:
     return any(next(folder.glob(pattern), None) for pattern in _MODEL_FILES)
+
+
+def is_trained(folder: Path) -> bool:
+    """Whether `quoth train` wrote it."""
+    return (folder / LEARNT_FOLDER / LEARNT_INDEX).is_file()
 
 
 def settings_file(path: str | os.PathLike[str] | None) -> Path | None:
@@ -47,19 +52,26 @@ def resolve(path: str | os.PathLike[str] | None, arguments: Mapping[str, Any]) -
     return resolve_alone(path, variables, check_values(arguments, "Arguments"))
 
 
-def resolve_alone(path: str | os.PathLike[str] | None, *overrides: Mapping[str, Any]) -> Settings:
-    """The same without the environment, under layers of values that are already checked."""
+def _located(path: str | os.PathLike[str] | None, *overrides: Mapping[str, Any]) -> dict[str, Any]:
     file = settings_file(path)
-    settings = load_settings(file, *overrides)
+    values = load_values(file, *overrides)
     base = file.parent if file else Path(path or ".").expanduser()
-    if settings.model is not None:
-        model = locate(settings.model, base)
+    if "model" in values:
+        model = locate(values["model"], base)
     elif not path:
         model = DEFAULT_MODEL
     elif base.is_dir():
-        model = str(base.absolute()) if holds_model(base) or settings.gguf_file else DEFAULT_MODEL
+        model = str(base.absolute()) if holds_model(base) or "gguf_file" in values else DEFAULT_MODEL
     else:
         model = locate(os.fspath(path), Path())
-    tokenizer = settings.tokenizer and locate(settings.tokenizer, base, "tokenizer")
-    embedding = settings.embedding_model and locate(settings.embedding_model, base, "`embedding_model`")
-    return dataclasses.replace(settings, model=model, tokenizer=tokenizer, embedding_model=embedding)
+    others = {name: locate(values[name], base, words) for name, words in _OTHER_PATHS.items() if name in values}
+    return values | others | {"model": model}
+
+
+def resolve_alone(path: str | os.PathLike[str] | None, *overrides: Mapping[str, Any]) -> Settings:
+    """The same without the environment, under layers of values that are already checked."""
+    values = _located(path, *overrides)
+    inner = settings_file(values["model"])
+    if "learnt" not in values and inner and is_trained(inner.parent):  # its own settings say what it is made of
+        values = (own := _located(inner)) | values | {"model": own["model"]}
+    return Settings(**values)

@@ -49,7 +49,7 @@ def shipped_weights() -> Weights:
     return Weights(**json.loads(resources.files(__package__).joinpath("passages.json").read_bytes()))
 
 
-def _with_its_list(view: View, index: int) -> range:
+def with_its_list(view: View, index: int) -> range:
     """A sentence that ends in a colon is nothing without what follows."""
     parts = view.parts
     if not view.shown(parts[index]).endswith((":", "\uff1a")) or index + 1 == len(parts) or parts[index + 1].level:
@@ -62,7 +62,7 @@ def cut(document: TokenizedDocument, size: int, overlap: int) -> Iterator[Window
     """A window for each part, or several for a long one. A list is read as far as one window holds."""
     view = document.view
     for index, part in enumerate(view.parts):
-        passage = _with_its_list(view, index)
+        passage = with_its_list(view, index)
         first, last = document.token_at(part.start), document.token_at(part.end - 1) + 1
         last = max(last, min(first + size, document.token_at(view.parts[passage[-1]].end - 1) + 1))
         yield from (replace(window, passage=passage) for window in document.windows(size, overlap, first, last))
@@ -126,7 +126,7 @@ def parts_for(question: str, window: Window) -> range:
         steps = list_around(view, passage[0])
         if view.parts[steps[-1]].end - view.parts[steps[0]].start >= 400 * len(steps):  # clauses, and not steps
             return passage
-        is_led = steps.start > 0 and len(_with_its_list(view, steps.start - 1)) > 1
+        is_led = steps.start > 0 and len(with_its_list(view, steps.start - 1)) > 1
         return range(steps.start - is_led, steps.stop)
     for at in range(passage.stop, min(len(view.parts), passage.stop + 3)):
         if view.parts[at].kind in ("item", "heading"):

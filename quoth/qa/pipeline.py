@@ -24,6 +24,12 @@ def unwrap(outcome: Outcome) -> selection.Prediction:
     return outcome
 
 
+def in_text_order(prediction: selection.Prediction, request: AnswerRequest) -> selection.Prediction:
+    order = {document.id: index for index, document in enumerate(request.documents)}
+    answers = sorted(prediction.answers, key=lambda answer: (order.get(answer.document, 0), answer.start))
+    return replace(prediction, answers=answers)
+
+
 @dataclass
 class _Progress:
     """How far one question has come. Rankers and readers never see it."""
@@ -37,13 +43,20 @@ class _Progress:
 
 class Pipeline:
     def __init__(
-        self, request: AnswerRequest, deadline: Deadline, ranker: Ranker, reader: Reader, calibrator: Calibrator | None
+        self,
+        request: AnswerRequest,
+        deadline: Deadline,
+        ranker: Ranker,
+        reader: Reader,
+        calibrator: Calibrator | None,
+        documents: list[TokenizedDocument] | None = None,
     ) -> None:
+        """`documents` is shared with other pipelines of the request, and filled if it is empty."""
         self._request, self._options, self._pace = request, request.options, Pace(deadline)
         self._ranker, self._reader, self._calibrator = ranker, reader, calibrator
         self._windowing = Windowing(reader.tokenizer, reader.sizes(request.options), request.options)
         self._progress = {each.field: _Progress(each) for each in request.questions if isinstance(each, Question)}
-        self._documents: list[TokenizedDocument] = []
+        self._documents = [] if documents is None else documents
         self._wants_passages = request.options.type == "passage"
 
     def run(self) -> Job[list[Outcome]]:
@@ -73,9 +86,9 @@ class Pipeline:
                 fitting.append((each, size))
             except InputError as error:
                 each.error = error
-        if fitting:
+        if fitting and not self._documents:
             self._pace.deadline.check()
-            self._documents = yield from windowing.tokenize(self._request.documents, self._pace)
+            self._documents += yield from windowing.tokenize(self._request.documents, self._pace)
         tokens, groups = sum(len(document.ids) for document in self._documents), dict[int, list[_Progress]]()
         for each, size in fitting:
             each.error = windowing.stride_error(each.question, size, tokens)
@@ -163,8 +176,4 @@ class Pipeline:
         if options.mode == "generate":
             placed = yield from place(prediction.answers[0], self._documents, self._pace, options)
             return replace(prediction, answers=[placed])
-        if options.many:
-            order = {document.id: index for index, document in enumerate(self._request.documents)}
-            in_order = sorted(prediction.answers, key=lambda answer: (order.get(answer.document, 0), answer.start))
-            return replace(prediction, answers=in_order)
-        return prediction
+        return in_text_order(prediction, self._request) if options.many else prediction

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from .. import checks, requests
+from .. import checks, fields, requests
 from ..checks import Schema
 from ..options import ALIASES, ANSWER_CHECKS, GENERATE_CHECKS, ONLY_FOR_WRITING
 from ..results import VALUE_TYPES
@@ -66,9 +66,18 @@ _CONTEXT = {**_TEXT, "maxLength": requests.MAX_CHARACTERS}
 _DOCUMENT = _any_of(
     _CONTEXT, _object({"text": _CONTEXT}, id={"type": ["string", "integer"]}, metadata={"type": "object"})
 )
+_FIELD = _any_of(_TEXT, _object({"question": _TEXT}, **{key: ANSWER_CHECKS[key].schema for key in fields.OWN_OPTIONS}))
+_FIELDS = {
+    "type": "object",
+    "propertyNames": {**_TEXT, "maxLength": fields.MAX_NAME_LENGTH},
+    "additionalProperties": _FIELD,
+    "minProperties": 1,
+    "maxProperties": fields.MAX_FIELDS,
+    "description": "If the settings have `fields`, a request may leave these out and ask no question.",
+}
 _ASKING = [
     questions | texts
-    for questions in ({"question": _TEXT}, {"questions": _list(_TEXT, requests.MAX_QUESTIONS)})
+    for questions in ({"question": _TEXT}, {"questions": _list(_TEXT, requests.MAX_QUESTIONS)}, {"fields": _FIELDS})
     for texts in ({"context": _CONTEXT}, {"documents": _list(_DOCUMENT, requests.MAX_DOCUMENTS)})
 ]
 _QUESTION = _any_of(*map(_object, _ASKING))
@@ -148,6 +157,9 @@ PLATFORM = _body(
         "Questions that may have no answer": {
             "inputs": {"questions": ["When was it built?", "Who owns it?"], "context": _PASSAGE},
             "parameters": {"handle_impossible_answer": True},
+        },
+        "Fields": {
+            "inputs": {"fields": {"built": {"question": "When was it built?", "type": "date"}}, "context": _PASSAGE}
         },
         "A prompt": _PROMPT,
         "A chat": {"inputs": _HELLO, "parameters": {"max_new_tokens": 24}},

@@ -23,10 +23,13 @@ def words(text: str) -> list[str]:
     return found
 
 
+def stems(found: list[str]) -> list[str]:
+    return list(Stemmer.Stemmer("english", 0).stemWords(found))  # a stemmer cannot be shared between threads
+
+
 def terms(text: str) -> list[str]:
     """Snowball stems of the content words."""
-    stemmer = Stemmer.Stemmer("english", 0)  # one cannot be shared between threads
-    return list(stemmer.stemWords([word for word in words(text) if word not in _FUNCTION_WORDS]))
+    return stems([word for word in words(text) if word not in _FUNCTION_WORDS])
 
 
 def coverage(question: str, text: str) -> float:

@@ -6,6 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from .blocks import Kind
 from .cutting import Span
 from .edges import Edges, find_edges, long_flag_runs
@@ -89,6 +92,15 @@ class View:
 
     def to_source(self, start: int, end: int) -> Span:
         return self.with_markup(self.origins[start], self.origins[end - 1] + 1)
+
+    @functools.cached_property
+    def _origins(self) -> NDArray[np.int64]:
+        return np.array(self.origins, np.int64)
+
+    def from_source(self, start: int, end: int) -> Span | None:
+        """Where a slice of the source is shown, if any of it is."""
+        shown = np.flatnonzero((self._origins >= start) & (self._origins < end))
+        return (int(shown[0]), int(shown[-1]) + 1) if len(shown) else None
 
     def with_markup(self, start: int, end: int) -> Span:
         """A slice of the source that would hold one end of a link or an emphasis takes all of it."""

@@ -15,7 +15,7 @@ from .calls import Call, flag, parameters_of, shaped
 from .openai import completion_call
 
 MAX_BATCH = 2000
-_QUESTION_KEYS = ("question", "questions", "context", "documents")
+_QUESTION_KEYS = ("question", "questions", "fields", "context", "documents")
 PARAMETER_KEYS = ("temp", "temperature", "max_tokens", "max_new_tokens")
 # Older clients add `options`, about the retired Inference API's own cache and queue.
 _BODY_KEYS = ("inputs", "parameters", "stream", "options", *_QUESTION_KEYS, *PARAMETER_KEYS)
@@ -43,12 +43,30 @@ def _questions(inputs: Mapping[str, Any]) -> Iterator[Question | InputError]:
     yield from [Question("question", checks.text("question", one))] if several is None else parse_questions(several)
 
 
+def _fields_call(
+    runtime: Runtime, inputs: Mapping[str, Any], parameters: Mapping[str, Any], deadline: Deadline
+) -> Call:
+    named = runtime.parser.named_questions(inputs.get("fields"), parameters)
+    request = runtime.parser.answer(named.values(), inputs.get("context"), inputs.get("documents"), parameters)
+
+    def shape(outcomes: list[Outcome]) -> dict[str, Any]:
+        pairs = zip(named.items(), outcomes, strict=True)
+        return {name: _answer_shape(outcome, request.options_of(question)) for (name, question), outcome in pairs}
+
+    return Call(shaped(runtime.answer(request, deadline), shape), asks=True)
+
+
 def _question_call(
     runtime: Runtime, inputs: Mapping[str, Any], parameters: Mapping[str, Any], deadline: Deadline
 ) -> Call:
     if "role" in inputs:
         raise InputError("A message with a `role` belongs in a list under `inputs` in which every item has one.")
     checks.refuse_unknown(inputs, _QUESTION_KEYS, "key of `inputs`")
+    asking = [key for key in ("question", "questions") if inputs.get(key) is not None]
+    if asking and inputs.get("fields") is not None:
+        raise InputError(f"`{asking[0]}` and `fields` are both given. Keep one.")
+    if not asking and (inputs.get("fields") is not None or runtime.parser.fields):
+        return _fields_call(runtime, inputs, parameters, deadline)
     request = runtime.parser.answer(_questions(inputs), inputs.get("context"), inputs.get("documents"), parameters)
 
     def shape(outcomes: list[Outcome]) -> Any:

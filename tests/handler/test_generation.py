@@ -245,7 +245,7 @@ def test_speculation_saves_passes_and_changes_nothing(real):
     request = {"inputs": f"{LIGHT}\nAgain, word for word: The Harbour Light", "parameters": {"max_new_tokens": 24}}
     replies, passes = [], []
     for speculates in (False, True):
-        handler._runtime._causal.generator.speculates = speculates
+        handler._runtime.causal.generator.speculates = speculates
         with Spy(handler) as spy:
             replies.append(handler(request))
         passes.append(len(spy.passes))

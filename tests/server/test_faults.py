@@ -29,7 +29,7 @@ LONG = {"inputs": "Hi", "parameters": {"max_new_tokens": 2000, "stop_on_loop": F
 @pytest.fixture
 def handler(tiny):
     loaded = EndpointHandler(tiny(length=4096))
-    loaded._runtime._causal.generator.end_ids = ()  # so that a generation lasts as long as the test says
+    loaded._runtime.causal.generator.end_ids = ()  # so that a generation lasts as long as the test says
     return loaded
 
 

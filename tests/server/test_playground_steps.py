@@ -211,7 +211,7 @@ def chat(visit, tiny, monkeypatch):
     monkeypatch.setenv("QUOTH_MAX_SECONDS", "0")
     monkeypatch.setenv("QUOTH_PARAMETERS", '{"max_new_tokens": 60, "stop_on_loop": false}')
     handler = EndpointHandler(tiny())
-    handler._runtime._causal.generator.end_ids, handler._runtime._causal.generator.speculates = (), False
+    handler._runtime.causal.generator.end_ids, handler._runtime.causal.generator.speculates = (), False
     with serving(handler) as url, Paced(handler) as paced:
         page = visit(url)
         page.get_by_role("tab", name="Chat").click()

@@ -1,0 +1,115 @@
+"""Labels from any file that `train`, `eval` and `calibrate` take."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ..checks import describe
+from ..errors import InputError, QuothError
+from ..fields import Field, plain
+from ..files.parsing import read_file
+from ..files.plain import read_bytes
+from ..sheet.cells import mark
+from ..sheet.finding import DAY_FIRST, EITHER, MONTH_FIRST, Finder, meanings
+from ..sheet.table import CHECKED, FILE, NOTES, Row, Table, read_table
+from .data import Example, load_examples
+
+Fields = Mapping[str, Field]
+
+
+@dataclass(frozen=True)
+class Labels:
+    examples: list[Example]
+    problems: list[str]  # one for each label that cannot be used
+
+
+def _date_locales(table: Table, fields: Fields) -> Sequence[str]:
+    """A spreadsheet writes all dates one way, so one that can be read only one way settles the others."""
+    cells = {table.get(row, name) for name, field in fields.items() if field.type == "date" for row in table.rows}
+    firsts = (cell.replace(".", "/").replace("-", "/").split("/") for cell in cells)
+    pairs = [
+        (int(a), int(b)) for a, b, *_ in (each for each in firsts if len(each) == 3) if (a + b).isdecimal() and a and b
+    ]
+    shown = {DAY_FIRST if a > 12 else MONTH_FIRST for a, b in pairs if 12 < max(a, b) <= 31}
+    return [*shown] if len(shown) == 1 else EITHER
+
+
+def _of_cell(
+    table: Table, row: Row, name: str, field: Field, blank: Example, finder: Finder
+) -> Iterator[Example | str]:
+    if any(mark(state, name) in table.get(row, NOTES) for state in ("not read", "not checked")):
+        yield f"the row's `{NOTES}` say that it was not checked. Check it, and remove that note."
+        return
+    cell = table.get(row, name)
+    try:
+        members = finder.members(cell, field, table.get(row, f"{name}_evidence")) if cell else {}
+    except InputError as error:
+        yield f"{describe(cell)} {error}"
+        return
+    for label in (label for label, places in members.items() if not places):
+        yield f"{describe(label)} is not in {blank.article}. Paste it from there, or empty the cell if it is absent."
+    occurrences = tuple(tuple(places) for places in members.values() if places)
+    if occurrences or not cell:
+        places = tuple(place for places in occurrences for place in places)
+        answers = tuple(dict.fromkeys(blank.context[start:end] for start, end in places))
+        spans = tuple(blank.context[slice(*places[0])] for places in occurrences if field.many)
+        dates = meanings(answers[0], "date", EITHER) if answers and field.type == "date" else set()
+        date = str(*dates) if len(dates) == 1 else None
+        yield replace(blank, answers=answers, places=places, spans=spans, date=date, occurrences=occurrences)
+
+
+def _of_sheet(file: Path, fields: Fields | None) -> Iterator[Example | str]:
+    table = read_table(file)
+    if not fields:
+        raise InputError(f"{file} is a sheet, which does not hold its questions. Give `--fields`.")
+    if missing := [name for name in fields if table.column(name) is None]:
+        raise InputError(f"{file} has no column `{missing[0]}`. Add it, or take that field out of `--fields`.")
+    rows = [(number, row) for number, row in enumerate(table.rows, len(table.title) + 2) if table.is_checked(row)]
+    if not rows:
+        raise InputError(f"No row of {file} is marked in `{CHECKED}`. Put an x there in each row that is right.")
+    numbers = {".": [MONTH_FIRST], ",": [DAY_FIRST], None: EITHER}[table.decimal_mark]
+    dates = _date_locales(table, fields)
+    for number, row in rows:
+        try:
+            if not table.get(row, FILE):
+                raise InputError(f"`{FILE}` is empty. Name the document.")
+            context = read_file(table.path_of(row)).text
+        except QuothError as error:
+            yield f"{file}, row {number}: {error}"
+            continue
+        finder = Finder(context, dates, numbers)
+        for name, field in fields.items():
+            blank = Example(table.get(row, FILE), context, field.question, (), name=name, field=field)
+            for each in _of_cell(table, row, name, field, blank, finder):
+                yield f"{file}, row {number}, `{name}`: {each}" if isinstance(each, str) else each
+
+
+def _of_json(file: Path, fields: Fields | None) -> Iterator[Example | str]:
+    """An answer without a right offset is looked for as a sheet's is."""
+    named = {plain(field.question): (name, field) for name, field in (fields or {}).items()}
+    finder, context = Finder(""), ""
+    for number, example in enumerate(load_examples(file), 1):
+        if example.context != context:
+            finder, context = Finder(example.context), example.context
+        labels = example.labels
+        found = [tuple(finder.find(text)) if place is None else (place,) for text, place in labels]
+        for text in (text for (text, _), places in zip(labels, found, strict=True) if not places):
+            yield f"{file}, question {number} ({describe(example.question)}): {describe(text)} is not in its context."
+        name, field = named.get(plain(example.question), (None, None))
+        occurrences = tuple(filter(None, found))
+        places = tuple(places[0] for places in occurrences) if (0, 0) in example.places else example.places
+        yield replace(example, places=places, occurrences=occurrences, name=name, field=field)
+
+
+def is_sheet(file: Path) -> bool:
+    if file.suffix.lower() in (".json", ".jsonl", ".ndjson"):
+        return False
+    return not read_bytes(file)[:1000].lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"{")
+
+
+def load_labels(files: Sequence[Path], fields: Fields | None) -> Labels:
+    found = [each for file in files for each in (_of_sheet if is_sheet(file) else _of_json)(file, fields)]
+    labels = Labels([e for e in found if isinstance(e, Example)], [e for e in found if isinstance(e, str)])
+    if not labels.examples:
+        raise InputError("\n".join(["No label can be used.", *labels.problems]))
+    return labels

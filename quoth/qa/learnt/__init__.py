@@ -1,0 +1,1 @@
+"""Answering with what `quoth train` learnt about a field. It needs numpy alone."""

@@ -1,0 +1,44 @@
+"""All that was learnt, and how a question finds its part of it."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ...fields import plain
+from ...options import AnswerOptions
+from ...requests import Question
+from .judge import Judge
+from .locator import Locator
+from .tagger import Tagger
+
+
+@dataclass(frozen=True)
+class LearntField:
+    name: str | None
+    question: str
+    row: int  # in the locator
+    present: int  # in how many labelled documents
+    passages: Judge
+    spans: Judge | None = None  # None, as is `tagger`, if its labels were passages
+    tagger: Tagger | None = None
+
+
+@dataclass(frozen=True)
+class Learnt:
+    locator: Locator
+    fields: Sequence[LearntField]
+
+    @functools.cached_property
+    def _by_question(self) -> dict[str, LearntField]:
+        return {plain(field.question): field for field in self.fields}
+
+    @functools.cached_property
+    def _by_name(self) -> dict[str, LearntField]:
+        return {plain(field.name): field for field in self.fields if field.name}
+
+    def find(self, question: Question, options: AnswerOptions) -> LearntField | None:
+        """Of a field that no label showed, all that is known is how rare it is."""
+        by_name = self._by_name.get(plain(question.name or ""))
+        by_question = self._by_question.get(plain(question.text))
+        field = by_name if by_name and plain(by_name.question) == plain(question.text) else by_question or by_name
+        return field if field and options.mode == "span" and (field.present or options.may_abstain) else None

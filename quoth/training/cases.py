@@ -1,0 +1,148 @@
+"""Labels as fitting needs them: by field, in tokenized documents, and in folds."""
+
+import dataclasses
+import random
+import statistics
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from ..engine.jobs import Deadline, Pace
+from ..evaluation.data import Example
+from ..fields import MAX_FIELDS, Field, plain
+from ..options import AnswerOptions
+from ..qa.learnt.candidates import Text, dice
+from ..qa.learnt.features import Bags, bags_of, words_before
+from ..qa.learnt.tagger import Edges
+from ..qa.windows import Windowing
+from ..requests import Document, Question
+from ..results import VALUE_TYPES
+from ..runtime import Runtime
+from ..text.cutting import Span
+from ..text.terms import coverage
+
+_RECURS = 3  # documents that ask a question, for it to count as a field
+# Labels are passages if they have this many characters and are about a whole part, or if they are longer still.
+_LONG, _WHOLE, _VERY_LONG = 60, 0.7, 200
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """One field in one document."""
+
+    example: Example
+    text: Text
+    bags: Bags
+    places: list[Span]  # in the view
+    fold: int
+
+    def fit_of(self, index: int) -> float:
+        """How far a part is one of the labels."""
+        return max((dice(self.text.document.view.parts[index][:2], place) for place in self.places), default=0.0)
+
+    @property
+    def parts(self) -> list[int]:
+        """Those that stand for the labels: not the "(a)" at the start of a long one."""
+        view, found = self.text.document.view, set()
+        for start, end in self.places:
+            touched = range(view.part_at(start), view.part_at(end - 1) + 1)
+            fits = {index: dice(view.parts[index][:2], (start, end)) for index in touched}
+            found |= {index for index, fit in fits.items() if fit >= min(0.25, max(fits.values()))}
+        return sorted(found)
+
+
+@dataclass(frozen=True, eq=False)
+class Topic:
+    """A field, or a question that recurs."""
+
+    name: str | None
+    field: Field
+    cases: list[Case]
+    is_passage: bool
+
+    def options(self, runtime: Runtime) -> AnswerOptions:
+        kind = "passage" if self.is_passage else self.field.type or "text"
+        asked = {"type": kind, "handle_impossible_answer": True, "mode": "span", "reply": "object"}
+        return runtime.parser.defaults.for_answering(asked | ({"many": True} if self.field.many else {"top_k": 1}))
+
+    def question(self) -> Question:
+        return Question(self.name or self.field.question[:60], self.field.question, self.name)
+
+
+def folds_of(examples: Sequence[Example], count: int) -> dict[str, int]:
+    """For each context. Those of one article stay together, if there are articles enough."""
+    articles = {example.context: example.article for example in examples}
+    groups = articles if len(set(articles.values())) >= 5 else {context: context for context in articles}
+    names = list(dict.fromkeys(groups.values()))
+    order = {name: at % count for at, name in enumerate(random.Random(0).sample(names, len(names)))}
+    return {context: order[name] for context, name in groups.items()}
+
+
+def recurring(examples: Sequence[Example]) -> list[list[Example]]:
+    """The examples of each field, one for each context. Where two label it, the answers of both count."""
+    groups: dict[str, dict[str, Example]] = {}
+    for example in examples:
+        group = groups.setdefault(plain(example.name or example.question), {})
+        if earlier := group.get(example.context):
+            both = {key: getattr(earlier, key) + getattr(example, key) for key in ("answers", "places", "occurrences")}
+            example = dataclasses.replace(earlier, **both)
+        group[example.context] = example
+    kept = [[*same.values()] for same in groups.values()]
+    kept = [same for same in kept if len(same) >= (2 if same[0].name else _RECURS)]
+    most = sorted(map(len, kept))[-MAX_FIELDS:][:1]
+    return [same for same in kept if len(same) >= most[0]][:MAX_FIELDS]
+
+
+def _settled(examples: Sequence[Example], texts: dict[str, Text]) -> Iterator[list[Span]]:
+    """The places of each example's labels. A value that stands in several, as a total may, counts where the words
+    before it are those that other documents have before theirs."""
+
+    def options_in(example: Example) -> list[dict[Span, set[str]]]:
+        view, given = texts[example.context].document.view, example.occurrences or [[at] for at in example.places]
+        shown = ([*filter(None, (view.from_source(*place) for place in places))] for places in given)
+        return [{place: set(words_before(view, place[0])) for place in places} for places in shown if places]
+
+    options = [options_in(example) for example in examples]
+    leads = [{word for label in labels for words in label.values() for word in words} for labels in options]
+    counts = Counter(word for words in leads for word in words)
+    for example, labels in zip(examples, options, strict=True):
+        view = texts[example.context].document.view
+        fits = [
+            {
+                place: sum(((counts[word] - 1) / len(examples)) ** 2 for word in words) / max(2, len(words))
+                + coverage(f"{example.name or ''} {example.question}".replace("_", " "), view.around(*place))
+                - 0.02 * min(rank, 10)
+                for rank, (place, words) in enumerate(label.items())
+            }
+            for label in labels
+        ]
+        yield [max(fit, key=fit.__getitem__) for fit in fits]
+
+
+def _is_passage(field: Field, cases: Sequence[Case]) -> bool | None:
+    lengths = [end - start for case in cases for start, end in case.places]
+    if field.type in ("passage", *VALUE_TYPES) or not lengths:
+        return field.type == "passage" if field.type else None
+    whole = statistics.median(max(map(case.fit_of, case.parts)) for case in cases if case.places)
+    return statistics.median(lengths) >= (_LONG if whole >= _WHOLE else _VERY_LONG)
+
+
+def topics_of(runtime: Runtime, examples: Sequence[Example]) -> list[Topic]:
+    groups, pace = recurring(examples), Pace(Deadline(None))
+    contexts = list(dict.fromkeys(example.context for group in groups for example in group))
+    options = runtime.parser.defaults.for_answering({"mode": "span"})
+    windowing = Windowing(runtime.reader.tokenizer, runtime.reader.sizes(options), options)
+    documents = runtime.run(windowing.tokenize([Document(None, context) for context in contexts], pace))
+    texts = {document.given.text: Text(document, Edges(document.view)) for document in documents}
+    bags = {context: runtime.run(pace.run(bags_of(text.document.view))) for context, text in texts.items()}
+    # With few documents, leaving out a fifth would make the fit seem much worse than it is.
+    folds = folds_of([example for group in groups for example in group], 10 if len(contexts) <= 20 else 5)
+    drafts = []
+    for group in groups:
+        labelled = zip(group, _settled(group, texts), strict=True)
+        cases = [Case(e, texts[e.context], bags[e.context], places, folds[e.context]) for e, places in labelled]
+        cases = [case for case in cases if case.places or not case.example.answers]
+        field = group[0].field or Field(group[0].question)
+        drafts.append((group[0].name, field, cases, _is_passage(field, cases)))
+    usual = sum(kind is True for *_, kind in drafts) > sum(kind is False for *_, kind in drafts)
+    return [Topic(name, field, cases, usual if kind is None else kind) for name, field, cases, kind in drafts if cases]

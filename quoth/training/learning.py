@@ -1,0 +1,129 @@
+"""Learning fields. Each stage is fitted on what the stage before it says of documents that it never saw."""
+
+import itertools
+import time
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from tqdm import tqdm
+
+from ..engine.jobs import Deadline, Pace
+from ..evaluation import metrics
+from ..qa.learnt import answering, locator
+from ..qa.learnt.candidates import UNFITTED_RANK, Located, Spans, dice, located_in, passages
+from ..qa.learnt.features import Floats
+from ..qa.learnt.judge import Candidate, Judge, Verdict, shares
+from ..qa.learnt.model import Learnt, LearntField
+from ..qa.selection import Prediction
+from ..qa.windows import Windowing
+from ..results import VALUE_TYPES
+from ..runtime import Runtime
+from .cases import Case, Topic
+from .judging import Graded, fit_judges
+from .locating import fit_locator
+from .tagging import Tagging
+
+_LOCATORS_RANK = np.array([float(name == "score") for name in locator.SIGNALS])
+_MOST_READ = 600  # labels: more would hardly move the few weights that they are for
+
+
+@dataclass(frozen=True)
+class Learning:
+    learnt: Learnt
+    held_out: dict[Case, Prediction]  # by fits that saw nothing of the case's document
+
+
+def _grade(row: int, case: Case, candidates: Sequence[Candidate], kind: str) -> Graded:
+    """A passage or a value is right if it overlaps a label, and any other span if it has a label's words."""
+    view, labels = case.text.document.view, case.example.answers
+    places, grades, rights = [view.to_source(*place) for place in case.places], [], set()
+    for answer, _ in candidates:
+        fit = max((dice((answer.start, answer.end), place) for place in places), default=0.0)
+        if kind == "passage":
+            right, grade = fit > 0, (fit > 0) * (1 + fit) / 2
+        else:
+            right = bool(metrics.exact_match(answer.answer, labels)) or (kind in VALUE_TYPES and fit > 0)
+            grade = right or metrics.f1(answer.answer, labels) ** 2 * 0.8
+        grades.append(float(grade))
+        rights |= {(answer.start, answer.end)} if right else set()
+    return Graded(row, case.fold, bool(places), candidates, np.array(grades), frozenset(rights))
+
+
+class Learner:
+    def __init__(self, runtime: Runtime, topics: Sequence[Topic]) -> None:
+        self._runtime, self._topics, self._pace = runtime, topics, Pace(Deadline(None))
+        self._options = [topic.options(runtime) for topic in topics]
+        self._rows = {case: row for row, topic in enumerate(topics) for case in topic.cases}
+        self._folds = sorted({case.fold for case in self._rows})
+
+    def _locator(self, without_fold: int | None = None) -> locator.Locator:
+        labels = [[case for case in topic.cases if case.fold != without_fold] for topic in self._topics]
+        return fit_locator([topic.field.question for topic in self._topics], labels)
+
+    def _locate(self) -> Iterator[tuple[Case, list[Located]]]:
+        for fold in tqdm(self._folds, "Learning where", unit="fold", leave=False):
+            fitted, cases = self._locator(fold), [case for case in self._rows if case.fold == fold]
+            bags = {case.text: case.bags for case in cases}
+            found = {text: self._runtime.run(self._pace.run(fitted.locate(each))) for text, each in bags.items()}
+            yield from ((case, located_in(case.text, *found[case.text][self._rows[case]])) for case in cases)
+
+    def _judges(self, graded: dict[Case, Graded], prior: Floats) -> tuple[list[Judge], dict[Case, Judge]]:
+        """Those of all the labels, and for each case one that never saw its fold."""
+        fields, folds = len(self._topics), {case.fold for case in graded}
+        without = {fold: fit_judges([e for e in graded.values() if e.fold != fold], fields, prior) for fold in folds}
+        held_out = {case: without[case.fold][each.field] for case, each in graded.items()}
+        return fit_judges([*graded.values()], fields, prior), held_out
+
+    def _to_read(self, unseen: Container[str] | None) -> list[Case]:
+        """Each short field in its turn, so that all have their share if time runs out."""
+        short = [topic.cases for topic in self._topics if not topic.is_passage]
+        usable = ([case for case in cases if unseen is None or case.example.context in unseen] for cases in short)
+        return [case for turn in itertools.zip_longest(*usable) for case in turn if case][:_MOST_READ]
+
+    def learn(self, stop_reading_at: float, unseen: Container[str] | None = None) -> Learning:
+        """After tuning, the reader is too sure of all but the `unseen` contexts, so it reads only those."""
+        runtime, located = self._runtime, dict(self._locate())
+        parts = {
+            case: _grade(row, case, passages(located[case], self._options[row]), "passage")
+            for case, row in self._rows.items()
+        }
+        passage_judges, by_part = self._judges(parts, _LOCATORS_RANK)
+        taggings = {
+            row: Tagging({case: located[case] for case in topic.cases})
+            for row, topic in enumerate(self._topics)
+            if not topic.is_passage
+        }
+        spans, taggers = dict[Case, Graded](), {}
+        for case in tqdm(self._to_read(unseen), "Reading", unit="label", leave=False):
+            row, reader = self._rows[case], runtime.reader
+            options = self._options[row]
+            if time.monotonic() > stop_reading_at and len(spans) >= len(taggings):
+                break
+            if (row, case.fold) not in taggers:
+                taggers[row, case.fold] = taggings[row].fit(case.fold)
+            question, size = Windowing(reader.tokenizer, reader.sizes(options), options).fit(
+                self._topics[row].question()
+            )
+            found = Spans(located[case], shares(by_part[case].rank, parts[case].candidates), options, self._pace)
+            results = runtime.run(found.read(reader, question, size))
+            spans[case] = _grade(
+                row, case, runtime.run(found.candidates(results, taggers[row, case.fold])), options.type
+            )
+        span_judges, by_span = self._judges(spans, UNFITTED_RANK)
+
+        held_out = {}
+        for case, row in self._rows.items():
+            verdict = of_parts = by_part[case].verdict(parts[case].candidates)
+            if case in spans:
+                verdict = (
+                    by_span[case].verdict(spans[case].candidates) if spans[case].candidates else Verdict([], [], 0)
+                )
+            if case in spans or row not in taggings:
+                held_out[case] = answering.predict(verdict, of_parts.answers[0], self._options[row])
+        fields = []
+        for row, topic in enumerate(self._topics):
+            short = (span_judges[row], taggings[row].fit()) if row in taggings else ()
+            present = sum(bool(case.places) for case in topic.cases)
+            fields.append(LearntField(topic.name, topic.field.question, row, present, passage_judges[row], *short))
+        return Learning(Learnt(self._locator(), fields), held_out)
