@@ -25,6 +25,7 @@ from .model.int8 import weight_bytes
 from .model.source import resolve
 from .qa.bm25 import rank
 from .qa.learnt import store
+from .qa.learnt.model import Learnt
 from .qa.meaning import MeaningRanker
 from .qa.pipeline import Outcome
 from .qa.readers.causal import CausalReader
@@ -67,11 +68,17 @@ class _Causal:
 
 class Runtime:
     def __init__(self, path: str | os.PathLike[str] | None, arguments: Mapping[str, Any]) -> None:
-        self.settings = settings = resolve(path, arguments)
+        settings = resolve(path, arguments)
         if settings.parameters.conflict:
             log.warning("%s", settings.parameters.conflict)
         learnt = store.load(Path(settings.learnt)) if settings.learnt else None
-        self.engine = engine = load_engine(settings)
+        self.engine = load_engine(settings)
+        self._set_up(settings, learnt)
+        shown = ("model", "device", "precision", "kernel", "weight_bytes", "template", "end_ids")
+        log.info("Quoth loaded %s", " ".join(f"{name}={self.info[name]}" for name in shown))
+
+    def _set_up(self, settings: Settings, learnt: Learnt | None) -> None:
+        self.settings, engine = settings, self.engine
         self.parser = RequestParser(settings.parameters, not engine.is_encoder, settings.fields)
         self.causal = causal = None if engine.is_encoder else _Causal(engine, settings)
         self.quirks = causal.quirks if causal else {}  # faults in the model's files that Quoth works around
@@ -83,8 +90,6 @@ class Runtime:
         ranker = MeaningRanker(Embedder(settings.embedding_model), rank) if settings.embedding_model else rank
         self.router = Router(ranker, self.reader, calibrator, learnt)
         self.info = self._describe() | {"calibration": calibration}
-        shown = ("model", "device", "precision", "kernel", "weight_bytes", "template", "end_ids")
-        log.info("Quoth loaded %s", " ".join(f"{name}={self.info[name]}" for name in shown))
 
     def _describe(self) -> dict[str, Any]:
         settings, engine, causal, learnt = self.settings, self.engine, self.causal, self.router.learnt
@@ -121,6 +126,12 @@ class Runtime:
         """The same loaded model, without the fields that it has learnt."""
         other = copy.copy(self)
         other.router = dataclasses.replace(self.router, learnt=None)
+        return other
+
+    def with_template(self, template: str) -> "Runtime":
+        """The same loaded model, with another prompt."""
+        other = copy.copy(self)
+        other._set_up(dataclasses.replace(self.settings, template=template), self.router.learnt)
         return other
 
     def _require_causal(self) -> _Causal:

@@ -11,9 +11,10 @@ from ..model.checkpoint import Checkpoint
 from ..model.fingerprint import fingerprint
 from ..model.pretrained import NOT_FOUND_REMEDY, explained
 from ..model.source import resolve_alone, settings_file
+from ..qa.learnt.store import read_index
 from ..settings import FILE_NAME, MODEL_SOURCE, Settings, check_values, read_file, write_file
 from ..writing import alone, scratch_folder
-from .card import SHAPE_RESULTS, card_for, read_card
+from .card import SHAPE_RESULTS, card_for, read_card, with_training
 from .manifest import written_earlier
 from .rebundling import move_in
 from .weights import place_model
@@ -28,7 +29,7 @@ def top_level(name: str) -> Path:
     return packed if packed.exists() else _PACKAGE.parent / name
 
 
-def _license(source: Checkpoint) -> str | None:
+def license_of(source: Checkpoint) -> str | None:
     with contextlib.suppress(Exception):  # a card that cannot be read names no licence
         readme = source.file("README.md")
         stated = readme and ModelCard(readme.read_text("utf-8"), ignore_metadata_errors=True).data.get("license")
@@ -45,7 +46,7 @@ def _card(checkpoint: Checkpoint, values: dict[str, Any]) -> str:
     if "revision" not in values:  # a reference has its name, and need not be downloaded
         checkpoint.fetch_weights()
         weights = fingerprint(checkpoint)
-    return card_for(template, name, hub_id, weights, _license(source), keep=measured)
+    return card_for(template, name, hub_id, weights, license_of(source), keep=measured)
 
 
 def _fill(folder: Path, settings: Settings, values: dict[str, Any], *, weights: bool) -> None:
@@ -53,7 +54,8 @@ def _fill(folder: Path, settings: Settings, values: dict[str, Any], *, weights: 
         where, checkpoint = place_model(settings, folder, copy=weights)
     values = {name: value for name, value in {**values, **where}.items() if value is not None}
     write_file(folder / FILE_NAME, values)
-    (folder / "README.md").write_text(_card(checkpoint, values), "utf-8")
+    summary = read_index(Path(settings.learnt)).get("summary", "") if settings.learnt else ""
+    (folder / "README.md").write_text(with_training(_card(checkpoint, values), summary), "utf-8")
     extras = ["peft>=0.15.1\n"] * bool(checkpoint.adapter) + ["gguf>=0.10\n"] * bool(checkpoint.gguf_file)
     (folder / "requirements.txt").write_text(top_level("requirements.txt").read_text() + "".join(extras))
     shutil.copyfile(top_level("handler.py"), folder / "handler.py")
@@ -81,7 +83,10 @@ def write_bundle(folder: Path, model: str | None, settings_path: Path | None = N
         # A settings file that names no model may still name its tokenizer.
         own = values if settings_path and "model" not in values else others
         settings = resolve_alone(source, check_values(own, str(file)))
-        sources = [Path(path) for path in (file, settings.model, settings.tokenizer, settings.embedding_model) if path]
+        if trained := settings.learnt and settings_file(Path(settings.learnt).parent):  # its fields, template and fit
+            others = {name: value for name, value in read_file(trained).items() if name not in MODEL_SOURCE} | others
+        paths = (file, settings.model, settings.tokenizer, settings.embedding_model, settings.learnt)
+        sources = [Path(path) for path in paths if path]
         from_itself = any(path.exists() and path.resolve().is_relative_to(folder) for path in sources)
         with scratch_folder(folder.parent) as staged:
             _fill(staged, settings, others, weights=weights)

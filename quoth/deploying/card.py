@@ -17,7 +17,16 @@ _METRICS = {
     "calibration_error": "Calibration error",
 }
 # The settings that a card's results depend on.
-SHAPE_RESULTS = ("template", "quantization", "kernel", "parameters", "calibration", "tokenizer", "embedding_model")
+SHAPE_RESULTS = (
+    "template",
+    "quantization",
+    "kernel",
+    "parameters",
+    "calibration",
+    "tokenizer",
+    "embedding_model",
+    "learnt",
+)
 _FACTS = ("questions", "precision", "template")
 _NO_RESULTS = "None yet. `quoth eval FILE.json --model FOLDER --card FOLDER/README.md` writes them here."
 
@@ -35,8 +44,16 @@ def _section(text: str, name: str) -> str:
     return text.partition(f"<!-- {name} -->")[2].rpartition(f"<!-- /{name} -->")[0].strip()
 
 
-def _as_words(text: str) -> str:
+def as_words(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|])", r"\\\1", " ".join(text.split()))
+
+
+def with_training(text: str, summary: str) -> str:
+    """The card with what `quoth train` found, or with no word of it if `summary` is empty."""
+    section = f"## Training\n\n<!-- training -->\n{summary}\n<!-- /training -->\n\n" if summary else ""
+    text = re.sub(r"(?s)(?:## Training\s+)?<!-- training -->.*<!-- /training -->\s*", "", text)
+    before, heading, after = text.partition("## Results")
+    return before + section + heading + after if heading or not section else f"{text.rstrip()}\n\n{section}"
 
 
 def _table(results: list[EvalResult]) -> str:
@@ -49,7 +66,7 @@ def _table(results: list[EvalResult]) -> str:
     ]
     for name, row in rows.items():
         cells = (name, *(row.get(key, "") for key in ("questions", "precision", *_METRICS)))
-        lines.append("| " + " | ".join(_as_words(str(cell)) for cell in cells) + " |")
+        lines.append("| " + " | ".join(as_words(str(cell)) for cell in cells) + " |")
     return "\n".join(lines) if rows else _NO_RESULTS
 
 
@@ -107,8 +124,8 @@ def card_for(
     """The project's card, about this model. Its results stay only with `keep`."""
     card = read_card(template)
     card.data.base_model, card.data.license, card.data["quoth_weights"] = hub_id, license_, fingerprint
-    terms = f"Its licence is {_as_words(license_)}." if license_ else "Its own card names no licence: ask its maker."
-    card.text = replace_section(card.text, "model", f"The model is {_as_words(name)}. {terms}")
+    terms = f"Its licence is {as_words(license_)}." if license_ else "Its own card names no licence: ask its maker."
+    card.text = replace_section(card.text, "model", f"The model is {as_words(name)}. {terms}")
     return _with_results(card, _own_results(card) if keep else [])
 
 
@@ -119,6 +136,9 @@ def carry_over(edited: Path, fresh: Path, *, same_settings: bool) -> bytes:
     except InputError:
         return edited.read_bytes()  # a card of the owner's own
     stated, weights = card.data.get("quoth_weights"), new.data.get("quoth_weights")
+    training = _section(new.text, "training")
+    if training != _section(card.text, "training"):
+        card.text, same_settings = with_training(card.text, training), False
     if same_settings and (same_weights(stated, weights) if weights else not stated):
         return edited.read_bytes()
     card.data["quoth_weights"] = weights

@@ -9,7 +9,7 @@ from typing import Any
 from ..errors import LoadError
 from ..model.checkpoint import Checkpoint, find_checkpoint
 from ..model.embedding import POOLING_FILE, PROMPTS_FILE
-from ..settings import Settings
+from ..settings import LEARNT_FOLDER, LEARNT_INDEX, LEARNT_WEIGHTS, Settings
 
 _TOKENIZER = (
     *("tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json", "tokenizer.model"),
@@ -79,4 +79,9 @@ def place_model(settings: Settings, folder: Path, *, copy: bool) -> tuple[dict[s
     if settings.embedding_model and (copy or Path(settings.embedding_model).is_dir()):
         embedding = Checkpoint(settings.embedding_model)
         values["embedding_model"] = _copy(embedding, folder / "embedding", weights=True, code=False, extras=_EMBEDDING)
+    if settings.learnt:
+        (folder / LEARNT_FOLDER).mkdir()
+        for name in (LEARNT_INDEX, LEARNT_WEIGHTS):
+            shutil.copyfile(Path(settings.learnt, name), folder / LEARNT_FOLDER / name)
+        values["learnt"] = f"./{LEARNT_FOLDER}"
     return values, checkpoint

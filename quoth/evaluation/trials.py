@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import math
 import time
 from dataclasses import dataclass
 from typing import Any
@@ -35,12 +36,14 @@ def _question(runtime: Runtime, at: int, example: Example, parameters: dict[str,
     return dataclasses.replace(runtime.parser.field(example.name, field, parameters), field=f"questions[{at}]")
 
 
-def run_trials(runtime: Runtime, examples: list[Example], parameters: dict[str, Any]) -> list[Trial]:
-    """The questions on one context go in one request and share its time."""
+def run_trials(
+    runtime: Runtime, examples: list[Example], parameters: dict[str, Any], stop_at: float = math.inf
+) -> list[Trial]:
+    """The questions on one context go in one request and share its time. None is sent after `stop_at`."""
     trials = []
     with tqdm(total=len(examples), unit="question", leave=False) as progress:
         for context, same in itertools.groupby(examples, lambda example: example.context):
-            while group := list(itertools.islice(same, _QUESTIONS_AT_ONCE)):
+            while time.monotonic() < stop_at and (group := list(itertools.islice(same, _QUESTIONS_AT_ONCE))):
                 began = time.perf_counter()
                 questions = [_question(runtime, at, example, parameters) for at, example in enumerate(group)]
                 outcomes = runtime.run(runtime.answer(runtime.parser.answer(questions, context, None, parameters)))

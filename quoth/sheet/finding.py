@@ -140,7 +140,7 @@ class Finder:
 
     def members(self, cell: str, field: Field, evidence: str) -> dict[str, list[Span]]:
         """A cell's labels, each with its places. A comma parts a list only where the whole is not found."""
-        found = {}
+        found: dict[str, list[Span]] = {}
         for piece in _pieces(cell, r"[|\n]") if field.many else [cell]:
             short = field.many and all(len(each) <= _LONGEST_MEMBER for each in piece.split(";"))
             for member in _pieces(piece, ";") if short and field.type != "passage" else [piece]:

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from ..engine.jobs import Deadline, Pace
 from ..evaluation.data import Example
 from ..fields import MAX_FIELDS, Field, plain
-from ..options import AnswerOptions
 from ..qa.learnt.candidates import Text, dice
 from ..qa.learnt.features import Bags, bags_of, words_before
 from ..qa.learnt.tagger import Edges
@@ -60,13 +59,19 @@ class Topic:
     cases: list[Case]
     is_passage: bool
 
-    def options(self, runtime: Runtime) -> AnswerOptions:
+    @property
+    def as_asked(self) -> Field:
         kind = "passage" if self.is_passage else self.field.type or "text"
-        asked = {"type": kind, "handle_impossible_answer": True, "mode": "span", "reply": "object"}
-        return runtime.parser.defaults.for_answering(asked | ({"many": True} if self.field.many else {"top_k": 1}))
+        return Field(self.field.question, kind, bool(self.field.many))
 
-    def question(self) -> Question:
-        return Question(self.name or self.field.question[:60], self.field.question, self.name)
+    def question(self, runtime: Runtime, *, blanks: bool) -> Question:
+        parameters = {"handle_impossible_answer": blanks, "top_k": 1, "mode": "span", "reply": "object"}
+        return runtime.parser.field(self.name or self.field.question, self.as_asked, parameters)
+
+
+def key_of(example: Example) -> str:
+    """The same for all labels of one field."""
+    return plain(example.name or example.question)
 
 
 def folds_of(examples: Sequence[Example], count: int) -> dict[str, int]:
@@ -82,7 +87,7 @@ def recurring(examples: Sequence[Example]) -> list[list[Example]]:
     """The examples of each field, one for each context. Where two label it, the answers of both count."""
     groups: dict[str, dict[str, Example]] = {}
     for example in examples:
-        group = groups.setdefault(plain(example.name or example.question), {})
+        group = groups.setdefault(key_of(example), {})
         if earlier := group.get(example.context):
             both = {key: getattr(earlier, key) + getattr(example, key) for key in ("answers", "places", "occurrences")}
             example = dataclasses.replace(earlier, **both)

@@ -1,76 +1,73 @@
-"""A run of tuning against the clock, which a rerun takes up after a kill."""
+"""A stage of tuning against the clock, which a rerun takes up after a kill."""
 
 import itertools
 import math
 import random
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import safetensors.torch
 from tqdm import tqdm
 
+from ..errors import InputError
 from ..writing import replace_file
 from .lessons import Lesson
 from .tuning import Tuner
 
 _BATCH, _SECONDS_UNSAVED = 8, 30
+_CHECKPOINT_VERSION = "1"
 _BAR = "Tuning: {percentage:3.0f}%|{bar}| {desc}"
 
 
-def steps_for(lessons: Sequence[Lesson], epochs: float) -> int:
-    return math.ceil(epochs * len(lessons) / _BATCH)
+@dataclass(frozen=True)
+class Stage:
+    """It ends after its `epochs` or its `seconds`, whichever comes first."""
+
+    lessons: Sequence[Lesson]
+    rehearsals: Sequence[Lesson]
+    epochs: float
+    seconds: float
+    schedule: tuple[float, float]  # its part of the learning rate's course, which runs from 0 to 1
+
+    def batches(self) -> Iterator[list[Lesson]]:
+        """In a seeded order, without end. Each has one rehearsal."""
+        shuffler, others = random.Random(0), itertools.cycle([[each] for each in self.rehearsals] or [[]])
+        while True:
+            order = shuffler.sample(self.lessons, len(self.lessons))
+            yield from (order[at : at + _BATCH] + next(others) for at in range(0, len(order), _BATCH))
 
 
-def _batches(lessons: Sequence[Lesson], rehearsals: Sequence[Lesson]) -> Iterator[list[Lesson]]:
-    """In a seeded order, without end. Each has one rehearsal."""
-    shuffler, others = random.Random(0), itertools.cycle([[each] for each in rehearsals] or [[]])
-    while True:
-        order = shuffler.sample(lessons, len(lessons))
-        yield from (order[at : at + _BATCH] + next(others) for at in range(0, len(order), _BATCH))
+def _resume(tuner: Tuner, checkpoint: Path) -> tuple[int, float]:
+    try:
+        with safetensors.safe_open(checkpoint, "pt") as saved:
+            about = saved.metadata()
+        if about["version"] != _CHECKPOINT_VERSION:
+            raise ValueError(f"its version is {about['version']}")
+        tuner.restore(safetensors.torch.load_file(checkpoint))
+        return int(about["steps"]), float(about["done"])
+    except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"Tuning cannot go on from {checkpoint} ({error}). Remove it to start again.") from None
 
 
-class Course:
-    """`checkpoint` is read if it is there. Its name must stand for the labels and the model."""
-
-    def __init__(self, tuner: Tuner, checkpoint: Path) -> None:
-        self._tuner, self._checkpoint = tuner, checkpoint
-        self.steps, self.progress, self._step_in_stage = 0, 0.0, 0
-        if checkpoint.exists():
-            with safetensors.safe_open(checkpoint, "pt") as saved:
-                about = saved.metadata()
-            tuner.restore(safetensors.torch.load_file(checkpoint))
-            self.steps, self._step_in_stage = int(about["steps"]), int(about["step_in_stage"])
-            self.progress = float(about["progress"])
-
-    def _save(self) -> None:
-        about = {"version": 1, "steps": self.steps, "step_in_stage": self._step_in_stage, "progress": self.progress}
-        content = safetensors.torch.save(self._tuner.state(), {name: str(value) for name, value in about.items()})
-        replace_file(self._checkpoint, content)
-
-    def run(
-        self,
-        lessons: Sequence[Lesson],
-        rehearsals: Sequence[Lesson],
-        stage: tuple[float, float],
-        steps: int,
-        seconds: float,
-    ) -> None:
-        """Takes `progress` from one end of the `stage` to the other, in `steps` or in `seconds`, whichever is less."""
-        first, last = stage
-        batches = itertools.islice(_batches(lessons, rehearsals), self._step_in_stage, None)
-        began = saved = time.monotonic()
-        before, loss = self.progress, None
-        with tqdm(total=1.0, initial=self.progress, bar_format=_BAR, mininterval=2, leave=False) as bar:
-            while self.progress < last:
-                started, latest = time.monotonic(), self._tuner.step(next(batches), self.progress)
-                now, loss = time.monotonic(), latest if loss is None else 0.9 * loss + 0.1 * latest
-                share = max(1 / steps, (now - started) / max(seconds, 1e-3))
-                self.progress = min(last, self.progress + share * (last - first) + 1e-12)
-                self.steps, self._step_in_stage = self.steps + 1, (self._step_in_stage + 1) * (self.progress < last)
-                left = (now - began) * (1 - self.progress) / (self.progress - before)
-                bar.set_description_str(f"step {self.steps}, loss {loss:.2f}, {bar.format_interval(left)} left", False)
-                bar.update(self.progress - bar.n)
-                if now - saved > _SECONDS_UNSAVED:
-                    self._save()
-                    saved = now
+def run_stage(tuner: Tuner, stage: Stage, checkpoint: Path | None = None) -> int:
+    """Returns the number of steps. The name of `checkpoint` must stand for the labels and the model."""
+    steps, done = _resume(tuner, checkpoint) if checkpoint and checkpoint.exists() else (0, 0.0)
+    most_steps, (first, last) = stage.epochs * math.ceil(len(stage.lessons) / _BATCH), stage.schedule
+    batches, before, loss = itertools.islice(stage.batches(), steps, None), done, None
+    began = saved = time.monotonic()
+    start = f"going on from step {steps}" if steps else ""
+    with tqdm(desc=start, total=1.0, initial=done, bar_format=_BAR, mininterval=2, miniters=0, leave=False) as bar:
+        while done < 1 and stage.lessons:
+            started, latest = time.monotonic(), tuner.step(next(batches), first + done * (last - first))
+            now, steps, loss = time.monotonic(), steps + 1, latest if loss is None else 0.9 * loss + 0.1 * latest
+            done = min(1.0, done + max(1 / most_steps, (now - started) / max(stage.seconds, 1e-3)) + 1e-9)
+            left = bar.format_interval((now - began) * (1 - done) / (done - before))
+            bar.set_description_str(f"step {steps}, loss {loss:.2f}, {left} left", refresh=False)
+            bar.update(done - bar.n)
+            if checkpoint and (done == 1 or now - saved > min(_SECONDS_UNSAVED, stage.seconds / 10)):
+                about = {"version": _CHECKPOINT_VERSION, "steps": str(steps), "done": str(done)}
+                replace_file(checkpoint, safetensors.torch.save(tuner.state(), about))
+                saved = now
+    return steps

@@ -1,5 +1,6 @@
 """Learning fields. Each stage is fitted on what the stage before it says of documents that it never saw."""
 
+import functools
 import itertools
 import time
 from collections.abc import Container, Iterator, Sequence
@@ -10,12 +11,13 @@ from tqdm import tqdm
 
 from ..engine.jobs import Deadline, Pace
 from ..evaluation import metrics
+from ..evaluation.trials import Trial
+from ..options import AnswerOptions
 from ..qa.learnt import answering, locator
 from ..qa.learnt.candidates import UNFITTED_RANK, Located, Spans, dice, located_in, passages
 from ..qa.learnt.features import Floats
-from ..qa.learnt.judge import Candidate, Judge, Verdict, shares
+from ..qa.learnt.judge import Candidate, Judge, shares
 from ..qa.learnt.model import Learnt, LearntField
-from ..qa.selection import Prediction
 from ..qa.windows import Windowing
 from ..results import VALUE_TYPES
 from ..runtime import Runtime
@@ -25,13 +27,13 @@ from .locating import fit_locator
 from .tagging import Tagging
 
 _LOCATORS_RANK = np.array([float(name == "score") for name in locator.SIGNALS])
-_MOST_READ = 600  # labels: more would hardly move the few weights that they are for
+_LEAST_READ, _MOST_READ = 10, 600  # labels: more would hardly move the few weights that they are for
 
 
 @dataclass(frozen=True)
 class Learning:
     learnt: Learnt
-    held_out: dict[Case, Prediction]  # by fits that saw nothing of the case's document
+    held_out: dict[Case, Trial]  # by fits that saw nothing of the case's document
 
 
 def _grade(row: int, case: Case, candidates: Sequence[Candidate], kind: str) -> Graded:
@@ -51,18 +53,29 @@ def _grade(row: int, case: Case, candidates: Sequence[Candidate], kind: str) -> 
 
 
 class Learner:
-    def __init__(self, runtime: Runtime, topics: Sequence[Topic]) -> None:
+    """Making one does all that needs no reader, so that the reader may be tuned before `finish`."""
+
+    def __init__(self, runtime: Runtime, topics: Sequence[Topic], *, blanks: bool) -> None:
         self._runtime, self._topics, self._pace = runtime, topics, Pace(Deadline(None))
-        self._options = [topic.options(runtime) for topic in topics]
+        self._questions = [topic.question(runtime, blanks=blanks) for topic in topics]
+        self._options = [question.options or AnswerOptions() for question in self._questions]
         self._rows = {case: row for row, topic in enumerate(topics) for case in topic.cases}
-        self._folds = sorted({case.fold for case in self._rows})
+        self._located = located = dict(self._locate())
+        self._parts = {
+            case: _grade(row, case, passages(located[case], self._options[row]), "passage")
+            for case, row in self._rows.items()
+        }
+        self._passage_judges, self._by_part = self._judges(self._parts, _LOCATORS_RANK)
+        short = {row: topic for row, topic in enumerate(topics) if not topic.is_passage}
+        self._taggings = {row: Tagging({case: located[case] for case in each.cases}) for row, each in short.items()}
+        self._final_locator = self._locator()
 
     def _locator(self, without_fold: int | None = None) -> locator.Locator:
         labels = [[case for case in topic.cases if case.fold != without_fold] for topic in self._topics]
         return fit_locator([topic.field.question for topic in self._topics], labels)
 
     def _locate(self) -> Iterator[tuple[Case, list[Located]]]:
-        for fold in tqdm(self._folds, "Learning where", unit="fold", leave=False):
+        for fold in tqdm(sorted({case.fold for case in self._rows}), "Learning where", unit="fold", leave=False):
             fitted, cases = self._locator(fold), [case for case in self._rows if case.fold == fold]
             bags = {case.text: case.bags for case in cases}
             found = {text: self._runtime.run(self._pace.run(fitted.locate(each))) for text, each in bags.items()}
@@ -81,49 +94,31 @@ class Learner:
         usable = ([case for case in cases if unseen is None or case.example.context in unseen] for cases in short)
         return [case for turn in itertools.zip_longest(*usable) for case in turn if case][:_MOST_READ]
 
-    def learn(self, stop_reading_at: float, unseen: Container[str] | None = None) -> Learning:
-        """After tuning, the reader is too sure of all but the `unseen` contexts, so it reads only those."""
-        runtime, located = self._runtime, dict(self._locate())
-        parts = {
-            case: _grade(row, case, passages(located[case], self._options[row]), "passage")
-            for case, row in self._rows.items()
-        }
-        passage_judges, by_part = self._judges(parts, _LOCATORS_RANK)
-        taggings = {
-            row: Tagging({case: located[case] for case in topic.cases})
-            for row, topic in enumerate(self._topics)
-            if not topic.is_passage
-        }
-        spans, taggers = dict[Case, Graded](), {}
-        for case in tqdm(self._to_read(unseen), "Reading", unit="label", leave=False):
-            row, reader = self._rows[case], runtime.reader
-            options = self._options[row]
-            if time.monotonic() > stop_reading_at and len(spans) >= len(taggings):
-                break
-            if (row, case.fold) not in taggers:
-                taggers[row, case.fold] = taggings[row].fit(case.fold)
-            question, size = Windowing(reader.tokenizer, reader.sizes(options), options).fit(
-                self._topics[row].question()
-            )
-            found = Spans(located[case], shares(by_part[case].rank, parts[case].candidates), options, self._pace)
-            results = runtime.run(found.read(reader, question, size))
-            spans[case] = _grade(
-                row, case, runtime.run(found.candidates(results, taggers[row, case.fold])), options.type
-            )
-        span_judges, by_span = self._judges(spans, UNFITTED_RANK)
+    def _read(self, runtime: Runtime, cases: Sequence[Case], stop_at: float) -> Iterator[tuple[Case, Graded]]:
+        reader, tagger = runtime.reader, functools.cache(lambda row, fold: self._taggings[row].fit(fold))
+        for count, case in enumerate(tqdm(cases, "Reading", unit="label", leave=False)):
+            if time.monotonic() > stop_at and count >= _LEAST_READ:
+                return
+            row = self._rows[case]
+            options, likely = self._options[row], shares(self._by_part[case].rank, self._parts[case].candidates)
+            question, size = Windowing(reader.tokenizer, reader.sizes(options), options).fit(self._questions[row])
+            spans = Spans(self._located[case], likely, options, self._pace)
+            results = runtime.run(spans.read(reader, question, size))
+            yield case, _grade(row, case, runtime.run(spans.candidates(results, tagger(row, case.fold))), options.type)
 
-        held_out = {}
+    def finish(self, runtime: Runtime, stop_reading_at: float, unseen: Container[str] | None = None) -> Learning:
+        """After tuning, the reader is too sure of all but the `unseen` contexts, so it reads only those."""
+        spans = dict(self._read(runtime, self._to_read(unseen), stop_reading_at))
+        (span_judges, by_span), held_out, fields = self._judges(spans, UNFITTED_RANK), {}, []
         for case, row in self._rows.items():
-            verdict = of_parts = by_part[case].verdict(parts[case].candidates)
-            if case in spans:
-                verdict = (
-                    by_span[case].verdict(spans[case].candidates) if spans[case].candidates else Verdict([], [], 0)
+            if case in spans or row not in self._taggings:
+                of_parts, options = self._by_part[case].verdict(self._parts[case].candidates), self._options[row]
+                verdict = by_span[case].verdict(spans[case].candidates) if case in spans else of_parts
+                held_out[case] = Trial(
+                    case.example, answering.predict(verdict, of_parts.answers[0], options), 0, options
                 )
-            if case in spans or row not in taggings:
-                held_out[case] = answering.predict(verdict, of_parts.answers[0], self._options[row])
-        fields = []
         for row, topic in enumerate(self._topics):
-            short = (span_judges[row], taggings[row].fit()) if row in taggings else ()
-            present = sum(bool(case.places) for case in topic.cases)
-            fields.append(LearntField(topic.name, topic.field.question, row, present, passage_judges[row], *short))
-        return Learning(Learnt(self._locator(), fields), held_out)
+            short = (span_judges[row], self._taggings[row].fit()) if row in self._taggings else ()
+            about = topic.name, topic.field.question, row, sum(bool(case.places) for case in topic.cases)
+            fields.append(LearntField(*about, self._passage_judges[row], *short))
+        return Learning(Learnt(self._final_locator, fields), held_out)

@@ -9,6 +9,7 @@ import regex
 
 from ..engine.jobs import Deadline, Job, Pace, receive
 from ..engine.pairs import pair_request
+from ..errors import InputError
 from ..evaluation.data import Example
 from ..qa import bm25
 from ..qa.ranking import Ranking
@@ -65,8 +66,9 @@ class Lessons:
                 places = [*filter(None, itertools.starmap(document.view.from_source, example.places))]
                 ranked = [windows[index] for index in ranking.order]
                 holding = [(question.text, each, held) for each in ranked if (held := _within(each, places))]
-                lacking = [(question.text, each, []) for each in ranked if not overlaps((each.start, each.end), places)]
-                chosen += holding[:_MOST_WINDOWS] + lacking[:1] if places or not example.answers else []
+                others = (each for each in ranked if not overlaps((each.start, each.end), places))
+                lacking = [(question.text, each, list[Span]()) for each in itertools.islice(others, 1)]
+                chosen += holding[:_MOST_WINDOWS] + lacking if places or not example.answers else []
         return chosen
 
     def _for_encoder(self, question: str, window: Window, places: list[Span] | None) -> Lesson:
@@ -79,6 +81,8 @@ class Lessons:
     def _for_causal(self, question: str, window: Window, places: list[Span]) -> Lesson:
         causal = self._runtime.causal
         assert causal is not None
+        if causal.end_id is None:
+            raise InputError("This model has no end id to learn. Set `eos_token_id` in its generation_config.json.")
         template = causal.template
         prompt = [*itertools.chain(*encode_prompt(template, self._tokenizer, window.text, question))]
         answer = window.document.view.text[slice(*places[0])] if places else template.unknown
@@ -105,7 +109,8 @@ class Lessons:
         asking = self._random.choice(["when", "how many"] if figure else ["who", "where", "what"] if name else ["what"])
         words = self._random.choice([[asking, *after, *before], [asking, "did", *before, *after], [*before, asking]])
         question = " ".join(word.strip(".,;:()") for word in words)
-        lesson = self._for_encoder(question[0].upper() + question[1:] + "?", window, None)
+        asked_of = self._random.choice([window, window, window, self._random.choice(self._seen)])  # some have no answer
+        lesson = self._for_encoder(question[0].upper() + question[1:] + "?", asked_of, None)
         if len(lesson.ids) <= self._runtime.engine.max_tokens:
             yield lesson
 

@@ -16,7 +16,6 @@ from ..model.pretrained import load_pretrained
 from ..settings import Settings
 from .lessons import Lesson
 
-BATCH = 8
 _RANK, _RATE, _WARM_UP = 16, 5e-4, 0.05
 _CPU_TOKENS, _GPU_TOKENS = 768, 4096  # in one pass
 _REHEARSAL_WEIGHT = 1.0
@@ -100,11 +99,12 @@ class Tuner:
         return _REHEARSAL_WEIGHT * torch.stack(divergences).sum()
 
     def save(self, folder: Path) -> None:
-        """An encoder whole, and a causal model as an adapter."""
-        if self._is_encoder:
+        """A causal model as an adapter, if an adapter can name its base. Anything else whole."""
+        base = self._pretrained.checkpoint
+        if self._is_encoder or base.adapter or base.gguf_file:
             copy.deepcopy(self._model).merge_and_unload().save_pretrained(folder)
         else:
-            config, base = self._model.peft_config["default"], self._pretrained.checkpoint
+            config = self._model.peft_config["default"]
             config.base_model_name_or_path, config.revision = base.name, base.revision
             self._model.save_pretrained(folder, save_embedding_layers=False)
         self._pretrained.tokenizer.pretrained.save_pretrained(folder)

@@ -128,7 +128,7 @@ class Spans:
         return {(text, (each.start, each.end)): each.value() for text, each in found[: 10 * len(self._parts) + 100]}
 
     def _tagged(self, tagger: Tagger) -> Job[list[tuple[Text, Span]]]:
-        starts = []
+        starts: list[tuple[float, float, Text, int]] = []
         for (text, index), (share, _) in self._parts.items():
             offsets = text.edges.starts(index)
             yield from self._pace.spend(100 * len(offsets))

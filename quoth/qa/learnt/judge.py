@@ -62,6 +62,8 @@ class Judge:
     also: Floats  # for the later ones
 
     def verdict(self, candidates: Sequence[Candidate]) -> Verdict:
+        if not candidates:
+            return Verdict([], [], 0.0)
         first, *others = chosen = choices(self.rank, candidates)
         rights = [_chance(self.right, first), *(_chance(self.also, each) for each in others)]
         return Verdict([each.answer for each in chosen], rights, _chance(self.answerable, first))

@@ -31,7 +31,7 @@ class Sparse(NamedTuple):
     columns: Indices
 
     def times(self, vector: Floats, size: int) -> Floats:
-        return np.bincount(self.rows, self.values * vector[self.columns], size)
+        return np.bincount(self.rows, self.values * vector[self.columns], size).astype(float)
 
 
 def tf_idf(known: Keys, scales: Floats, keys: Keys, rows: Indices) -> Sparse:

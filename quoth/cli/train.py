@@ -1,0 +1,72 @@
+"""`quoth train`."""
+
+import argparse
+import math
+import time
+from pathlib import Path
+
+from ..errors import InputError
+from ..writing import alone, scratch_folder
+from . import common
+from .terminal import note, printable
+
+_MINUTES, _MINUTES_TO_TUNE = 8, 20
+
+
+def _minutes(value: str) -> float:
+    try:
+        minutes = float(value)
+    except ValueError:
+        minutes = math.nan
+    if not 0 < minutes < math.inf:
+        raise argparse.ArgumentTypeError(f"must be a number above 0, but it is {value!r}")
+    return minutes
+
+
+def register(commands: common.Commands) -> None:
+    parser = common.add_command(commands, "train", run, "learn your fields from labelled documents")
+    parser.add_argument(
+        "labels", nargs="+", type=Path, metavar="LABELS", help="checked sheets, SQuAD JSON or JSON Lines"
+    )
+    parser.add_argument("--out", required=True, type=Path, metavar="DIR", help="new, empty, or from an earlier run")
+    common.add_fields_flag(parser)
+    parser.add_argument(
+        "--tune", action="store_true", help="also train the reader itself; a rerun goes on after a kill"
+    )
+    parser.add_argument("--template", metavar="NAME", help="a causal model's prompt, such as instruction")
+    parser.add_argument(
+        "--minutes",
+        type=_minutes,
+        metavar="N",
+        help=f"the time to take (default: {_MINUTES}, or {_MINUTES_TO_TUNE} to tune)",
+    )
+
+
+def run(arguments: argparse.Namespace) -> None:
+    began, folder, path = time.monotonic(), arguments.out.resolve(), common.model_path(arguments)
+    from ..model.source import resolve
+
+    settings, fields = resolve(path, {"template": arguments.template}), common.given_fields(arguments)
+    examples = common.read_labels(arguments.labels, fields)
+    from ..training import output
+    from ..training.trainer import Trainer
+
+    output.check_folder(folder, settings)
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with alone(folder, "quoth train"), scratch_folder(folder.parent) as staged:
+        runtime = common.load_runtime(arguments)
+        if arguments.template and not runtime.causal:
+            raise InputError(f"`--template` is for a causal model, and {settings.model} is an encoder. Leave it out.")
+        if arguments.template and not arguments.tune:
+            runtime = runtime.with_template(arguments.template)
+        seconds = 60 * (arguments.minutes or (_MINUTES_TO_TUNE if arguments.tune else _MINUTES))
+        trainer = Trainer(runtime, examples, output.inherited(path, runtime.settings, folder), began, seconds)
+        summary, checkpoint = (
+            trainer.tune(staged, folder, arguments.template) if arguments.tune else (trainer.fit(), None)
+        )
+        trainer.write(staged, fields, summary)
+        for renamed in output.move_in(staged, folder):
+            note(renamed)
+        if checkpoint:
+            checkpoint.unlink(missing_ok=True)
+    print(printable(f"{summary}\n\nWrote {arguments.out}. Use it with `--model {arguments.out}`."))

@@ -1,0 +1,69 @@
+"""The folder that `quoth train` writes. Of an earlier one, it replaces only what it wrote."""
+
+import itertools
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from ..deploying.bundle import license_of, top_level
+from ..deploying.card import card_for, with_training
+from ..deploying.manifest import MANIFEST, digest_of
+from ..errors import InputError
+from ..model.checkpoint import Checkpoint
+from ..model.source import is_trained, settings_file
+from ..qa.learnt import store
+from ..qa.learnt.model import Learnt
+from ..settings import FILE_NAME, LEARNT_FOLDER, LEARNT_INDEX, MODEL_SOURCE, Settings, read_file, write_file
+
+_REPLACED = (*MODEL_SOURCE, "calibration", "fields", "template")
+
+
+def check_folder(folder: Path, settings: Settings) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"`--out` must be a folder, but {folder} is a file.")
+    if folder.exists() and any(folder.iterdir()) and (not is_trained(folder) or (folder / MANIFEST).exists()):
+        raise InputError(f"{folder} holds files that `quoth train` did not write. Choose a new or an empty `--out`.")
+    for source in filter(None, (settings.model, settings.tokenizer, settings.embedding_model)):
+        if Path(source).is_absolute() and Path(source).resolve().is_relative_to(folder.resolve()):
+            raise InputError(f"{folder} holds the model to train. Choose another `--out`, or give the first `--model`.")
+
+
+def inherited(path: str | None, settings: Settings, folder: Path) -> dict[str, Any]:
+    """The settings of the model that is trained, and those that the owner has added to the folder."""
+    values: dict[str, Any] = {}
+    for file in (settings.learnt and settings_file(Path(settings.learnt).parent), settings_file(path)):
+        values |= read_file(file) if file else {}
+    if earlier := settings_file(folder):
+        values |= {name: value for name, value in read_file(earlier).items() if name not in _REPLACED}
+    values |= {name: getattr(settings, name) for name in (*MODEL_SOURCE, "embedding_model")}
+    values |= {"learnt": None, "template": None if settings.template == "auto" else settings.template}
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def write_folder(
+    staged: Path, values: Mapping[str, Any], learnt: Learnt | None, base: Checkpoint, fingerprint: str, summary: str
+) -> None:
+    """Beside the tuned weights, if there are any."""
+    write_file(staged / FILE_NAME, {**values, "learnt": f"./{LEARNT_FOLDER}"})
+    hub_id = None if Path(base.name).is_dir() else base.name
+    name = f"{hub_id or Path(base.name).name}, trained on its owner's labels"
+    card = card_for(top_level("model_card.md"), name, hub_id, fingerprint, license_of(base), keep=False)
+    (staged / "README.md").write_text(with_training(card, summary), "utf-8")
+    files = {file.name: digest_of(file) for file in staged.iterdir() if file.is_file()}
+    store.save(staged / LEARNT_FOLDER, learnt, summary=summary, files=files)
+
+
+def move_in(staged: Path, folder: Path) -> Iterator[str]:
+    """Yields a note for each file of the owner's that was in the way, and now has another name."""
+    written = store.read_index(folder / LEARNT_FOLDER).get("files", {}) if is_trained(folder) else {}
+    ours = {file.name for file in staged.iterdir() if file.is_file()}
+    (folder / LEARNT_FOLDER).mkdir(parents=True, exist_ok=True)
+    for file in sorted(folder.iterdir()):
+        if file.is_file() and written.get(file.name) == digest_of(file):
+            file.unlink()
+        elif file.name in ours or file.name in written:
+            names = (file.with_name(f"{file.name}.{number}.old") for number in itertools.count(1))
+            yield f"{file} had been edited, and is now {file.rename(next(n for n in names if not n.exists())).name}."
+    learnt = sorted((staged / LEARNT_FOLDER).iterdir(), key=lambda file: file.name != LEARNT_INDEX)
+    for file in (*learnt, *(staged / name for name in ours)):  # the index first: it marks the folder as ours
+        file.replace(folder / file.relative_to(staged))
