@@ -17,8 +17,8 @@ OWN = Path(__file__).with_name("questions")
 # Of Wikipedia, prompts and calibrations are tuned on these. Of other sets, on every second article.
 _TUNING_ARTICLES = ("Computational_complexity_theory", "Harvard_University", "Immune_system")
 _SENTENCE_POSTS = 45  # the last tuning posts give the fit its single sentences
-_SHORT_FIELDS = ("What is the name of the contract?", "Who are the parties who signed the contract?")
-_AGREEMENT_DATE, _EFFECTIVE_DATE = "What is the date of the contract?", "On what date is the contract effective?"
+SHORT_FIELDS = ("What is the name of the contract?", "Who are the parties who signed the contract?")
+AGREEMENT_DATE, EFFECTIVE_DATE = "What is the date of the contract?", "On what date is the contract effective?"
 
 
 def own(name: str) -> list[Example]:
@@ -111,7 +111,7 @@ def for_the_bar(data: Path) -> list[Example]:
 
 def clauses(data: Path, count: int, *, tuning: bool) -> list[Example]:
     """Five answerable questions of each contract, leaving out its name, its parties and its two dates."""
-    chosen, others = [], (*_SHORT_FIELDS, _AGREEMENT_DATE, _EFFECTIVE_DATE)
+    chosen, others = [], (*SHORT_FIELDS, AGREEMENT_DATE, EFFECTIVE_DATE)
     for index, group in enumerate(contexts(data, "cuad", tuning=tuning)):
         answerable = [each for each in group if each.answers and each.question not in others]
         chosen.append(random.Random(index).sample(answerable, min(5, len(answerable))))
@@ -120,9 +120,7 @@ def clauses(data: Path, count: int, *, tuning: bool) -> list[Example]:
 
 def dates(data: Path, count: int, *, tuning: bool) -> list[Example]:
     groups = contexts(data, "cuad", tuning=tuning)
-    return first(
-        [[each for each in group if each.question == _AGREEMENT_DATE and each.date] for group in groups], count
-    )
+    return first([[each for each in group if each.question == AGREEMENT_DATE and each.date] for group in groups], count)
 
 
 def for_fitting_passages(data: Path) -> list[Example]:

@@ -65,12 +65,12 @@ def bound_kernel_caches() -> None:
     os.environ.setdefault("LRU_CACHE_CAPACITY", "16")
 
 
-def keep_freed_memory() -> None:
+def keep_freed_memory(megabytes: int = 128) -> None:
     """Has glibc reuse the buffers of one pass in the next, rather than fault fresh pages in each time."""
     if platform.libc_ver()[0] == "glibc" and not any(name.startswith("MALLOC_") for name in os.environ):
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
-        libc.mallopt(_M_TRIM_THRESHOLD, 128 * 2**20)
+        libc.mallopt(_M_TRIM_THRESHOLD, megabytes * 2**20)
 
 
 def return_freed_memory() -> None:

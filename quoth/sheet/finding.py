@@ -80,6 +80,8 @@ def meanings(cell: str, kind: str, locales: Iterable[str]) -> set[Meaning]:
         cell = _AROUND_A_DATE.sub("", cell)
         if regex.fullmatch(r"[1-7]\d{4}", cell):  # as a spreadsheet counts days
             return {(_DAY_ZERO + timedelta(int(cell))).isoformat()}
+        if regex.fullmatch(r"\d{4}-\d\d", cell):
+            return {cell}
         if short := _SHORT_MONTH.fullmatch(cell):
             return {each for age in (19, 20) for each in meanings(f"{short[1]} {age}{short[2]}", kind, locales)}
     view, found = view_of(cell), set()

@@ -17,6 +17,7 @@ from .lessons import Lesson
 from .tuning import Tuner
 
 _BATCH, _SECONDS_UNSAVED = 8, 30
+_TOGETHER = 4  # questions on one context, which a causal model then reads once
 _CHECKPOINT_VERSION = "1"
 _BAR = "Tuning: {percentage:3.0f}%|{bar}| {desc}"
 
@@ -34,8 +35,12 @@ class Stage:
     def batches(self) -> Iterator[list[Lesson]]:
         """In a seeded order, without end. Each has one rehearsal."""
         shuffler, others = random.Random(0), itertools.cycle([[each] for each in self.rehearsals] or [[]])
+        same: dict[object, list[Lesson]] = {}
+        for at, lesson in enumerate(self.lessons):
+            same.setdefault(lesson.prefix or at, []).append(lesson)
+        runs = [each[at : at + _TOGETHER] for each in same.values() for at in range(0, len(each), _TOGETHER)]
         while True:
-            order = shuffler.sample(self.lessons, len(self.lessons))
+            order = list(itertools.chain(*shuffler.sample(runs, len(runs))))
             yield from (order[at : at + _BATCH] + next(others) for at in range(0, len(order), _BATCH))
 
 
@@ -64,7 +69,7 @@ def run_stage(tuner: Tuner, stage: Stage, checkpoint: Path | None = None) -> int
             now, steps, loss = time.monotonic(), steps + 1, latest if loss is None else 0.9 * loss + 0.1 * latest
             done = min(1.0, done + max(1 / most_steps, (now - started) / max(stage.seconds, 1e-3)) + 1e-9)
             left = bar.format_interval((now - began) * (1 - done) / (done - before))
-            bar.set_description_str(f"step {steps}, loss {loss:.2f}, {left} left", refresh=False)
+            bar.set_description_str(f"step {steps}, loss {loss:.2f}, {left} left", refresh=steps == 1)
             bar.update(done - bar.n)
             if checkpoint and (done == 1 or now - saved > min(_SECONDS_UNSAVED, stage.seconds / 10)):
                 about = {"version": _CHECKPOINT_VERSION, "steps": str(steps), "done": str(done)}

@@ -16,13 +16,15 @@ from ..options import AnswerOptions
 from ..qa.learnt import answering, locator
 from ..qa.learnt.candidates import UNFITTED_RANK, Located, Spans, dice, located_in, passages
 from ..qa.learnt.features import Floats
-from ..qa.learnt.judge import Candidate, Judge, shares
+from ..qa.learnt.growing import Growth
+from ..qa.learnt.judge import Candidate, Judge, Verdict, shares
 from ..qa.learnt.model import Learnt, LearntField
 from ..qa.windows import Windowing
 from ..results import VALUE_TYPES
 from ..runtime import Runtime
 from .cases import Case, Topic
-from .judging import Graded, fit_judges
+from .growing import fit_growth
+from .judging import Graded, fit_judges, passage_grade
 from .locating import fit_locator
 from .tagging import Tagging
 
@@ -43,7 +45,7 @@ def _grade(row: int, case: Case, candidates: Sequence[Candidate], kind: str) -> 
     for answer, _ in candidates:
         fit = max((dice((answer.start, answer.end), place) for place in places), default=0.0)
         if kind == "passage":
-            right, grade = fit > 0, (fit > 0) * (1 + fit) / 2
+            right, grade = fit > 0, passage_grade(fit)
         else:
             right = bool(metrics.exact_match(answer.answer, labels)) or (kind in VALUE_TYPES and fit > 0)
             grade = right or metrics.f1(answer.answer, labels) ** 2 * 0.8
@@ -66,6 +68,9 @@ class Learner:
             for case, row in self._rows.items()
         }
         self._passage_judges, self._by_part = self._judges(self._parts, _LOCATORS_RANK)
+        self._growths = {
+            case: Growth(located[case], each.candidates, self._by_part[case].rank) for case, each in self._parts.items()
+        }
         short = {row: topic for row, topic in enumerate(topics) if not topic.is_passage}
         self._taggings = {row: Tagging({case: located[case] for case in each.cases}) for row, each in short.items()}
         self._final_locator = self._locator()
@@ -88,7 +93,11 @@ class Learner:
         held_out = {case: without[case.fold][each.field] for case, each in graded.items()}
         return fit_judges([*graded.values()], fields, prior), held_out
 
-    def _to_read(self, unseen: Container[str] | None) -> list[Case]:
+    def _fit_growth(self, without_fold: int | None = None) -> Floats:
+        data = ((self._rows[case], case, each) for case, each in self._growths.items() if case.fold != without_fold)
+        return fit_growth(data, len(self._topics))
+
+    def to_read(self, unseen: Container[str] | None) -> list[Case]:
         """Each short field in its turn, so that all have their share if time runs out."""
         short = [topic.cases for topic in self._topics if not topic.is_passage]
         usable = ([case for case in cases if unseen is None or case.example.context in unseen] for cases in short)
@@ -106,19 +115,21 @@ class Learner:
             results = runtime.run(spans.read(reader, question, size))
             yield case, _grade(row, case, runtime.run(spans.candidates(results, tagger(row, case.fold))), options.type)
 
+    def _held_out(self, by_span: dict[Case, Verdict]) -> Iterator[tuple[Case, Trial]]:
+        growth = functools.cache(self._fit_growth)
+        for case, row in self._rows.items():
+            if case in by_span or row not in self._taggings:
+                of_parts, options = self._by_part[case].verdict(self._parts[case].candidates), self._options[row]
+                verdict = by_span.get(case) or self._growths[case].apply(growth(case.fold)[row], of_parts, options)
+                yield case, Trial(case.example, answering.predict(verdict, of_parts.answers[0], options), 0, options)
+
     def finish(self, runtime: Runtime, stop_reading_at: float, unseen: Container[str] | None = None) -> Learning:
         """After tuning, the reader is too sure of all but the `unseen` contexts, so it reads only those."""
-        spans = dict(self._read(runtime, self._to_read(unseen), stop_reading_at))
-        (span_judges, by_span), held_out, fields = self._judges(spans, UNFITTED_RANK), {}, []
-        for case, row in self._rows.items():
-            if case in spans or row not in self._taggings:
-                of_parts, options = self._by_part[case].verdict(self._parts[case].candidates), self._options[row]
-                verdict = by_span[case].verdict(spans[case].candidates) if case in spans else of_parts
-                held_out[case] = Trial(
-                    case.example, answering.predict(verdict, of_parts.answers[0], options), 0, options
-                )
+        spans = dict(self._read(runtime, self.to_read(unseen), stop_reading_at))
+        (span_judges, by_span), growth, fields = self._judges(spans, UNFITTED_RANK), self._fit_growth(), []
+        held_out = dict(self._held_out({case: by_span[case].verdict(each.candidates) for case, each in spans.items()}))
         for row, topic in enumerate(self._topics):
             short = (span_judges[row], self._taggings[row].fit()) if row in self._taggings else ()
             about = topic.name, topic.field.question, row, sum(bool(case.places) for case in topic.cases)
-            fields.append(LearntField(*about, self._passage_judges[row], *short))
+            fields.append(LearntField(*about, self._passage_judges[row], growth[row], *short))
         return Learning(Learnt(self._final_locator, fields), held_out)

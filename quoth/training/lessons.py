@@ -33,6 +33,7 @@ class Lesson:
     positions: list[int]  # whose outputs count
     targets: list[Span] | list[int] | None  # an encoder's right starts and ends, or a causal model's next tokens
     token_types: list[int] | None = None
+    prefix: tuple[int, ...] = ()  # of a causal model's `ids`: what other questions on the window begin with too
 
 
 class Lessons:
@@ -84,12 +85,14 @@ class Lessons:
         if causal.end_id is None:
             raise InputError("This model has no end id to learn. Set `eos_token_id` in its generation_config.json.")
         template = causal.template
-        prompt = [*itertools.chain(*encode_prompt(template, self._tokenizer, window.text, question))]
+        head, context, tail = encode_prompt(template, self._tokenizer, window.text, question)
+        prompt = [*head, *context, *tail]
         answer = window.document.view.text[slice(*places[0])] if places else template.unknown
         written = self._tokenizer.encode_plain(template.lead + answer, continues=True).ids if answer else []
         room = self._runtime.engine.max_tokens - len(prompt)
         targets = [*written, causal.end_id][: max(1, room)]
-        return Lesson(prompt + targets[:-1], list(range(len(prompt) - 1, len(prompt) + len(targets) - 1)), targets)
+        positions = list(range(len(prompt) - 1, len(prompt) + len(targets) - 1))
+        return Lesson(prompt + targets[:-1], positions, targets, prefix=head + context)
 
     def rehearsals(self, count: int) -> list[Lesson]:
         """Other tasks, made from the texts that were seen so far."""

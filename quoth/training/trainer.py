@@ -28,7 +28,7 @@ from .summary import Summary
 if TYPE_CHECKING:
     from .tuning import Tuner
 
-_MOST_SAMPLED, _MOST_SET_ASIDE, _MOST_CALIBRATED = 120, 120, 600
+_MOST_SAMPLED, _MOST_SET_ASIDE, _MOST_CALIBRATED, _FEWEST_READ = 120, 120, 600, 40
 _FEWEST_OTHERS = 50  # questions that do not recur, for the untuned reader to get a new calibration
 _EPOCHS, _LEAST_LESSONS_SEEN, _LAST_STAGE = 3, 200, 0.92
 
@@ -55,9 +55,11 @@ class Trainer:
         documents = len({example.context for example in self._examples})
         return Summary(len(self._examples), documents, marks(before), topics=self._topics)
 
-    def _learn(self, learner: Learner, summary: Summary, seconds: float, unseen: set[str] | None = None) -> None:
+    def _learn(
+        self, learner: Learner, reader: Runtime, unseen: set[str] | None, summary: Summary, seconds: float
+    ) -> None:
         """`summary.trained` comes with the marks of the reader alone."""
-        learning = learner.finish(self._runtime, time.monotonic() + seconds, unseen)
+        learning = learner.finish(reader, time.monotonic() + seconds, unseen)
         by_reader, kept = dict(summary.trained or summary.untrained), []
         for topic, field in zip(self._topics, learning.learnt.fields, strict=True):
             own = marks([learning.held_out[case] for case in topic.cases if case in learning.held_out])
@@ -88,7 +90,7 @@ class Trainer:
         summary = self._summary(self._asker.ask(self._runtime, fields, 0.1 * self._seconds, _MOST_SAMPLED))
         if self._topics:
             learner = Learner(self._runtime, self._topics, blanks=self._blanks)
-            self._learn(learner, summary, self._until(0.55 if calibrates else 0.85))
+            self._learn(learner, self._runtime, None, summary, self._until(0.55 if calibrates else 0.85))
         if calibrates:
             trials = self._asker.ask(self._runtime, others, self._until(0.8), _MOST_CALIBRATED)
             self._keep(self._asker.calibrate(self._runtime, trials, self._until(0.92)), summary)
@@ -141,7 +143,11 @@ class Trainer:
         else:
             self._runtime, self._values, summary.trained = tuned, values, marks(after)
         if learner:
-            self._learn(learner, summary, 0.04 * self._seconds, None if worse else unseen)
+            # The tuned reader is too sure of what it has seen. With little else, the untuned one stands in for it.
+            enough = not worse and len(learner.to_read(unseen)) >= _FEWEST_READ
+            self._learn(
+                learner, tuned if enough else untuned, unseen if enough else None, summary, 0.04 * self._seconds
+            )
         if not worse:
             calibrator = self._asker.calibrate(tuned, after, 0.02 * self._seconds)
             steps += run_stage(tuner, Stage(last, rehearsals[::-1], 1, 0.05 * self._seconds, (_LAST_STAGE, 1)))

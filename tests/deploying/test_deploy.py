@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -10,8 +12,10 @@ import pytest
 from huggingface_hub import constants
 from support.command import quoth
 from support.hub import TOKEN
-from support.samples import ROOT
+from support.invoices import read_sheet, write_invoices, write_sheet
+from support.samples import ROBERTA, ROOT
 
+from handler import EndpointHandler
 from quoth.deploying import check, publish, steps
 
 
@@ -172,3 +176,24 @@ def test_the_examples_for_apps_wait_out_503_and_429(hub, example):
     variables = {"ENDPOINT_URL": f"{hub.url}/live", "HF_TOKEN": TOKEN}
     done = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
     assert (done.stdout, hub.busy) == ("Mara Ellison\n", []), done.stderr
+
+
+def test_the_manuals_four_commands_lead_from_documents_to_an_endpoint(hub, deploy, real, monkeypatch):
+    walk = re.search(r"(?s)```sh\n(.*?)```", (ROOT / "docs/training.md").read_text())[1]
+    first, train, again, ship = (shlex.split(line, comments=True)[1:] for line in walk.splitlines())
+    labels, new = write_invoices("contracts", range(7)), write_invoices("more", range(20, 23))
+    with monkeypatch.context() as patch:
+        patch.setattr("quoth.cli.common.load_runtime", lambda _: real(ROBERTA)._runtime)
+        assert quoth(*first).code == 0
+        rows = read_sheet("sheet.csv")
+        assert any(row["order"] != labels[row["file"]]["order"] for row in rows)
+        write_sheet("sheet.csv", [row | labels[row["file"]] | {"checked": "x"} for row in rows[:6]] + rows[6:])
+        assert "36 labels in 6 documents" in quoth(*train).out
+    assert quoth(*again).code == 0
+    assert [row["order"] for row in read_sheet("more.csv")] == [row["order"] for row in new.values()]
+    assert quoth(*ship, "--yes").code == 0
+    for name, content in hub.files.items():
+        Path("uploaded", name).parent.mkdir(parents=True, exist_ok=True)
+        Path("uploaded", name).write_bytes(content)
+    reply = EndpointHandler("uploaded")({"inputs": {"context": Path("more/020.md").read_text()}})
+    assert reply["order"]["answer"] == new["more/020.md"]["order"] and b"36 labels" in hub.files["README.md"]

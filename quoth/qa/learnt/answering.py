@@ -14,6 +14,7 @@ from ..readers.protocol import Reader
 from ..windows import TokenizedDocument, Windowing
 from .candidates import UNFITTED_RANK, Located, Spans, Text, located_in, passages
 from .features import bags_of
+from .growing import Growth
 from .judge import Candidate, Verdict, choices, shares
 from .locator import Locator
 from .model import LearntField
@@ -83,9 +84,11 @@ def answer(
     question, size = Windowing(reader.tokenizer, reader.sizes(options), options).fit(question)
     yield from pace.spend(200 * len(located))
     candidates = passages(located, options)
-    verdict = of_passages = field.passages.verdict(candidates)
-    if options.type != "passage":
-        spans = Spans(located, shares(field.passages.rank, candidates), options, pace)
+    of_passages = field.passages.verdict(candidates)
+    if options.type == "passage":
+        verdict = Growth(located, candidates, field.passages.rank).apply(field.growth, of_passages, options)
+    else:
+        spans = Spans(located, shares(field.passages.rank, candidates), options, pace, inside=field.spans is None)
         results = yield from spans.read(reader, question, size)
         verdict = span_verdict(field, (yield from spans.candidates(results, field.tagger)), of_passages)
     return predict(verdict, of_passages.answers[0], options)

@@ -70,23 +70,27 @@ def passages(located: Sequence[Located], options: AnswerOptions) -> list[Candida
 
 
 class Spans:
-    """The spans for one question. `shares` says how likely each located part is."""
+    """The spans for one question. `shares` says how likely each located part is.
 
-    def __init__(self, located: Sequence[Located], shares: Floats, options: AnswerOptions, pace: Pace) -> None:
+    With `inside`, the labels were passages, and the reader sees nothing beyond the likeliest ones.
+    """
+
+    def __init__(
+        self, located: Sequence[Located], shares: Floats, options: AnswerOptions, pace: Pace, *, inside: bool = False
+    ) -> None:
         self._ranked = [(located[at], float(shares[at])) for at in np.argsort(-shares, kind="stable")]
         self._parts = {(each.text, each.part): (share, each.signals[0]) for each, share in self._ranked}
         self._texts = {each.text.document: each.text for each in located}
-        self._options, self._pace = options, pace
+        self._options, self._pace, self._margin = options, pace, 0 if inside else _MARGIN
 
     def _stretches(self, budget: int) -> Iterator[tuple[TokenizedDocument, int, int]]:
         """Runs of tokens around the likeliest parts, or the whole of a text that is as short."""
         chosen: dict[TokenizedDocument, set[int]] = {}
         for (text, index, _), share in self._ranked:
             document, part = text.document, text.document.view.parts[index]
-            first, last = document.token_at(part.start) - _MARGIN, document.token_at(part.end - 1) + 1 + _MARGIN
-            tokens = range(len(document.ids))[
-                slice(None) if len(document.ids) <= budget else slice(max(0, first), last)
-            ]
+            first, last = document.token_at(part.start), document.token_at(part.end - 1) + 1
+            margin = budget if self._margin and len(document.ids) <= budget else self._margin
+            tokens = range(max(0, first - margin), min(len(document.ids), last + margin))
             new = set(tokens[:budget]) - chosen.setdefault(document, set())
             if share < _LEAST_SHARE * self._ranked[0][1] or budget <= 0:
                 break

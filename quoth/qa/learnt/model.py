@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from ...fields import plain
 from ...options import AnswerOptions
 from ...requests import Question
+from .features import Floats
 from .judge import Judge
 from .locator import Locator
 from .tagger import Tagger
@@ -19,6 +20,7 @@ class LearntField:
     row: int  # in the locator
     present: int  # in how many labelled documents
     passages: Judge
+    growth: Floats
     spans: Judge | None = None  # None, as is `tagger`, if its labels were passages
     tagger: Tagger | None = None
 

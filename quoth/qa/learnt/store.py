@@ -73,7 +73,9 @@ def load(folder: Path) -> Learnt | None:
     try:
         fields = [
             LearntField(
-                **about, **{name: _build(kind, f"{about['row']}.{name}", arrays) for name, kind in parts.items()}
+                **about,
+                growth=arrays[f"{about['row']}.growth"],
+                **{name: _build(kind, f"{about['row']}.{name}", arrays) for name, kind in parts.items()},
             )
             for about in index["fields"]
         ]
