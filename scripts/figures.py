@@ -8,6 +8,7 @@ from typing import Any
 
 from benchmarking import summary
 from benchmarking.summary import ratio
+from learning import load_results as load_training
 from matplotlib.figure import Figure
 from quality import ROOT, load_results
 
@@ -85,6 +86,14 @@ HEADLINE = {
     "reddit": _BLANKS,
     "lists": ("list_f1",),
     **dict.fromkeys(("squad2", "xquad.en"), ("f1",)),
+}
+LEARNT = {
+    "hit": ("Clauses as `passage`: hit, %", "{:.1f}"),
+    "f1": ("Clauses as `passage`: F1", "{:.1f}"),
+    "f1_with_blanks": ('All clause questions, "no answer" allowed: F1', "{:.1f}"),
+    "short_f1": ("Name, parties and agreement date: F1", "{:.1f}"),
+    "calibration_error": ("Calibration error, all 41 fields", "{:.3f}"),
+    "time_share": ("Time for 41 fields, as a share of the untrained reader's", "{:.1%}"),
 }
 CARD = ("short", "reddit", "covidqa", "policyqa", "squad2", "xquad.en", "xquad.de", "xquad.es", "xquad.zh")
 WORK = {work: summary.WORK[work][0] for work in ("question", "read", "decode")}
@@ -216,14 +225,60 @@ def draw_speed(runs: list[Run], file: Path) -> None:
     picture.savefig(file, dpi=100)
 
 
+def by_contracts(training: Mapping[str, Report]) -> dict[int, Report]:
+    counts = sorted(int(run.removeprefix("cuad:")) for run in training if run.startswith("cuad:"))
+    return {count: training[f"cuad:{count}"] for count in counts}
+
+
+def training_time(run: Report) -> str:
+    return f"{run['minutes']:.1f} minutes on {run['threads']} core{'s' * (run['threads'] > 1)}"
+
+
+def fields_table(runs: Mapping[int, Report]) -> str:
+    rows = [
+        [title, *(form.format(run[key]) if key in run else "" for run in runs.values())]
+        for key, (title, form) in LEARNT.items()
+    ]
+    return table(["Labelled contracts", *map(str, runs)], [*rows, ["Training", *map(training_time, runs.values())]])
+
+
+def tuning_facts(policies: Report, instruction: Report) -> str:
+    template, untuned = max(instruction["before"].items(), key=lambda each: each[1])
+    policy, xquad = (f"{policies[f'{n}_before']:.1f} to {policies[f'{n}_after']:.1f}" for n in ("policyqa", "xquad"))
+    return (
+        f"- roberta, on 1,000 labels of PolicyQA, for {training_time(policies)}: F1 on other sites' policies goes from "
+        f"{policy}, and on XQuAD from {xquad}.\n"
+        f"- SmolLM2-135M with `--template instruction`, on SQuAD 1.1, for {training_time(instruction)}: F1 on XQuAD is "
+        f"{instruction['after']:.1f}, against {untuned:.1f} with `{template}`, its best template before. With "
+        f"`mode: generate`, {instruction['ended']:.1f}% of its replies end by the end id."
+    )
+
+
+def draw_learning(reports: Mapping[int, Report], file: Path) -> None:
+    picture = Figure(figsize=(7, 3.4), layout="constrained")
+    axes, hits = picture.subplots(), [report["hit"] for report in reports.values()]
+    axes.plot(list(reports), hits, marker="o", color="#1f5f8b")
+    bounds = zip(*(report["intervals"]["hit"] for report in reports.values()), strict=True)
+    axes.fill_between(list(reports), *bounds, color="#1f5f8b", alpha=0.15, linewidth=0, label="95% interval")
+    for count, hit in zip(reports, hits, strict=True):
+        axes.annotate(f"{hit:.0f}%", (count, hit), (0, 8), textcoords="offset points", ha="center")
+    axes.set(xlabel="Labelled contracts", ylabel="Clauses found, %", xticks=list(reports), ylim=(0, 100))
+    axes.set_title(f"{NAMES[ROBERTA]} on other contracts of CUAD", fontsize="medium")
+    axes.legend(loc="lower right", frameon=False)
+    picture.savefig(file, dpi=100)
+
+
 def write_text(root: Path) -> None:
     results, causal = load_results(), [load_run(name) for name in ("peers-1", "peers-2", "avx2-peers")]
     speed = speed_table(causal, [load_run("documents-1"), load_run("avx2-documents")])
+    training = load_training()
     for page, name, content in (
         ("README.md", "figures", headline(results, causal[0])),
         ("docs/models.md", "quality", f"{quality_table(results)}\n\n{exact_quotes(results)}"),
         ("docs/speed.md", "speed", speed),
         ("docs/speed.md", "default", default_model_facts(causal[0], load_run("documents-2"))),
+        ("docs/training.md", "fields", fields_table(by_contracts(training))),
+        ("docs/training.md", "tuning", tuning_facts(training["policyqa"], training["instruction"])),
     ):
         (root / page).write_text(replace_section((root / page).read_text("utf-8"), name, content), "utf-8")
     for name in (name for name in CARD if (BIG, name) in results):
@@ -235,3 +290,5 @@ if __name__ == "__main__":
     stored = load_results()
     draw({short: stored[model, "reddit"] for model, short in measured(stored).items()}, ROOT / "docs/calibration.png")
     draw_speed([load_run("peers-1"), load_run("peers-2")], ROOT / "docs/speed.png")
+    trained = {count: run["plotted"] for count, run in by_contracts(load_training()).items()}
+    draw_learning({0: stored[ROBERTA, "more clauses"]} | trained, ROOT / "docs/training.png")

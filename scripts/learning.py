@@ -57,6 +57,12 @@ def _seconds(runtime: Runtime, contract: list[Example]) -> float:
     return time.perf_counter() - began
 
 
+def _reported(data: Path, run: str) -> list[Example]:
+    """The questions on which scripts/quality.py measures untrained models."""
+    questions, count, _ = RUNS[run]
+    return questions(data, count)
+
+
 def cuad(data: Path, folder: Path, count: str) -> Figures:
     labels = [example for group in contexts(data, "cuad", tuning=True)[: int(count)] for example in group]
     figures, runtime = train(folder, labels, ROBERTA), Runtime(folder, {})
@@ -65,7 +71,9 @@ def cuad(data: Path, folder: Path, count: str) -> Figures:
     found = evaluate(runtime, "", [example for example in clauses if example.answers], {"type": "passage"})
     trials = run_trials(runtime, clauses, {"type": "passage"} | blanks)
     figures |= {"contracts": len(held_out), "questions": found["questions"], "hit": found["hit"], "f1": found["f1"]}
-    figures |= {"hit_interval": found["intervals"]["hit"], "f1_with_blanks": summarize(trials, AnswerOptions())["f1"]}
+    figures["f1_with_blanks"] = summarize(trials, AnswerOptions())["f1"]
+    drawn = evaluate(runtime, "", _reported(data, "more clauses"), {"type": "passage"})
+    figures["plotted"] = {"hit": drawn["hit"], "intervals": {"hit": drawn["intervals"]["hit"]}}
     if int(count) in (10, 50):
         short = [example for group in held_out[:_READ_CONTRACTS] for example in group if example.question in _SHORT]
         read = run_trials(runtime, short, blanks)
@@ -80,22 +88,18 @@ def cuad(data: Path, folder: Path, count: str) -> Figures:
     return figures
 
 
-def _xquad(data: Path) -> list[Example]:
-    questions, count, _ = RUNS["xquad.en"]
-    return questions(data, count)
-
-
 def policyqa(data: Path, folder: Path) -> Figures:
     figures = train(folder, sample(load_examples(data / "policyqa.train.json"), 1000, 0), ROBERTA, "--tune")
-    sets = {"policyqa": sample(load_examples(data / "policyqa.json"), _POLICY_QUESTIONS, 0), "xquad": _xquad(data)}
+    policies = sample(load_examples(data / "policyqa.json"), _POLICY_QUESTIONS, 0)
+    sets = {"policyqa": policies, "xquad": _reported(data, "xquad.en")}
     for when, runtime in (("after", Runtime(folder, {})), ("before", Runtime(ROBERTA, {}))):
         figures |= {f"{name}_{when}": evaluate(runtime, "", examples, {})["f1"] for name, examples in sets.items()}
     return figures
 
 
 def instruction(data: Path, folder: Path) -> Figures:
-    flags = ("--tune", "--template", "instruction", "--minutes", "25")
-    figures, examples = train(folder, data / "squad1.train.json", CAUSAL, *flags), _xquad(data)
+    flags = ("--tune", "--template", "instruction", "--minutes", "45")
+    figures, examples = train(folder, data / "squad1.train.json", CAUSAL, *flags), _reported(data, "xquad.en")
     tuned, untuned = Runtime(folder, {}), Runtime(CAUSAL, {})
     figures["after"] = evaluate(tuned, "", examples, {})["f1"]
     written = (trial.prediction.answers[0] for trial in run_trials(tuned, examples, {"mode": "generate"}))

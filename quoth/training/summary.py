@@ -11,7 +11,7 @@ from ..evaluation import metrics
 from .cases import Topic, key_of
 from .scoring import Key, Mark, gain
 
-_FEWEST_PRESENT, _FEWEST_OVERALL, _LONGEST_NAME = 5, 20, 60
+_FEWEST_PRESENT, _FEWEST_OVERALL, _LONGEST_NAME, _MOST_ROWS = 5, 20, 60, 50
 
 
 @dataclass
@@ -24,11 +24,14 @@ class Summary:
     dropped: set[Topic] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)
 
-    def _rows(self) -> Iterator[list[str]]:
+    def _marks(self, topic: Topic) -> list[Mark]:
+        keys = ((key_of(case.example), case.example.context) for case in topic.cases)
+        return [self.trained[key] for key in keys if key in self.trained]
+
+    def _rows(self, topics: Sequence[Topic]) -> Iterator[list[str]]:
         yield ["Field", "Answer", "Present", "Scored", "F1", "F1 where present", "Note"]
-        for topic in self.topics:
-            keys = [(key_of(case.example), case.example.context) for case in topic.cases]
-            own = [self.trained[key] for key in keys if key in self.trained]
+        for topic in topics:
+            own = self._marks(topic)
             found = [each.f1_where_present for each in own if each.f1_where_present is not None]
             name = " ".join((topic.name or topic.field.question).split())
             note = "too few labels to tell" if len(found) < _FEWEST_PRESENT else ""
@@ -42,11 +45,17 @@ class Summary:
                 "dropped: the reader alone did clearly better" if topic in self.dropped else note,
             ]
 
-    def _table(self) -> str:
-        rows = list(self._rows())
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        rows.insert(1, ["-" * width for width in widths])
-        return "\n".join("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in rows)
+    def _by_field(self) -> Iterator[str]:
+        """In a large set, many questions recur by chance, and their empty rows would hide the others."""
+        few = len(self.topics) <= _MOST_ROWS
+        shown = [t for t in self.topics if few or t.name or t in self.dropped or len(self._marks(t)) >= _FEWEST_PRESENT]
+        if shown:
+            rows = list(self._rows(shown))
+            widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+            rows.insert(1, ["-" * width for width in widths])
+            yield "\n".join("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in rows)
+        if others := len(self.topics) - len(shown):
+            yield f"Questions that were learnt, with too few labels to tell how well each does: {others}."
 
     def _overall(self) -> Iterator[str]:
         scored, both = list(self.trained.values()), self.trained.keys() & self.untrained.keys()
@@ -66,7 +75,7 @@ class Summary:
     def __str__(self) -> str:
         opening = f"Trained on {self.labels:,} labels in {self.documents:,} documents."
         opening += " Each figure is from a fit that had not seen the document. The saved fit has seen them all."
-        return "\n\n".join([opening, *([self._table()] if self.topics else []), *self._overall(), *self.notes])
+        return "\n\n".join([opening, *self._by_field(), *self._overall(), *self.notes])
 
 
 def _percent(shares: Sequence[float]) -> str:

@@ -17,7 +17,7 @@ from .frozen import multiply_in_8_bit
 from .lessons import Lesson
 from .passes import Passes
 
-_RANK, _RATE, _WARM_UP = 16, 5e-4, 0.05
+_RANK, _RATE, _WARM_UP = 16, 1e-3, 0.05
 _LOWER_SHARE, _KEPT_MEGABYTES = 1 / 3, 2000
 _FAST_KERNELS = ("onednn", "fbgemm")
 

@@ -76,6 +76,17 @@ def test_recurring_questions_need_no_fields(tiny):
     assert model.info["learnt"] == [order, late] and model.extract(text)[order].answer == row["order"]
 
 
+def test_many_rare_questions_are_counted_and_not_listed(tiny):
+    labels = {
+        f"The hall is old. It was built in 19{n}.": {"When?": f"19{n}"}
+        | {f"Is it {chr(97 + at % 26) * (1 + at // 26)}?": "" for at in range(50) if n < 13}
+        for n in range(10, 16)
+    }
+    squad("l.json", labels)
+    done = quoth("train", "l.json", "--model", tiny("bert"), "--out", "reader", "--minutes", "0.5")
+    assert "| When?" in done.out and "Is it" not in done.out and "how well each does: 50." in done.out
+
+
 def test_a_total_that_is_also_a_price_is_learnt_where_totals_stand(tiny):
     checked_sheet("s.csv", "in", range(8))
     examples = load_labels([Path("s.csv")], parse_fields("fields", {"total": {"question": "Sum?", "type": "money"}}))
