@@ -1,6 +1,7 @@
 """Labelled questions in SQuAD's JSON format, or as the JSON Lines that `datasets` writes."""
 
 import contextlib
+import io
 import json
 import random
 import zlib
@@ -88,7 +89,7 @@ def _by_rows(at: str, columns: Any) -> Any:
 
 def _of_lines(text: str) -> Iterator[Example]:
     contexts: dict[str, str] = {}  # so that each is held once
-    for number, line in enumerate(text.split("\n"), 1):
+    for number, line in enumerate(io.StringIO(text, newline=None), 1):
         if checks.is_blank(line.strip("\x1a")):
             continue
         try:
@@ -103,8 +104,8 @@ def _of_lines(text: str) -> Iterator[Example]:
 
 def _is_lines(file: Path, text: str) -> bool:
     with contextlib.suppress(ValueError, RecursionError):
-        first = json.loads(text.lstrip().partition("\n")[0])
-        return isinstance(first, dict) and "data" not in first and "context" in first
+        first = json.loads(io.StringIO(text.lstrip(), newline=None).readline())
+        return isinstance(first, dict) and "data" not in first and bool(first.keys() & {"context", "question"})
     return file.suffix.lower() in (".jsonl", ".ndjson")
 
 

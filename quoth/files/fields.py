@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
+from ..fields import plain
 from .plain import decode_text, read_bytes
 
 
@@ -23,4 +24,8 @@ def read_fields(file: Path) -> Any:
     except (json.JSONDecodeError, RecursionError) as error:
         raise InputError(f'{file} is not JSON ({error}). Write it as {{"total": "What is due?"}}.') from None
     wrapped = isinstance(given, dict) and isinstance(given.get("fields"), dict) and "question" not in given["fields"]
-    return given["fields"] if wrapped else given
+    fields = given["fields"] if wrapped else given
+    for field in fields.values() if isinstance(fields, dict) else ():
+        if isinstance(field, dict) and isinstance(field.get("type"), str):
+            field["type"] = plain(field["type"])  # as a person may type it
+    return fields

@@ -76,6 +76,7 @@ def meanings(cell: str, kind: str, locales: Iterable[str]) -> set[Meaning]:
     """What a cell may mean, if it is all one value."""
     if len(cell) > _LONGEST_VALUE or not cell.strip():
         return set()
+    cell = unicodedata.normalize("NFKC", cell)
     if kind == "date":
         cell = _AROUND_A_DATE.sub("", cell)
         if regex.fullmatch(r"[1-7]\d{4}", cell):  # as a spreadsheet counts days

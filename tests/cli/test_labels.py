@@ -32,7 +32,10 @@ THE_DATE = "4th day of March, 2024"
         *((each, "date", THE_DATE) for each in ("2024-03-04", "04.03.2024", "3/4/24", "4-Mar-24", "45355")),
         *((each, None, THE_DATE) for each in ("March 4, 2024", "2024-03-04 00:00:00", "Monday, 4 March 2024")),
         *((each, "date", "June 2031") for each in ("2031-06", "Jun-31", "01/06/2031")),
-        *((each, "money", "$1,500.00") for each in ("1500", "1.500,00", "$ 1,500", "1500 USD")),
+        *(
+            (each, "money", "$1,500.00")
+            for each in ("1500", "1.500,00", "$ 1,500", "1500 USD", "\uff11\uff15\uff10\uff10")
+        ),
         ("250.5", "money", "€250,50"),
         ("30 days", "duration", "thirty (30) days"),
         *((each, None, None) for each in ("Mill", "500", "-", "Invoice 2024", "2024-03-05")),
@@ -119,6 +122,10 @@ def test_json_lines_as_datasets_writes_them(with_roberta):
     assert "question 1 ('Who designed it?'): 'Ann' is not in its context" in quoth("eval", "l.jsonl").err
     Path("l.jsonl").write_text(json.dumps(lines[0]) + "\n{")
     assert "Line 2 is not JSON" in quoth("eval", "l.jsonl").err
+    Path("l.json").write_bytes("\r".join(map(json.dumps, lines)).encode())
+    assert len(load_labels([Path("l.json")], None).examples) == len(lines)
+    Path("l.json").write_text(json.dumps({"question": WHO}) + "\n" + json.dumps(lines[0]))
+    assert "`line 1.context` is missing" in quoth("eval", "l.json").err
 
 
 def test_eval_and_calibrate_take_a_sheet(with_roberta):

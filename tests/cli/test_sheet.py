@@ -11,7 +11,7 @@ from support.samples import LIGHT, WHO
 FIELDS = {
     "designer": WHO,
     "built": {"question": "When was it built?", "type": "date"},
-    "cost": {"question": "What did it cost?", "type": "money"},
+    "cost": {"question": "What did it cost?", "type": "Money "},
 }
 MILL = "The mill was built on 3 May 1950. It was designed by Zoë Müller, and cost €1,200.50."
 
