@@ -261,7 +261,7 @@ def draw_learning(reports: Mapping[int, Report], file: Path) -> None:
     bounds = zip(*(report["intervals"]["hit"] for report in reports.values()), strict=True)
     axes.fill_between(list(reports), *bounds, color="#1f5f8b", alpha=0.15, linewidth=0, label="95% interval")
     for count, hit in zip(reports, hits, strict=True):
-        axes.annotate(f"{hit:.0f}%", (count, hit), (0, 8), textcoords="offset points", ha="center")
+        axes.annotate(f"{hit:.0f}%", (count, hit), (0, 10), textcoords="offset points", ha="center")
     axes.set(xlabel="Labelled contracts", ylabel="Clauses found, %", xticks=list(reports), ylim=(0, 100))
     axes.set_title(f"{NAMES[ROBERTA]} on other contracts of CUAD", fontsize="medium")
     axes.legend(loc="lower right", frameon=False)
