@@ -258,8 +258,8 @@ def draw_learning(reports: Mapping[int, Report], file: Path) -> None:
     picture = Figure(figsize=(7, 3.4), layout="constrained")
     axes, hits = picture.subplots(), [report["hit"] for report in reports.values()]
     axes.plot(list(reports), hits, marker="o", color="#1f5f8b")
-    bounds = zip(*(report["intervals"]["hit"] for report in reports.values()), strict=True)
-    axes.fill_between(list(reports), *bounds, color="#1f5f8b", alpha=0.15, linewidth=0, label="95% interval")
+    low, high = zip(*(report["intervals"]["hit"] for report in reports.values()), strict=True)
+    axes.fill_between(list(reports), low, high, color="#1f5f8b", alpha=0.15, linewidth=0, label="95% interval")
     for count, hit in zip(reports, hits, strict=True):
         axes.annotate(f"{hit:.0f}%", (count, hit), (0, 10), textcoords="offset points", ha="center")
     axes.set(xlabel="Labelled contracts", ylabel="Clauses found, %", xticks=list(reports), ylim=(0, 100))
