@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from ..fields import plain
 from .plain import decode_text, read_bytes
 
 
@@ -27,5 +26,5 @@ def read_fields(file: Path) -> Any:
     fields = given["fields"] if wrapped else given
     for field in fields.values() if isinstance(fields, dict) else ():
         if isinstance(field, dict) and isinstance(field.get("type"), str):
-            field["type"] = plain(field["type"])  # as a person may type it
+            field["type"] = field["type"].strip().lower()  # as a person may type it
     return fields
