@@ -45,7 +45,8 @@ def test_a_new_ranker_is_one_function(handler, monkeypatch):
         "parameters": {"max_windows": 1},
     }
     assert handler(request)["document"] == 0
-    monkeypatch.setattr("quoth.runtime.rank", last_first)
+    runtime = handler._runtime
+    monkeypatch.setattr(runtime, "router", dataclasses.replace(runtime.router, ranker=last_first))
     assert [handler(request)[key] for key in ("answer", "document", "score")] == ["Oslo", 1, pytest.approx(0.5)]
 
 
