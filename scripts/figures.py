@@ -56,6 +56,7 @@ MEASURES = {
     "calibration_error": "Calibration error",
 }
 _BLANKS = ("false_blanks", "unanswerable_accuracy")
+_BLUE = "#1f5f8b"
 # The measures that are shown for each run, in the manual and in the README.
 SHOWN = {
     "short": ("answerable_exact_match", "unanswerable_accuracy", "calibration_error"),
@@ -218,7 +219,7 @@ def draw_speed(runs: list[Run], file: Path) -> None:
             names = [name for name in run["seconds"][work] if name != "the limit"]
             median, least, most = zip(*(ratio(run["seconds"][work], name, "Quoth") for name in names), strict=True)
             spread = [[abs(a - b) for a, b in zip(median, bound, strict=True)] for bound in (least, most)]
-            axes.barh(names, median, xerr=spread, color=["#1f5f8b" if "Quoth" in name else "#b9b4a7" for name in names])
+            axes.barh(names, median, xerr=spread, color=[_BLUE if "Quoth" in name else "#b9b4a7" for name in names])
             axes.invert_yaxis()
             axes.set_title(f"{title}\n{label(run)}", fontsize="medium")
     picture.supxlabel("Median time, as a multiple of Quoth's. Lines span the rounds.", fontsize="medium")
@@ -257,9 +258,9 @@ def tuning_facts(policies: Report, instruction: Report) -> str:
 def draw_learning(reports: Mapping[int, Report], file: Path) -> None:
     picture = Figure(figsize=(7, 3.4), layout="constrained")
     axes, hits = picture.subplots(), [report["hit"] for report in reports.values()]
-    axes.plot(list(reports), hits, marker="o", color="#1f5f8b")
+    axes.plot(list(reports), hits, marker="o", color=_BLUE)
     low, high = zip(*(report["intervals"]["hit"] for report in reports.values()), strict=True)
-    axes.fill_between(list(reports), low, high, color="#1f5f8b", alpha=0.15, linewidth=0, label="95% interval")
+    axes.fill_between(list(reports), low, high, color=_BLUE, alpha=0.15, linewidth=0, label="95% interval")
     for count, hit in zip(reports, hits, strict=True):
         axes.annotate(f"{hit:.0f}%", (count, hit), (0, 10), textcoords="offset points", ha="center")
     axes.set(xlabel="Labelled contracts", ylabel="Clauses found, %", xticks=list(reports), ylim=(0, 100))

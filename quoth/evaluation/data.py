@@ -1,9 +1,9 @@
 """Labelled questions in SQuAD's JSON format, or as the JSON Lines that `datasets` writes."""
 
 import contextlib
-import io
 import json
 import random
+import re
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -89,7 +89,7 @@ def _by_rows(at: str, columns: Any) -> Any:
 
 def _of_lines(text: str) -> Iterator[Example]:
     contexts: dict[str, str] = {}  # so that each is held once
-    for number, line in enumerate(io.StringIO(text, newline=None), 1):
+    for number, line in enumerate(text.split("\n"), 1):
         if checks.is_blank(line.strip("\x1a")):
             continue
         try:
@@ -104,7 +104,7 @@ def _of_lines(text: str) -> Iterator[Example]:
 
 def _is_lines(file: Path, text: str) -> bool:
     with contextlib.suppress(ValueError, RecursionError):
-        first = json.loads(io.StringIO(text.lstrip(), newline=None).readline())
+        first = json.loads(text.lstrip().partition("\n")[0])
         return isinstance(first, dict) and "data" not in first and bool(first.keys() & {"context", "question"})
     return file.suffix.lower() in (".jsonl", ".ndjson")
 
@@ -118,7 +118,7 @@ def _examples(content: Any) -> Iterator[Example]:
 
 
 def load_examples(file: Path) -> list[Example]:
-    text = decode_text(read_bytes(file), str(file))
+    text = re.sub(r"\r(?!\n)", "\n", decode_text(read_bytes(file), str(file)))  # a lone CR ends a line too
     lines = _is_lines(file, text)
     kind, shape = ("JSON Lines of questions", _LINE) if lines else ("SQuAD-format JSON", _SHAPE)
     try:
