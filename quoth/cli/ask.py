@@ -3,19 +3,20 @@
 import argparse
 import dataclasses
 import json
-import sys
 from pathlib import Path
 from typing import Any
 
 from .. import checks
 from ..errors import InputError
-from ..files.parsing import FileText, parse_file, read_file
+from ..files.contents import FileText
+from ..files.parser import Parser
 from ..options import AnswerOptions, Defaults
 from ..requests import Question
 from ..results import VALUE_TYPES, Answer, Evidence
 from . import common
 from .finding import find_files
 from .terminal import highlighted, note, printable
+from .text import read_named
 
 # By each file's name, or under None for a lone one.
 Sources = dict[str | int | None, FileText]
@@ -25,7 +26,10 @@ def register(commands: common.Commands) -> None:
     parser = common.add_command(commands, "ask", run, "answer a question with a quote from files")
     parser.add_argument("question")
     parser.add_argument(
-        "files", nargs="+", metavar="file", help="text, Markdown, HTML, DOCX or PDF; a folder; - for standard input"
+        "files",
+        nargs="+",
+        metavar="file",
+        help="text, HTML, PDF, DOCX, XLSX, PPTX or e-mail; a folder; - for standard input",
     )
     parser.add_argument("--json", action="store_true", help="print the reply as JSON")
     common.add_flags(parser, AnswerOptions, "top_k", "type", "many", "evidence", "locale")
@@ -36,24 +40,17 @@ def page_of(answer: Answer, source: FileText) -> int | None:
     return source.page_at(answer.start) if answer.answer else None
 
 
-def _read(name: str) -> FileText:
-    source = parse_file(sys.stdin.buffer.read(), "Standard input") if name == "-" else read_file(Path(name))
-    if source.warning:
-        note(source.warning)
-    return source
-
-
-def _sources(names: list[str]) -> tuple[Sources, int]:
+def _sources(parser: Parser, names: list[str]) -> tuple[Sources, int]:
     """And how many files could not be read. One bad file does not stop the others."""
     if len(names) == 1 and not Path(names[0]).is_dir():
-        return {None: _read(names[0])}, 0
+        return {None: read_named(parser, names[0])}, 0
     if "-" in names:
         raise InputError("Standard input (-) is read alone. Save it to a file to ask it with others.")
     sources: Sources = {}
     files = find_files([Path(name) for name in names], [])
     for file in files:
         try:
-            sources[str(file).encode(errors="backslashreplace").decode()] = _read(str(file))
+            sources[str(file).encode(errors="backslashreplace").decode()] = read_named(parser, str(file))
         except InputError as error:
             note(f"Left out: {error}")
     if not sources:
@@ -99,7 +96,8 @@ def run(arguments: argparse.Namespace) -> int:
     question = Question("question", checks.text("question", arguments.question))
     parameters = common.answer_parameters(arguments)
     Defaults().for_answering(parameters)  # flags that clash are refused before anything loads
-    sources, unread = _sources(arguments.files)
+    with Parser() as parser:
+        sources, unread = _sources(parser, arguments.files)
     from ..qa.pipeline import unwrap
 
     runtime = common.load_runtime(arguments)

@@ -1,19 +1,21 @@
 """`quoth extract`: every question or field of every file, into a table."""
 
 import argparse
+import functools
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..errors import QuothError
-from ..files.parsing import FileText, read_file
+from ..files.contents import FileText
+from ..files.parser import Parser
 from ..files.questions import read_questions
 from ..requests import parse_question
 from ..writing import alone
 from . import common
 from .ask import page_of
-from .finding import find_files
+from .finding import find_files, text_or_error
 from .sheet import fill_sheet
 from .terminal import note
 
@@ -51,19 +53,22 @@ def _row(outcome: "Outcome", source: FileText) -> "Row":
     }
 
 
-def _rows(runtime: "Runtime", file: Path, questions: list[str], flags: dict[str, Any]) -> Iterator[list["Row"]]:
-    # The real path, since a relative one would name another file from another working folder.
-    source, path = None, os.path.realpath(file)
+def _rows(
+    load: Callable[[], "Runtime"], source: FileText | QuothError, questions: list[str], flags: dict[str, Any]
+) -> Iterator[list["Row"]]:
+    if isinstance(source, QuothError):
+        yield [{"question": question, "error": str(source)} for question in questions]
+        return
+    runtime = load()
     for at in range(0, len(questions), _QUESTIONS_AT_ONCE):
         group = questions[at : at + _QUESTIONS_AT_ONCE]
         try:
-            source = source or read_file(file)
             numbered = (parse_question(text, f"question {number}") for number, text in enumerate(group, at + 1))
             request = runtime.parser.answer(numbered, source.text, None, flags)
             rows = [_row(outcome, source) for outcome in runtime.run(runtime.answer(request))]
         except QuothError as error:
             rows = [{"error": str(error)}] * len(group)
-        yield [{"file": path, "question": question, **row} for question, row in zip(group, rows, strict=True)]
+        yield [{"question": question, **row} for question, row in zip(group, rows, strict=True)]
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -76,20 +81,31 @@ def run(arguments: argparse.Namespace) -> int:
     questions, results = read_questions(arguments.questions), Results(arguments.out)
     files = find_files(arguments.paths, [arguments.questions, arguments.out])
     keys = {(file, question): key_of(str(file), question) for file in files for question in questions}
-    failures: list[str] = []
-    with alone(arguments.out, "quoth extract"):
+    failures, warnings = list[str](), list[str]()
+    flags = common.answer_parameters(arguments)
+
+    @functools.cache
+    def load() -> "Runtime":
+        """Not before a file has been read."""
+        runtime = common.load_runtime(arguments)
+        runtime.parser.defaults.for_answering(flags)  # a bad flag is the command's fault, not a row's
+        return runtime
+
+    with alone(arguments.out, "quoth extract"), Parser() as parser:
         done = results.resume(set(keys.values()))
         left = sum(key not in done for key in keys.values())
-        if left:
-            runtime, flags = common.load_runtime(arguments), common.answer_parameters(arguments)
-            runtime.parser.defaults.for_answering(flags)  # a bad flag is the command's fault, not a row's
-            with tqdm(total=len(keys), initial=len(keys) - left, unit="answer") as progress:
-                for file in files:
-                    for rows in _rows(runtime, file, [q for q in questions if keys[file, q] not in done], flags):
-                        results.append(rows)
-                        failures += (row["error"] for row in rows if "error" in row)
-                        progress.update(len(rows))
-    for failure in dict.fromkeys(failures):
-        note(failure)
+        with tqdm(total=len(keys), initial=len(keys) - left, unit="answer", disable=not left) as progress:
+            for file in files:
+                if not (asked := [question for question in questions if keys[file, question] not in done]):
+                    continue
+                # The real path, since a relative one would name another file from another working folder.
+                source, path = text_or_error(parser, file), os.path.realpath(file)
+                warnings += [source.warning] if isinstance(source, FileText) and source.warning else []
+                for rows in _rows(load, source, asked, flags):
+                    results.append({"file": path, **row} for row in rows)
+                    failures += (row["error"] for row in rows if "error" in row)
+                    progress.update(len(rows))
+    for message in dict.fromkeys([*warnings, *failures]):
+        note(message)
     note(f"{arguments.out}: {len(keys)} rows, {left} of them new, {len(failures)} with an error.")
     return 1 if failures else 0

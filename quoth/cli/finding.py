@@ -1,10 +1,12 @@
-"""The files that a command's paths stand for."""
+"""The files that a command's paths stand for, and their texts."""
 
 import os
 from pathlib import Path
 
 from ..errors import InputError
-from ..files.parsing import SUFFIXES
+from ..files.contents import FileText
+from ..files.kinds import SUFFIXES
+from ..files.parser import Parser
 from .terminal import note
 
 
@@ -21,7 +23,15 @@ def find_files(paths: list[Path], own: list[Path]) -> list[Path]:
             else:
                 skipped.append(file)
     if skipped:
-        note(f"Left out {len(skipped)} files of other types, such as {skipped[0]}. Name one to read it as text.")
+        note(f"Left out {len(skipped)} files of other types, such as {skipped[0]}. Name one to try it.")
     if not found:
         raise InputError(f"There are no files to read. Quoth looks in folders for {', '.join(SUFFIXES)}.")
     return list(found.values())
+
+
+def text_or_error(parser: Parser, file: Path) -> FileText | InputError:
+    """One bad file does not stop the others."""
+    try:
+        return parser.read(file)
+    except InputError as error:
+        return error

@@ -7,7 +7,7 @@ from pathlib import Path
 from ..checks import describe
 from ..errors import InputError, QuothError
 from ..fields import Field, plain
-from ..files.parsing import read_file
+from ..files.parser import Parser
 from ..files.plain import read_bytes
 from ..sheet.cells import mark
 from ..sheet.finding import DAY_FIRST, EITHER, MONTH_FIRST, Finder, meanings
@@ -20,7 +20,7 @@ Fields = Mapping[str, Field]
 @dataclass(frozen=True)
 class Labels:
     examples: list[Example]
-    problems: list[str]  # one for each label that cannot be used
+    problems: list[str]  # one for each label that cannot be used, and each document that was read in part
 
 
 def _date_locales(table: Table, fields: Fields) -> Sequence[str]:
@@ -58,7 +58,7 @@ def _of_cell(
         yield replace(blank, answers=answers, places=places, spans=spans, date=date, occurrences=occurrences)
 
 
-def _of_sheet(file: Path, fields: Fields | None) -> Iterator[Example | str]:
+def _of_sheet(file: Path, fields: Fields | None, parser: Parser) -> Iterator[Example | str]:
     table = read_table(file)
     if not fields:
         raise InputError(f"{file} is a sheet, which does not hold its questions. Give `--fields`.")
@@ -73,13 +73,15 @@ def _of_sheet(file: Path, fields: Fields | None) -> Iterator[Example | str]:
         try:
             if not table.get(row, FILE):
                 raise InputError(f"`{FILE}` is empty. Name the document.")
-            context = read_file(table.path_of(row)).text
+            source = parser.read(table.path_of(row))
         except QuothError as error:
             yield f"{file}, row {number}: {error}"
             continue
-        finder = Finder(context, dates, numbers)
+        finder = Finder(source.text, dates, numbers)
+        if source.warning:
+            yield f"{file}, row {number}: {source.warning}"
         for name, field in fields.items():
-            blank = Example(table.get(row, FILE), context, field.question, (), name=name, field=field)
+            blank = Example(table.get(row, FILE), source.text, field.question, (), name=name, field=field)
             for each in _of_cell(table, row, name, field, blank, finder):
                 yield f"{file}, row {number}, `{name}`: {each}" if isinstance(each, str) else each
 
@@ -108,7 +110,10 @@ def is_sheet(file: Path) -> bool:
 
 
 def load_labels(files: Sequence[Path], fields: Fields | None) -> Labels:
-    found = [each for file in files for each in (_of_sheet if is_sheet(file) else _of_json)(file, fields)]
+    found: list[Example | str] = []
+    with Parser() as parser:
+        for file in files:
+            found += _of_sheet(file, fields, parser) if is_sheet(file) else _of_json(file, fields)
     labels = Labels([e for e in found if isinstance(e, Example)], [e for e in found if isinstance(e, str)])
     if not labels.examples:
         raise InputError("\n".join(["No label can be used.", *labels.problems]))

@@ -1,50 +1,45 @@
-"""Reading one file in a process of its own, which can be killed, and whose work stops no other thread."""
+"""The process that parses files. It takes pickled files from its parent, and answers each with a line of JSON."""
 
 import dataclasses
 import json
 import os
-import subprocess
+import pickle
+import queue
 import sys
+import threading
+from typing import Any
 
 from ..errors import InputError
 from .parsing import parse_file
 
-_REFUSED = 3
 
-
-class Child:
-    def __init__(self) -> None:
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,  # a library's complaint may quote the file
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
-            start_new_session=True,  # so that Ctrl-C lets it finish
-        )
-
-    def read(self, data: bytes, name: str) -> bytes:
-        """The `FileText`, as JSON."""
-        output = self._process.communicate(json.dumps(name).encode() + b"\n" + data)[0]
-        if self._process.returncode == _REFUSED:
-            raise InputError(json.loads(output))
-        if self._process.returncode:
-            raise InputError(f"{name} could not be read: it is damaged, or too large. Save it again, or split it.")
-        return output
-
-    def kill(self) -> None:
-        self._process.kill()
-
-
-def _main() -> int:
-    name = json.loads(sys.stdin.buffer.readline())
+def _listen(files: "queue.SimpleQueue[tuple[bytes, str]]") -> None:
+    """Ends the work, even in the middle of a file, once the parent has gone."""
     try:
-        sys.stdout.write(json.dumps(dataclasses.asdict(parse_file(sys.stdin.buffer.read(), name))))
+        while True:
+            files.put(pickle.load(sys.stdin.buffer))
+    finally:
+        os._exit(0)
+
+
+def _reply(data: bytes, name: str) -> Any:
+    try:
+        return dataclasses.asdict(parse_file(data, name))
     except InputError as error:
-        sys.stdout.write(json.dumps(str(error)))
-        return _REFUSED
-    return 0
+        return str(error)
+
+
+def _main() -> None:
+    replies = os.fdopen(os.dup(sys.stdout.fileno()), "w", encoding="utf-8", errors="backslashreplace")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # a library may print
+    files: queue.SimpleQueue[tuple[bytes, str]] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(files,), daemon=True).start()
+    try:
+        while True:
+            print(json.dumps(_reply(*files.get()), ensure_ascii=False), file=replies, flush=True)
+    finally:
+        os._exit(1)
 
 
 if __name__ == "__main__":
-    sys.exit(_main())
+    _main()

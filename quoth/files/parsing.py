@@ -1,65 +1,51 @@
-"""Any supported file as one text, whatever its name says."""
+"""Any supported file as one text. It runs with no bound on time or memory, so commands call it through `Parser`."""
 
-import bisect
-import itertools
-from dataclasses import dataclass
 from pathlib import Path
 
 from ..checks import is_blank
 from ..errors import InputError
-from .plain import decode_text, read_bytes
-
-SUFFIXES = (".txt", ".text", ".md", ".markdown", ".html", ".htm", ".xhtml", ".docx", ".pdf")
-_PAGE_BREAK = "\n\n"
-_OCR = "Run it through OCR first, for example with ocrmypdf."
-
-
-@dataclass(frozen=True)
-class FileText:
-    text: str
-    page_starts: tuple[int, ...] = ()
-    warning: str | None = None
-
-    def page_at(self, offset: int) -> int | None:
-        return bisect.bisect_right(self.page_starts, offset) or None
+from .contents import FileText
+from .formats.marks import OCR, Reading
+from .kinds import OFFICE, kind_of
+from .limits import LIMITS
+from .plain import decode_text
 
 
-def _pdf(data: bytes, name: str) -> FileText:
-    from .pdf import pdf_pages
+def _read(data: bytes, name: str) -> Reading:
+    """Each format's libraries load only when they are needed."""
+    kind = kind_of(data, name)
+    if kind == "pdf":
+        from .formats.pdf.pages import read_pdf
 
-    pages = pdf_pages(data, name)
-    empty = [str(number) for number, page in enumerate(pages, start=1) if is_blank(page)]
-    if len(empty) == len(pages):
-        raise InputError(f"{name} has no text: it looks like a scan. {_OCR}")
-    starts = itertools.accumulate((len(page) + len(_PAGE_BREAK) for page in pages[:-1]), initial=0)
-    warning = f"{name} has no text on page {', '.join(empty)}. If that is a scan, it was not read." if empty else None
-    return FileText(_PAGE_BREAK.join(pages), tuple(starts), warning)
+        return read_pdf(data, name)
+    if kind in OFFICE:
+        from .formats.office.package import read_office
 
+        return read_office(data, name, kind)
+    if kind == "html":
+        from .formats.html import read_html
 
-def _text(data: bytes, name: str, suffix: str) -> str:
-    if data.startswith((b"\xd0\xcf\x11\xe0", b"{\\rtf")):
-        raise InputError(f"{name} is RTF, an old Office file or one with a password. Save it as DOCX or PDF.")
-    if data.startswith(b"PK\x03\x04") or suffix == ".docx":
-        from .word import word_text
+        return read_html(data, name)
+    if kind == "mail":
+        from .formats.mail import read_mail
 
-        return word_text(data, name)
-    opening = data[:200].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xfe\xff \t\r\n").lower()
-    if suffix in (".html", ".htm", ".xhtml") or opening.startswith((b"<!doctype html", b"<html")):
-        from .html import html_text
-
-        return html_text(data, name)
-    return decode_text(data, name)
+        return read_mail(data, name)
+    text = decode_text(data, name)
+    if kind == "misnamed":
+        what = "text, such as a web page," if text else "empty,"
+        raise InputError(
+            f"{name} is {what} and not a {Path(name).suffix[1:].upper()}. Download it again, or rename it."
+        )
+    return Reading(text)
 
 
 def parse_file(data: bytes, name: str) -> FileText:
-    suffix = Path(name).suffix.lower()
-    if data.startswith(b"%PDF-") or suffix == ".pdf":
-        return _pdf(data, name)
-    text = _text(data, name, suffix)
-    if is_blank(text):
-        raise InputError(f"{name} has no text. If it holds only pictures of text: {_OCR}")
-    return FileText(text)
-
-
-def read_file(file: Path) -> FileText:
-    return parse_file(read_bytes(file), str(file))
+    reading = _read(data, name)
+    if len(reading.text) > LIMITS.characters:
+        raise InputError(f"{name} has more text than the limit of {LIMITS.characters:,} characters. Split it.")
+    unread = "; ".join(reading.unread)
+    if is_blank(reading.text):
+        raise InputError(f"{name} has no text{f', only {unread}' if unread else ''}. If it is a scan: {OCR}")
+    return FileText(
+        reading.text, reading.page_starts, f"{name} was not read in full. It has {unread}." if unread else None
+    )

@@ -1,19 +1,20 @@
 """Bytes to text, for files as editors on any system save them."""
 
-import codecs
+from collections.abc import Sequence
 from pathlib import Path
+
+import chardet
 
 from ..errors import InputError
 
 MAX_FILE_BYTES = 500 * 2**20
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-_SAVE_AGAIN = "Save it as UTF-8 text, HTML, DOCX or PDF."
+# With no label to go by, a second code page of Latin letters would be mistaken for Windows-1252, and the other way.
+ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp1251", "cp932", "gb18030")
+_ADVICE = {
+    "image": "a picture. Run it through OCR first, for example with `tesseract PICTURE out pdf`",
+    "audio": "a sound file. Have it transcribed first",
+    "video": "a video. Have it transcribed first",
+}
 
 
 def read_bytes(file: Path) -> bytes:
@@ -25,39 +26,22 @@ def read_bytes(file: Path) -> bytes:
         raise InputError(f"{file} cannot be read: {error.strerror}. Check the path.") from None
 
 
-def marked_encoding(data: bytes) -> str | None:
-    """From a byte-order mark, or from the zero bytes that Latin letters have in UTF-16."""
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    even, odd = data[:4000:2].count(0), data[1:4000:2].count(0)
-    if max(even, odd) > max(len(data[:4000]) // 20, 8 * min(even, odd)):
-        return "utf-16-be" if even > odd else "utf-16-le"
-    return None
+def _not_text(name: str, media_type: str) -> InputError:
+    if advice := _ADVICE.get(media_type.partition("/")[0]):
+        return InputError(f"{name} is {advice}.")
+    if any(word in media_type for word in ("zip", "tar", "rar", "compressed", "xz", "zstd")):
+        return InputError(f"{name} is an archive. Unpack it, and give the files in it.")
+    kind = "" if media_type.startswith("text/") or "octet" in media_type else f": it is {media_type}"
+    return InputError(f"{name} is not a text file{kind}. Save it as UTF-8 text.")
 
 
-def _guess(data: bytes, name: str) -> str:
-    try:
-        return data.decode()
-    except UnicodeDecodeError as error:
-        lenient = data.decode(errors="replace")
-        broken = lenient.count("\ufffd")
-        if sum(not char.isascii() for char in lenient) >= 2 * broken:
-            raise InputError(f"{name} is UTF-8 with a damaged character at byte {error.start}. {_SAVE_AGAIN}") from None
-    text = data.decode("cp1252")
-    # Any bytes decode as Windows-1252, but Cyrillic or Japanese come out as mostly accents.
-    if sum(not char.isascii() for char in text) > max(8, len(text) * 0.3):
-        raise InputError(f"{name} is not in UTF-8, UTF-16 or Windows-1252. {_SAVE_AGAIN}")
-    return text
-
-
-def decode_text(data: bytes, name: str) -> str:
+def decode_text(data: bytes, name: str, encodings: Sequence[str] | None = ENCODINGS) -> str:
     """Line ends stay as they are, so that offsets fit the file."""
-    encoding = marked_encoding(data)
+    found = chardet.detect(data, max_bytes=len(data) + 1, prefer_superset=True, include_encodings=encodings)
     try:
-        text = data.decode(encoding) if encoding else _guess(data, name)
-    except UnicodeDecodeError as error:
-        raise InputError(f"{name} is not text that Quoth can read (byte {error.start}). {_SAVE_AGAIN}") from None
+        text = data.decode(found["encoding"] or "utf-8")  # it names none for text with a Ctrl-Z or colour codes
+    except UnicodeDecodeError:
+        raise _not_text(name, found["mime_type"] or "") from None
     if text.count("\0") > max(2, len(text) // 200):  # exports leave a stray one now and then
-        raise InputError(f"{name} is not a text file. {_SAVE_AGAIN}")
+        raise _not_text(name, found["mime_type"] or "")
     return text

@@ -9,6 +9,7 @@ from email.message import Message
 from typing import Any
 
 from starlette.requests import ClientDisconnect, Request
+from starlette.types import Receive
 
 from ..errors import InputError
 from . import limits
@@ -39,6 +40,12 @@ async def read_body(request: Request, limit: int) -> bytes:
             408, f"The body stopped arriving, or took over {_UPLOAD_SECONDS} seconds. Send it again."
         ) from None
     return bytes(body)
+
+
+async def client_leaves(receive: Receive) -> None:
+    """Waits for that, once the body has been read."""
+    while (await receive())["type"] != "http.disconnect":
+        pass
 
 
 def _check_marks(text: str) -> None:

@@ -15,7 +15,7 @@ from ..engine.jobs import Deadline
 from ..results import Piece
 from ..runtime import Runtime
 from ..wire.calls import Call
-from .bodies import read_body
+from .bodies import client_leaves, read_body
 from .limits import Limits
 from .prometheus import Metrics
 from .replies import RETRY_SOON, Refusal, as_refusal, error_body, json_response, overloaded
@@ -108,8 +108,7 @@ class Run(Response):
                 watcher.cancel()
 
     async def _watch(self, receive: Receive, ticket: Ticket) -> None:
-        while (await receive())["type"] != "http.disconnect":
-            pass
+        await client_leaves(receive)
         ticket.cancelled = True
         self._updates.put_nowait(Ended(error=Refusal(499, "The client left.")))
 

@@ -6,8 +6,9 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from ..files.child import Child
-from .bodies import read_body
+from ..files.parser import Parser
+from .bodies import client_leaves, read_body
+from .replies import Refusal
 from .service import Service
 
 
@@ -25,9 +26,18 @@ class Read(Response):
 
     async def _respond(self, request: Request) -> Response:
         body = await read_body(request, self._service.limits.body_bytes)
+        work, gone = asyncio.create_task(self._parse(body)), asyncio.create_task(client_leaves(request.receive))
+        try:
+            await asyncio.wait([work, gone], return_when=asyncio.FIRST_COMPLETED)
+            if not work.done():
+                raise Refusal(499, "The client left.")
+            return Response(work.result(), media_type="application/json")
+        finally:
+            gone.cancel()
+            work.cancel()
+            await asyncio.wait([work])  # until its process has ended
+
+    async def _parse(self, body: bytes) -> bytes:
         async with self._service.reading_a_file:
-            child = Child()
-            try:
-                return Response(await asyncio.to_thread(child.read, body, self._name), media_type="application/json")
-            finally:
-                child.kill()
+            with Parser() as parser:
+                return await asyncio.to_thread(parser.parse_to_json, body, self._name)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from ..errors import InputError
 from ..fields import Field, plain
-from ..files.parsing import FileText
+from ..files.contents import FileText
 from ..results import Answer
 from .table import CHECKED, DOUBTFUL, FILE, NOTES
 

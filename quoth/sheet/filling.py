@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..fields import Field
-from ..files.parsing import FileText
+from ..files.contents import FileText
 from ..files.plain import read_bytes
 from ..files.resuming import key_of
 from ..results import Answer

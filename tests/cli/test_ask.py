@@ -6,26 +6,17 @@ import subprocess
 import sys
 from pathlib import Path
 
-import docx
 import pytest
-from docx.oxml import OxmlElement
-from reportlab.pdfgen.canvas import Canvas
 from support.command import quoth
+from support.documents import lines, pdf
 from support.samples import LIGHT, ROOT, SMALL, WHO, filler
 from support.tiny import write_settings
-
-from quoth import InputError
-from quoth.files.parsing import parse_file
 
 TEXT = "Café “Nord” costs 9 €.\nIt was designed by Zoë Müller."
 
 
 def write_pdf(name, pages, **options):
-    canvas = Canvas(name, **options)
-    for page in pages:
-        canvas.drawString(40, 700, page) if page else canvas.rect(10, 10, 99, 99)
-        canvas.showPage()
-    canvas.save()
+    Path(name).write_bytes(pdf(*map(lines, pages), **options))
 
 
 def test_help_does_not_import_torch():
@@ -57,28 +48,6 @@ def test_text_in_any_usual_form(with_roberta, encoding, line_end):
     assert reply["answer"] == text[reply["start"] : reply["end"]] == "Zoë Müller"
 
 
-def test_html_gives_what_a_reader_sees():
-    page = (
-        "<meta charset=koi8-r><style>p{}</style><script>var a</script><!-- no --><h1>Да</h1><p>By <b>Ma</b>ra\n   "
-        "&amp; co<p hidden>no</p><table><tr><td>Fee<td>9</table><pre>a\n  b</pre>"
-    )
-    assert parse_file(page.encode("koi8-r"), "a.htm").text == "Да\nBy Mara & co\nFee\t9\na\n  b"
-
-
-def test_docx_gives_tables_tracked_insertions_and_footers():
-    document = docx.Document()
-    paragraph = document.add_paragraph("Signed by ")
-    for tag, name in (("w:del", "Nobody"), ("w:ins", "Mara")):
-        change = OxmlElement(tag)
-        change.append(paragraph.add_run(name)._r)
-        paragraph._p.append(change)
-    cells = document.add_table(1, 2).rows[0].cells
-    cells[0].text, cells[1].text = "Fee", "9 euros"
-    document.sections[0].footer.paragraphs[0].text = "Ref 77"
-    document.save("a.docx")
-    assert parse_file(Path("a.docx").read_bytes(), "a.docx").text == "Signed by Mara\nFee\t9 euros\n\nRef 77\n"
-
-
 def test_a_pdf_answer_has_its_page_and_unread_pages_are_named(with_roberta):
     write_pdf("a.pdf", ["The pier is long.", "", "It was designed by Mara Ellison."])
     done = quoth("ask", WHO, "a.pdf", "--json")
@@ -86,29 +55,42 @@ def test_a_pdf_answer_has_its_page_and_unread_pages_are_named(with_roberta):
     assert "no text on page 2" in done.err and "page 3" in quoth("ask", WHO, "a.pdf").out
 
 
-def test_unreadable_files_say_why():
+def test_unreadable_files_say_why_before_a_model_loads(monkeypatch):
+    monkeypatch.setattr("quoth.cli.common.load_runtime", None)
+    Path("q.txt").write_text(WHO)
+    Path("f.json").write_text(json.dumps({"who": WHO}))
     write_pdf("scan.pdf", [""])
     write_pdf("locked.pdf", ["a"], encrypt="secret")
     for name, why in (("scan.pdf", "scan"), ("locked.pdf", "Remove its password"), ("gone.txt", "Check the path")):
-        done = quoth("ask", WHO, name)
-        assert done.code == 1 and name in done.err and why in done.err
+        for command in (
+            ["ask", WHO],
+            ["text"],
+            ["extract", "--questions", "q.txt", "--out", "rows.csv"],
+            ["extract", "--fields", "f.json", "--out", "sheet.csv"],
+        ):
+            done = quoth(*command, name)
+            assert done.code == 1 and name in done.err and why in done.err
 
 
-@pytest.mark.parametrize(
-    ("data", "name", "why"),
-    [
-        (b" \n", "a.txt", "no text"),
-        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(99), "a.txt", "not a text file"),
-        ("Это русский текст в другой кодировке".encode("cp1251"), "a.txt", "UTF-8"),
-        ("Zoë Müller é".encode()[:-1], "a.txt", "damaged"),
-        (b"PK\x03\x04 cut", "a.docx", "DOCX"),
-        (b"\xd0\xcf\x11\xe0", "a.doc", "DOCX"),
-        (b"%PDF-1.4 cut", "a.pdf", "download it again"),
-    ],
-)
-def test_a_file_is_refused_rather_than_misread(data, name, why):
-    with pytest.raises(InputError, match=why):
-        parse_file(data, name)
+def test_text_prints_what_offsets_count_in():
+    write_pdf("a.pdf", ["The pier is long.", "", "It is red."])
+    done, read = quoth("text", "a.pdf"), json.loads(quoth("text", "a.pdf", "--json").out)
+    assert done.out == read["text"] + "\n" and done.err == read["warning"] + "\n" and "page 2" in done.err
+    assert read["text"][read["page_starts"][2] :] == "It is red."
+    assert quoth("text", "-", stdin="Zoë\r\n".encode("utf-16")).out == "Zoë\r\n"
+
+
+def test_extract_says_what_was_not_read(with_roberta):
+    write_pdf("a.pdf", ["It was designed by Mara Ellison.", ""])
+    Path("q.txt").write_text(WHO)
+    Path("f.json").write_text(json.dumps({"who": WHO}))
+    for flag, file in (("--questions", "q.txt"), ("--fields", "f.json")):
+        done = quoth("extract", flag, file, "a.pdf", "--out", f"{file}.csv")
+        assert (
+            done.code == 0
+            and "no text on page 2" in done.err
+            and "no text on page 2" in Path(f"{file}.csv").read_text()
+        )
 
 
 def test_no_answer_says_how_much_was_read(with_roberta):

@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 import requests
+from support.documents import bare_pdf, million_lines, readers
 from support.samples import HI, ROOT, ask, filler
 from support.servers import metric, server_process, serving, wait_for
 
@@ -113,6 +114,24 @@ def test_a_file_is_read_outside_the_server_which_outlives_its_reader_and_does_no
         assert requests.post(url, json=ask()).ok
         process.send_signal(signal.SIGTERM)
         assert process.wait(60) == 0 and not stuck.is_running()
+
+
+def test_the_reading_of_a_file_ends_when_its_client_leaves(handler):
+    body = bare_pdf(b"(A line of words) Tj 0 -1 Td\n" * 700, pages=9000)
+    with serving(handler) as url:
+        with stalled(url, "/read", body[:-1], missing=1) as client:
+            client.sendall(body[-1:])
+            (reader,) = wait_for(readers, 60)
+            reader.suspend()  # so that only a kill can end it
+        wait_for(lambda: not reader.is_running(), 30)
+        assert requests.post(f"{url}/read", data=b"Oslo").json()["text"] == "Oslo"
+
+
+def test_a_page_of_a_million_lines_fails_its_own_request_alone(handler):
+    with serving(handler) as url:
+        reply = requests.post(f"{url}/read?name=a.pdf", data=million_lines())
+        assert reply.status_code == 422 and "more than the limit" in reply.json()["error"]
+        assert requests.post(f"{url}/read", data=b"Oslo").ok and requests.post(url, json=ask()).ok
 
 
 def test_commas_and_brackets_within_text_do_not_count(handler):

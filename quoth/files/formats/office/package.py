@@ -1,0 +1,65 @@
+"""An Office file is a ZIP of XML. Its parts are mended, packed again, and given to anydoc."""
+
+import io
+import zipfile
+import zlib
+
+import anydoc
+from lxml import etree
+
+from ....errors import InputError
+from ...limits import LIMITS
+from ..marks import GLYPHS, PAGE, PICTURE, UNKNOWN, Reading, joined, without_marks
+from .blocks import document_text
+from .slides import mend_sheets, mend_slides
+from .word import mend_word
+from .xml import STRICT, Parts, W
+
+_MEND = {"docx": mend_word, "xlsx": mend_sheets, "pptx": mend_slides}
+_UNSHOWN = ("glossary/", "customXml/", "docProps/", "theme/", "stylesWithEffects")
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, etree.XMLSyntaxError, anydoc.ConvertError)
+
+
+def _unpack(data: bytes, name: str) -> dict[str, bytes]:
+    """Without pictures and other binary parts, but for a binary workbook's own."""
+    with zipfile.ZipFile(io.BytesIO(data)) as package:
+        entries = [
+            each for each in package.infolist() if each.filename.lower().endswith((".xml", ".rels", ".vml", ".bin"))
+        ]
+        entries = [each for each in entries if "embeddings/" not in each.filename]
+        if sum(each.file_size for each in entries) > LIMITS.unpacked_mb * 10**6:
+            raise InputError(f"{name} unpacks to more than the limit of {LIMITS.unpacked_mb} MB. Split it.")
+        return {each.filename: package.read(each) for each in entries}
+
+
+def _mended(files: dict[str, bytes], kind: str) -> tuple[bytes, list[str]]:
+    """And what cannot be read."""
+    parser = etree.XMLParser(huge_tree=True, resolve_entities=False)
+    parts: Parts = {
+        path: etree.fromstring(content.replace(STRICT, W[1:-1].encode()), parser)
+        for path, content in files.items()
+        if path.endswith(".xml") and not any(each in path for each in _UNSHOWN)
+    }
+    _MEND[kind](parts)
+    shown = [root for path, root in parts.items() if "Master" not in path and "Layout" not in path]
+    tags = {"{*}blip": PICTURE, "{*}imagedata": PICTURE, "{*}altChunk": "an embedded document"}
+    unread = {what: None for tag, what in tags.items() if any(root.find(f".//{tag}") is not None for root in shown)}
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as package:
+        for path, content in files.items():
+            package.writestr(path, etree.tostring(parts.pop(path), encoding="utf-8") if path in parts else content)
+    return packed.getvalue(), [*unread]
+
+
+def read_office(data: bytes, name: str, kind: str) -> Reading:
+    try:
+        packed, unread = _mended(_unpack(data, name), kind)
+        text = without_marks(document_text(anydoc.to_document(packed)))
+    except anydoc.ResourceLimitError as error:
+        raise InputError(f"{name} is too large to read ({error}). Split it.") from None
+    except _DAMAGE:
+        raise InputError(f"{name} is damaged. Download it again, or save it again as {kind.upper()}.") from None
+    unread += [GLYPHS] * (UNKNOWN in text)
+    # The mark stands at the start of every slide, but only between a document's pages.
+    pages = text.split(PAGE)[kind == "pptx" :]
+    return joined(pages, unread) if PAGE in text else Reading(text, unread)

@@ -1,0 +1,43 @@
+"""Rewriting slides and sheets, so that raised digits, symbols and the starts of slides are plain text."""
+
+from lxml import etree
+
+from ..marks import LOWERED, PAGE, RAISED, STRUCK
+from ..symbols import symbol, symbol_font
+from .xml import Element, Parts, roots, whole
+
+
+def _attribute(run: Element, path: str, name: str) -> str:
+    return next((str(each.get(name, "")) for each in run.iterfind(path)), "")
+
+
+def _mend_text(run: Element, mark: str, font: str, private_font: str = "") -> None:
+    for text in run.iterfind("{*}t"):
+        chars = (symbol(symbol_font(private_font if char >= "\uf000" else font), char) for char in text.text or "")
+        text.text = mark + "".join(chars) + mark
+
+
+def _first_shape(slide: Element) -> Element:
+    drawing = "http://schemas.openxmlformats.org/drawingml/2006/main"
+    body = f'<txBody><p xmlns="{drawing}"><r><t>{PAGE}</t></r></p></txBody>'
+    return etree.fromstring(f'<sp xmlns="{etree.QName(slide).namespace}">{body}</sp>')
+
+
+def mend_slides(parts: Parts) -> None:
+    for root in roots(parts, "sld", "notes"):
+        for run in root.iter("{*}r"):
+            shift = whole(_attribute(run, "{*}rPr", "baseline").rstrip("%"), 0)
+            struck = _attribute(run, "{*}rPr", "strike") not in ("", "noStrike")
+            mark = STRUCK if struck else RAISED if shift > 0 else LOWERED if shift else ""
+            _mend_text(run, mark, *(_attribute(run, f"{{*}}rPr/{{*}}{each}", "typeface") for each in ("latin", "sym")))
+    for root in roots(parts, "sld"):
+        for shapes in root.iterfind("{*}cSld/{*}spTree"):
+            shapes.insert(0, _first_shape(root))
+
+
+def mend_sheets(parts: Parts) -> None:
+    for root in roots(parts, "sst", "worksheet"):
+        for run in root.iter("{*}r"):
+            mark = {"superscript": RAISED, "subscript": LOWERED}.get(_attribute(run, "{*}rPr/{*}vertAlign", "val"), "")
+            font = _attribute(run, "{*}rPr/{*}rFont", "val")
+            _mend_text(run, mark, font, font)

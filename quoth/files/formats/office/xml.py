@@ -1,0 +1,36 @@
+"""Names and small helpers for Office XML."""
+
+from collections.abc import Iterator
+from typing import TypeAlias
+
+from lxml import etree
+
+Element: TypeAlias = etree._Element
+Parts = dict[str, Element]  # each part's root, by its path
+W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
+STRICT = b"http://purl.oclc.org/ooxml/wordprocessingml/main"  # the same names, in Strict Open XML
+
+
+def roots(parts: Parts, *tags: str) -> Iterator[Element]:
+    return (root for tag in tags for root in parts.values() if etree.QName(root).localname == tag)
+
+
+def value(element: Element | None, *path: str) -> str | None:
+    """The `w:val` at this path. A switch with no value is on."""
+    for name in path:
+        element = None if element is None else next(element.iterchildren(W + name), None)
+    return None if element is None else str(element.get(W + "val", "1"))
+
+
+def is_on(switch: str | None) -> bool:
+    return switch not in (None, "0", "false", "off")
+
+
+def whole(text: str | None, default: int) -> int:
+    return int(text) if text and len(text) < 10 and text.removeprefix("-").isdecimal() else default
+
+
+def run_of(text: str) -> Element:
+    run = etree.Element(W + "r")
+    etree.SubElement(run, W + "t").text = text
+    return run

@@ -1,0 +1,80 @@
+"""Running headers and footers. They may hold a value, so each stays once, where it cuts no sentence."""
+
+import itertools
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from .geometry import Box, Line
+
+_MARGIN, _MOST_LINES, _MOST_OFFSET = 0.15, 5, 20
+_PAGE_WORD = r"\b(?:page|pg?\.|seite|p[aá]gina|blz\.)"
+_PAGE_NUMBER = re.compile(
+    rf"(?i)(?:^|[-\t|/(\[\u00b7\u2013\u2014\u2022] ?|{_PAGE_WORD} ?)(\d{{1,4}})"
+    r"(?: ?(?:of|von|de|sur|van|di|/) ?\d+)?(?=$| ?[-\t|)\]\u00b7\u2013\u2014\u2022])"
+)
+_ONLY_A_NUMBER = re.compile(rf"(?i)\W*(?:{_PAGE_WORD})?\W*#\W*")
+
+Form = tuple[str, int | None]  # a line without its page number, and how far that is from the true one
+
+
+@dataclass
+class Page:
+    lines: list[Line]
+    bounds: Box
+
+
+def _edge(page: Page, side: int) -> list[Line]:
+    """The lines at the top (1) or bottom (-1) that a gap parts from the rest."""
+    lines = sorted(page.lines, key=lambda line: -side * line[0].y)[: _MOST_LINES + 1]
+    _, bottom, _, top = page.bounds
+    count = 0
+    for at, (line, inner) in enumerate(itertools.pairwise(lines), 1):
+        inset = top - line[0].y if side > 0 else line[0].y - bottom
+        # A web page that was printed has its old page numbers wherever the text ends.
+        is_number = side < 0 and len(line) == 1 and _PAGE_NUMBER.fullmatch(line[0].text.rstrip(" -"))
+        if inset > _MARGIN * (top - bottom) and not is_number:
+            break
+        if abs(line[0].y - inner[0].y) > 1.4 * min(line[0].size, inner[0].size):
+            count = at
+    return lines[:count]
+
+
+def _forms(line: Line, number: int) -> Iterator[Form]:
+    """What would be the same on another page: its text, or its text around a number that counts pages."""
+    text = "\t".join(cell.text for cell in line)
+    for found in _PAGE_NUMBER.finditer(text):
+        if (offset := int(found[1]) - number) <= _MOST_OFFSET:
+            yield f"{text[: found.start(1)]}#{text[found.end() :]}", offset
+    yield text, None
+
+
+def _running(pages: Sequence[Page], side: int) -> Iterator[tuple[int, Line, Form]]:
+    """Each such line with its page's number. Two pages show that a number counts, and three that a text repeats."""
+    lines = [(number, line) for number, page in enumerate(pages, 1) for line in _edge(page, side)]
+    places = defaultdict(set)
+    for number, line in lines:
+        for form in _forms(line, number):
+            places[form].add(number)
+    for number, line in lines:
+        for text, offset in _forms(line, number):
+            if len(places[text, offset]) > (2 if offset is None and len(pages) > 3 else 1):
+                yield number, line, (text, offset)
+                break
+
+
+def remove_running_lines(pages: Sequence[Page]) -> list[Line]:
+    """Returns those that are to stand after the text."""
+    gone, kept = set(), dict[str, Line | None]()
+    for side in (1, -1):
+        for number, line, (text, offset) in _running(pages, side):
+            is_number = offset is not None and _ONLY_A_NUMBER.fullmatch(text)
+            if number == side == 1 and not is_number:  # it cuts nothing, and may be the title
+                kept[text] = None
+                continue
+            gone.add(id(line))
+            kept.setdefault(text, None if is_number else line)
+    for page in pages:
+        page.lines = [line for line in page.lines if id(line) not in gone]
+    return [line for line in kept.values() if line]

@@ -1,0 +1,124 @@
+"""Reading order. Most programs draw a page as it is read, so that order stands except where it is plainly wrong."""
+
+import bisect
+import statistics
+from collections.abc import Iterator, Sequence
+
+import regex
+
+from .cells import as_cells, with_whole_rows
+from .geometry import Line, Piece, spanning
+
+ENDED = regex.compile(r"""[.!?:\u3002]["'\u201d\u2019)\]]*$""")
+_SENTENCE_END = regex.compile(r"""[\p{L}\d)]{2}[.!?]["'\u201d\u2019)]*(?: |$)|\u3002""")
+_FIGURE = regex.compile(r"\P{L}*(?:\p{L}{1,4}\P{L}*)?")
+_PROSE_WORDS = 4
+
+
+def _words(piece: Piece) -> int:
+    return piece.text.count(" ") + 1
+
+
+def _is_figure(piece: Piece) -> bool:
+    return bool(_FIGURE.fullmatch(piece.text)) and any(map(str.isdigit, piece.text))
+
+
+def _is_prose(column: Sequence[Line]) -> bool:
+    """Lines of several words, over which a sentence runs on, and in which one ends."""
+    cells = [line[0] for line in column]
+    if len(cells) < 2 or statistics.median(map(_words, cells)) < _PROSE_WORDS:
+        return False
+    runs_on = sum(not ENDED.search(cell.text) for cell in cells[:-1])
+    return 2 * runs_on >= len(cells) - 1 and any(_SENTENCE_END.search(cell.text) for cell in cells)
+
+
+def _columns_apart(lines: Sequence[Line]) -> Iterator[Line]:
+    """Columns of prose that were drawn a line at a time, across the page, come one after the other."""
+    at = 0
+    while at < len(lines):
+        end, gutter = at + 1, lines[at][1].left - 1.5 * lines[at][1].size if len(lines[at]) > 1 else None
+        if gutter is not None:
+            gutter = max(gutter, (lines[at][0].right + lines[at][1].left) / 2)
+            while end < len(lines) and not any(cell.left < gutter < cell.right for cell in lines[end]):
+                end += 1
+            left = [cells for line in lines[at:end] if (cells := [cell for cell in line if cell.left < gutter])]
+            right = [cells for line in lines[at:end] if (cells := [cell for cell in line if cell.left >= gutter])]
+            if _is_prose(left) and _is_prose(right) and len(left) + len(right) > 1.4 * (end - at):
+                yield from (*left, *_columns_apart(right))
+                at = end
+                continue
+        yield from lines[at:end]
+        at = end
+
+
+def _stacks(lines: Sequence[Line], reach: float) -> list[list[Line]]:
+    """Runs of lines, each under the one before it, by no more than `reach` times its height."""
+    stacks: list[list[Line]] = []
+    for line in lines:
+        if (
+            stacks
+            and 0 < (above := spanning(stacks[-1][-1])).y - line[0].y < reach * above.size
+            and above.gap(spanning(line)) < 0
+        ):
+            stacks[-1].append(line)
+        else:
+            stacks.append([line])
+    return stacks
+
+
+class _Rows:
+    """Puts a value that was drawn later beside its label."""
+
+    def __init__(self) -> None:
+        self.lines: list[Line] = []
+        self._by_height: list[tuple[float, int]] = []
+
+    def _host(self, line: Line) -> int | None:
+        """The nearest line that begins to the left of it, and has room for it."""
+        first = line[0]
+        start, end = (bisect.bisect(self._by_height, (first.y + side * first.size / 3,)) for side in (-1, 1))
+        level = (at for _, at in self._by_height[start:end] if self.lines[at][0].right < first.left)
+        whole = spanning(line)
+        found = [at for at in level if all(cell.gap(whole) > 0 for cell in self.lines[at])]
+        return max(found, key=lambda at: self.lines[at][0].left, default=None)
+
+    def _are_values(self, stack: Sequence[Line], hosts: Sequence[int | None]) -> bool:
+        """For the lines beside them, and not a block of their own. No sentence may be cut."""
+        pairs = [(self.lines[host], line) for line, host in zip(stack, hosts, strict=True) if host is not None]
+        if _is_prose(stack) or any(row[-1].text[0].islower() and _words(row[-1]) > 2 for row, _ in pairs):
+            return False
+        labelled = sum(_is_figure(line[0]) or row[-1].text.endswith(":") for row, line in pairs)
+        if len(pairs) < len(stack):
+            return 2 * labelled >= len(stack)
+        return len(stack) == 1 or 3 * labelled >= len(stack) or all(len(row) + len(line) > 2 for row, line in pairs)
+
+    def add(self, stack: Sequence[Line]) -> None:
+        hosts = [self._host(line) for line in stack]
+        joins = self._are_values(stack, hosts)
+        for line, host in zip(stack, hosts, strict=True):
+            if joins and host is not None:
+                self.lines[host] = sorted(self.lines[host] + line, key=lambda cell: cell.left)
+            else:
+                bisect.insort(self._by_height, (line[0].y, len(self.lines)))
+                self.lines.append(line)
+
+
+def _top_down(lines: Sequence[Line]) -> list[Line]:
+    """A block that was drawn late goes before the first one that stands under it."""
+    placed: list[tuple[Piece, list[Line]]] = []
+    lowest = float("inf")
+    for stack in _stacks(lines, 2):
+        box = spanning([cell for line in stack for cell in line], "")
+        box.y, bottom = stack[0][0].y, stack[-1][0].y
+        under = (at for at, (other, _) in enumerate(placed) if other.y < bottom and other.gap(box) < 0)
+        placed.insert(next(under, len(placed)) if bottom > lowest else len(placed), (box, stack))
+        lowest = min(lowest, box.y)
+    return [line for _, stack in placed for line in stack]
+
+
+def in_order(lines: Sequence[Line]) -> list[Line]:
+    """Takes lines of words, and gives lines of cells."""
+    rows, apart = _Rows(), list(_columns_apart([as_cells(line) for line in lines]))
+    for stack in _stacks(list(with_whole_rows(apart)), 5):
+        rows.add(stack)
+    return _top_down(rows.lines)

@@ -1,0 +1,61 @@
+import signal
+import subprocess
+import sys
+
+import psutil
+import pytest
+from support.documents import bare_pdf, million_lines, paragraph, readers, text_of, unzipped, word, zipped
+from support.samples import ROOT
+from support.servers import wait_for
+
+from quoth import InputError
+from quoth.files.limits import LIMITS, FileLimits
+from quoth.files.parser import Parser
+
+
+@pytest.mark.parametrize(
+    ("limits", "why"),
+    [(FileLimits(memory_mb=200), "200 MB of memory"), (FileLimits(seconds=3, memory_mb=9000), "3 seconds")],
+)
+def test_past_a_limit_the_file_is_refused_and_the_next_is_read(limits, why):
+    with Parser(limits) as parser:
+        assert parser.parse(b"Oslo", "a.txt").text == "Oslo"
+        (first,) = readers()
+        if "seconds" in why:
+            first.suspend()
+        with pytest.raises(InputError, match=f"big.pdf takes more than the limit of {why}"):
+            parser.parse(million_lines(), "big.pdf")
+        assert not first.is_running() and parser.parse(b"Cork", "b.txt").text == "Cork"
+    assert not readers()
+
+
+def test_one_child_reads_file_after_file_and_outlives_a_refusal():
+    with Parser() as parser:
+        assert parser.parse("Zoë\r\n\u2028😀".encode(), "a.txt").text == "Zoë\r\n\u2028😀"
+        before = readers()
+        with pytest.raises(InputError, match="^b\udce9.pdf"):
+            parser.parse(b"%PDF-", "b\udce9.pdf")
+        assert parser.parse(b"Cork", "c.txt").text == "Cork" and readers() == before
+
+
+def test_the_work_ends_with_a_command_that_is_killed(tmp_path):
+    (tmp_path / "a.pdf").write_bytes(bare_pdf(b"(A line of words) Tj 0 -1 Td\n" * 700, pages=9000))
+    with subprocess.Popen([sys.executable, "-m", "quoth", "text", tmp_path / "a.pdf"], cwd=ROOT) as command:
+        (child,) = wait_for(lambda: readers(command.pid), 60)
+        wait_for(lambda: child.cpu_times().user > 1, 60)
+        command.send_signal(signal.SIGKILL)
+    wait_for(lambda: not child.is_running() or child.status() == psutil.STATUS_ZOMBIE, 20)
+
+
+def test_a_document_that_unpacks_to_too_much_is_refused_unopened():
+    files = unzipped(word(paragraph("Oslo")))
+    files["word/document.xml"] = bytes(LIMITS.unpacked_mb * 10**6)
+    with pytest.raises(InputError, match=f"limit of {LIMITS.unpacked_mb} MB"):
+        text_of(zipped(files), "a.docx")
+
+
+def test_too_many_pages_and_too_much_text():
+    with pytest.raises(InputError, match="limit of 10,000 pages"):
+        text_of(bare_pdf(b"(a) Tj", pages=LIMITS.pages + 1))
+    with pytest.raises(InputError, match="limit of 50,000,000 characters"):
+        text_of(b"a" * (LIMITS.characters + 1))
