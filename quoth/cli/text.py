@@ -30,6 +30,7 @@ def run(arguments: argparse.Namespace) -> None:
         source = read_named(parser, arguments.file)
     if arguments.json:
         print(json.dumps(dataclasses.asdict(source)))
-    else:  # in a pipe it stays exact, so that offsets fit it
-        lines = map(printable, source.text.splitlines()) if sys.stdout.isatty() else [source.text]
-        print(*lines, sep="\n", end="" if source.text.endswith("\n") and not sys.stdout.isatty() else "\n")
+    elif sys.stdout.isatty():
+        print(*map(printable, source.text.splitlines()), sep="\n")
+    else:  # exactly, whatever the system's encoding and line ends, so that offsets fit it
+        sys.stdout.buffer.write((source.text.removesuffix("\n") + "\n").encode())

@@ -9,7 +9,7 @@ class FileLimits:
     seconds: float = 300
     characters: int = 50_000_000
     pages: int = 10_000
-    unpacked_mb: int = 200  # of an Office file's XML
+    unpacked_mb: int = 120  # of an Office file's XML
 
 
 LIMITS = FileLimits()

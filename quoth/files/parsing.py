@@ -13,6 +13,8 @@ from .plain import decode_text
 
 def _read(data: bytes, name: str) -> Reading:
     """Each format's libraries load only when they are needed."""
+    if not data:
+        raise InputError(f"{name} has no text: it is empty. Save or download it again.")
     kind = kind_of(data, name)
     if kind == "pdf":
         from .formats.pdf.pages import read_pdf
@@ -32,10 +34,8 @@ def _read(data: bytes, name: str) -> Reading:
         return read_mail(data, name)
     text = decode_text(data, name)
     if kind == "misnamed":
-        what = "text, such as a web page," if text else "empty,"
-        raise InputError(
-            f"{name} is {what} and not a {Path(name).suffix[1:].upper()}. Download it again, or rename it."
-        )
+        named = Path(name).suffix[1:].upper()
+        raise InputError(f"{name} is text, such as a web page, and not a {named}. Download it again, or rename it.")
     return Reading(text)
 
 

@@ -28,6 +28,7 @@ _GOES_ON = [
     (regex.compile(span, regex.DOTALL), regex.compile(rest))
     for span, rest in (
         (rf"{SPELT}\b[\p{{L}} -]*", r" \(\p{Sc}?\d[\d,.]*%?\)"),  # five percent (5%)
+        (r"(?:.*[ x\u00d7])?10", r"\^[-\u2212]?\d+"),  # 10^6
         (r".*\d\)", r" (?:business |calendar )?(?:hour|day|week|month|year)s?\b"),  # thirty (30) days
         (
             r"\d+\w? \p{Lu}.{3,60}|\p{Lu}\p{L}+ \d+\w?",

@@ -21,11 +21,12 @@ _SCALE = rf"(?: ?(?P<scale>{any_of(name for name in _SCALES if len(name) > 1)})\
 # 5m is a length, and $5m is five million.
 _SHORT_SCALE = regex.compile(r"[kKmMB]\b")
 _IN_DIGITS = regex.compile(
-    rf"(?<![\p{{Latin}}\d](?<!\b\p{{Lu}}{{3}}))(?<!\d[.,]|\p{{Lu}}-)(?P<digits>{_DIGITS})(?!\d){_SCALE}"
+    rf"(?<![\p{{Latin}}\d](?<!\b\p{{Lu}}{{3}}))(?<!\d[.,]|\p{{Lu}}-|\^[-\u2212]?)(?P<digits>{_DIGITS})(?!\d){_SCALE}"
 )
-# A part number such as 4E12 has neither a decimal mark nor a sign.
+# A part number such as 4E12 has neither a decimal mark nor a sign. A digit that is raised after $10 is a footnote.
 _SCIENTIFIC = regex.compile(
-    r"(?P<digits>\d(?:[.,]\d{1,17})?)(?:(?<=[.,]\d+)[eE]|[eE](?=[-+])| ?[x\u00d7] ?10\^)(?P<power>[-+]?\d\d?)(?!\w)"
+    r"(?:(?P<digits>\d(?:[.,]\d{1,17})?)(?:(?<=[.,]\d+)[eE]|[eE](?=[-+])| ?[x\u00d7] ?10\^)|(?<!\p{Sc} ?)10\^)"
+    r"(?P<power>[-+\u2212]?\d\d?)(?!\w)"
 )
 _AFTER_CURRENCY = regex.compile(r"(?r)\p{Sc} ?")
 _MINUS = regex.compile(r"(?r)(?<![\w)%-])[-\u2212\u2013]")
@@ -66,7 +67,8 @@ def _in_digits(conventions: Conventions, start: int, end: int) -> Iterator[Figur
     text = conventions.text
     for found in _IN_DIGITS.finditer(text, start, end):
         if raised := _SCIENTIFIC.match(text, found.start()):
-            yield Figure(*raised.span(), Decimal(raised["digits"].replace(",", ".")).scaleb(int(raised["power"])))
+            power = int(raised["power"].replace("\u2212", "-"))
+            yield Figure(*raised.span(), Decimal((raised["digits"] or "1").replace(",", ".")).scaleb(power))
             continue
         amount, scale, last = _amount(found["digits"], conventions), found["scale"], found.end()
         short = _SHORT_SCALE.match(text, last)

@@ -17,6 +17,7 @@ from quoth.files.parsing import parse_file
         ("Costs <i class=old>30</i>45<style>.old{display:none} body{display:none}</style>", "Costs 45"),
         ('<p style="visibility:hidden">30<b style="visibility:visible">45</b>', "45"),
         ('<p style="font-size:0">30<b style="font-size:9px">45</b>', "45"),
+        ("<style media=print>p{display:none}</style><body style=visibility:hidden><p>45", "45"),
         ("<s>30</s>45", "~~30~~45"),
         (
             "10<sup>6</sup> of H<sub>2</sub>O on 3<sup>rd</sup> May.<sup><a>1</a></sup>15 came",
@@ -95,6 +96,10 @@ def test_an_email_shows_its_html_and_what_it_forwards_and_names_its_attachments(
     read = parse_file(made.as_bytes(), "a.eml")
     assert "10^6" in read.text and read.text.endswith("5820.") and "better" not in read.text
     assert read.warning.endswith("It has an attachment, scan.png.")
+
+
+def test_a_space_after_a_header_changes_nothing():
+    assert text_of(message(cte="base64").as_bytes().replace(b"base64", b"base64 "), "a.eml").endswith("5820.")
 
 
 def test_every_message_of_a_mailbox_is_read():

@@ -51,6 +51,7 @@ def test_a_file_is_read_as_what_it_is(name):
 @pytest.mark.parametrize(
     ("data", "name", "why"),
     [
+        (b"", "a.pdf", "empty"),
         (b" \n", "a.txt", "no text"),
         (picture().read(), "a.png", "a picture. Run it through OCR"),
         (picture("JPEG").read(), "a.pdf", "a picture"),

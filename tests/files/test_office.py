@@ -198,6 +198,12 @@ def test_a_workbook_has_its_values_as_they_are_shown():
     assert text_of(saved(book)) == "## Fees\n\nTank\tDue\tTax\tFee\n10^6\t2024-04-03\t15%\t$1,200.00\n\n## Gate\n\n5820"
 
 
+def test_a_sum_that_was_never_calculated_is_said():
+    book = openpyxl.Workbook()
+    book.active.append(["Total", "=1+2"])
+    assert "formulas with no saved result" in parse_file(saved(book), "a.xlsx").warning
+
+
 def test_each_slide_is_a_page():
     deck = pptx.Presentation()
     slides = [deck.slides.add_slide(deck.slide_layouts[1]) for _ in range(3)]

@@ -138,6 +138,8 @@ def test_the_signal_of_older_calibrations_keeps_its_stems_and_sentences():
         ("Pay it (30 days after notice).", "(30 days", "30 days"),
         ("It opened (1911) early.", "1911", "1911"),
         ("Within thirty (30) days.", "thirty (30", "thirty (30) days"),
+        ("It holds 10^6 litres.", "10", "10^6"),
+        ("The rent is $10^2 a day.", "$10", "$10"),
         ("Within forty-five (45) days.", "45", "forty-five (45) days"),
         ("Within one hundred twenty (120) days.", "120) days", "one hundred twenty (120) days"),
         ("Within One Hundred and Twenty (120) days.", "120", "One Hundred and Twenty (120) days"),

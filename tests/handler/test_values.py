@@ -41,6 +41,7 @@ def money(amount, currency):
         *(("number", "thirty (30)", 30), ("number", "thirty (60)", None), ("number", "two hundred and five", 205)),
         *(("number", "1.234,5", 1234.5), ("number", "2 1/2", 2.5), ("number", "−18", -18), ("number", "0", 0)),
         *(("number", "1.250E+01", 12.5), ("number", "-5e-3", -0.005), ("number", "3 x 10^5", 300_000)),
+        *(("number", "10^6", 1_000_000), ("number", "10^−3", 0.001)),
         *(("money", "-$340.50", money(-340.5, "USD")), ("money", "9 euros", money(9, "EUR"))),
         *(("money", "£1.5m", money(1_500_000, "GBP")), ("money", "CHF 1'200.50", money(1200.5, "CHF"))),
         *(("money", "two thousand dollars ($2,000)", money(2000, "USD")), ("money", "100 kr", money(100, None))),

@@ -15,7 +15,8 @@ class Done:
 
 def quoth(*arguments, stdin=b""):
     """Runs the command in this process."""
-    out, err = io.StringIO(), io.StringIO()
+    out, err = io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True), io.StringIO()
     piped = mock.patch("sys.stdin", io.TextIOWrapper(io.BytesIO(stdin)))
     with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err), piped:
-        return Done(main([str(argument) for argument in arguments]), out.getvalue(), err.getvalue())
+        code = main([str(argument) for argument in arguments])
+    return Done(code, out.buffer.getvalue().decode(), err.getvalue())

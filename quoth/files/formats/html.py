@@ -10,7 +10,9 @@ from turbohtml.cssom import ComputedStyle, computed_style
 from ..plain import ENCODINGS, decode_text
 from .marks import BULLET, LOWERED, PICTURE, RAISED, STRUCK, Reading, numeral, table_text, tick, without_marks
 
-_UNSEEN = "script, style, template, noscript, iframe, datalist, rp, svg title, svg desc, input[type=hidden i]"
+_UNSEEN = "script, style, datalist, rp, svg title, svg desc, input[type=hidden i]"
+_NOT_ON_SCREEN = "noscript, template, style[media=print i]"
+_EMBEDDED = {"img": PICTURE, "canvas": PICTURE, "iframe": "a frame", "embed": "a frame"}
 _BLOCKS = {"center", "legend", "fieldset", "form", "hr", "caption", "dialog", "hgroup", "search"}
 _BLOCK_DISPLAYS = ("block", "flex", "grid", "list-item", "table", "table-row")
 _BOXES = ("inline-block", "inline-flex", "table-cell")
@@ -31,11 +33,8 @@ def _children(element: Element) -> list[Element]:
 
 
 def _is_hidden(element: Element, style: ComputedStyle) -> bool:
-    if element.tag == "body":  # hidden only until a script has run
-        return False
-    clipped = style["overflow-y"] == "hidden" and any(_ZERO.fullmatch(style[each]) for each in ("height", "max-height"))
     closed = element.tag == "dialog" and "open" not in element.attrs
-    return style["display"] == "none" or "hidden" in element.attrs or clipped or closed
+    return style["display"] == "none" or element.attr("hidden") not in (None, "until-found") or closed
 
 
 def _keep_lines(element: Element, text: str) -> None:
@@ -57,7 +56,7 @@ class _Page:
     """Rewrites what turbohtml's `to_text` would drop or run together."""
 
     def __init__(self, body: Element) -> None:
-        self.hidden, self.has_picture = 0, False
+        self.hidden, self.unread = 0, set[str]()
         self._list_styles: dict[Element, str] = {}
         self._layouts: set[Element] = set()  # what holds a table or a heading, and so is no cell of data
         # Any change makes the cascade start again, so all styles are taken first.
@@ -96,8 +95,10 @@ class _Page:
             element.append(Text(edge))
         if tag in ("input", "select", "textarea"):
             element.replace_with(Text(f" {_control(element)} "))
-        elif tag in ("img", "canvas", "embed"):
-            self.has_picture |= min(_number(element, side, 999) for side in ("width", "height")) > _ICON_PIXELS
+        elif tag in _EMBEDDED:
+            if min(_number(element, side, 999) for side in ("width", "height")) > _ICON_PIXELS:
+                self.unread.add(_EMBEDDED[tag])
+            element.extract()
         elif tag in ("ol", "ul"):
             _keep_lines(element, "\n".join(self._items(element)))
         elif tag == "table":
@@ -109,10 +110,10 @@ class _Page:
                 child.insert_after(Text(" "))
             element.tag = "div" if tag != "caption" else tag
 
-    @staticmethod
-    def _own_text(element: Element, shown: str) -> None:
+    def _own_text(self, element: Element, shown: str) -> None:
         for child in list(element.children):
             if isinstance(child, Text):
+                self.hidden += len(child.data.strip()) * (shown == "unseen")
                 lines = [" "] if shown == "unseen" else child.data.split("\n")
                 child.replace_with(*[node for line in lines for node in (Element("br"), Text(line))][1:])
 
@@ -149,15 +150,17 @@ class _Page:
 
 
 def read_markup(markup: str) -> Reading:
-    document = turbohtml.parse(markup, positions=False)
+    document = turbohtml.parse(markup, positions=False).remove(_NOT_ON_SCREEN)
     title = " ".join(each.text for each in document.select("head > title"))
     body = document.select_one("body")
     if body is None:
         return Reading("", ["frames"])
+    body.attrs.clear()  # a page may hide it until a script has run
+    body.attrs["style"] = "display: block !important; visibility: visible !important"
     for sheet in body.select("style"):  # they still count
         body.insert_before(sheet)
     page = _Page(body.remove(_UNSEEN))
-    unread = [PICTURE] * page.has_picture + ["hidden text, such as a closed tab"] * (page.hidden > _MUCH_HIDDEN)
+    unread = sorted(page.unread) + ["hidden text, such as a closed tab"] * (page.hidden > _MUCH_HIDDEN)
     text = without_marks(f"{' '.join(title.split())}\n\n{body.to_text()}")
     return Reading(re.sub(r"\n\s*\n", "\n\n", text).strip("\n"), unread)
 

@@ -18,6 +18,8 @@ _NEXT_MESSAGE = re.compile(rb"\n(?=From \S+ .{20,60}\n[\w-]+:)")  # in a mailbox
 
 
 def _text(part: EmailMessage, name: str) -> str:
+    if transfer := part["Content-Transfer-Encoding"]:  # a space after it would leave the text encoded
+        part.replace_header("Content-Transfer-Encoding", transfer.strip())
     data, label = cast(bytes, part.get_payload(decode=True)), part.get_content_charset("us-ascii")
     # Mail programs write "us-ascii" over anything.
     stated = label != "us-ascii" and webencodings.lookup(label)

@@ -11,7 +11,7 @@ from ....errors import InputError
 from ...limits import LIMITS
 from ..marks import GLYPHS, PAGE, PICTURE, UNKNOWN, Reading, joined, without_marks
 from .blocks import document_text
-from .slides import mend_sheets, mend_slides
+from .slides import has_bare_formula, mend_sheets, mend_slides
 from .word import mend_word
 from .xml import STRICT, Parts, W
 
@@ -44,6 +44,8 @@ def _mended(files: dict[str, bytes], kind: str) -> tuple[bytes, list[str]]:
     shown = [root for path, root in parts.items() if "Master" not in path and "Layout" not in path]
     tags = {"{*}blip": PICTURE, "{*}imagedata": PICTURE, "{*}altChunk": "an embedded document"}
     unread = {what: None for tag, what in tags.items() if any(root.find(f".//{tag}") is not None for root in shown)}
+    if kind == "xlsx" and has_bare_formula(parts):
+        unread["formulas with no saved result, until it is saved from a spreadsheet"] = None
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as package:
         for path, content in files.items():

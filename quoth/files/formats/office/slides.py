@@ -41,3 +41,9 @@ def mend_sheets(parts: Parts) -> None:
             mark = {"superscript": RAISED, "subscript": LOWERED}.get(_attribute(run, "{*}rPr/{*}vertAlign", "val"), "")
             font = _attribute(run, "{*}rPr/{*}rFont", "val")
             _mend_text(run, mark, font, font)
+
+
+def has_bare_formula(parts: Parts) -> bool:
+    """Programs that write workbooks often leave the sums to the spreadsheet."""
+    cells = (formula.getparent() for root in roots(parts, "worksheet") for formula in root.iter("{*}f"))
+    return any(cell.get("r") and cell.get("t") != "str" and not cell.findtext("{*}v") for cell in cells)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from .geometry import Box, Line
 
-_MARGIN, _MOST_LINES, _MOST_OFFSET = 0.15, 5, 20
+_MARGIN, _MOST_LINES, _MOST_OFFSET, _FEW_PAGES = 0.15, 5, 20, 6
 _PAGE_WORD = r"\b(?:page|pg?\.|seite|p[aá]gina|blz\.)"
 _PAGE_NUMBER = re.compile(
     rf"(?i)(?:^|[-\t|/(\[\u00b7\u2013\u2014\u2022] ?|{_PAGE_WORD} ?)(\d{{1,4}})"
@@ -50,26 +50,35 @@ def _forms(line: Line, number: int) -> Iterator[Form]:
     yield text, None
 
 
+def _is_only_a_number(form: Form) -> bool:
+    return form[1] is not None and bool(_ONLY_A_NUMBER.fullmatch(form[0]))
+
+
 def _running(pages: Sequence[Page], side: int) -> Iterator[tuple[int, Line, Form]]:
-    """Each such line with its page's number. Two pages show that a number counts, and three that a text repeats."""
-    lines = [(number, line) for number, page in enumerate(pages, 1) for line in _edge(page, side)]
-    places = defaultdict(set)
-    for number, line in lines:
-        for form in _forms(line, number):
+    """Each such line with its page's number, from the edge inwards, as far as lines repeat."""
+    edges, places = [_edge(page, side) for page in pages], defaultdict(set)
+    for number, edge in enumerate(edges, 1):
+        for form in (form for line in edge for form in _forms(line, number)):
             places[form].add(number)
-    for number, line in lines:
-        for text, offset in _forms(line, number):
-            if len(places[text, offset]) > (2 if offset is None and len(pages) > 3 else 1):
-                yield number, line, (text, offset)
+
+    def repeats(form: Form) -> bool:
+        if form[1] == 0 and _is_only_a_number(form):
+            return len(pages) > 1
+        return len(places[form]) > (2 if form[1] is None and len(pages) > _FEW_PAGES else 1)
+
+    for number, edge in enumerate(edges, 1):
+        for line in edge:
+            if not (found := next(filter(repeats, _forms(line, number)), None)):
                 break
+            yield number, line, found
 
 
 def remove_running_lines(pages: Sequence[Page]) -> list[Line]:
     """Returns those that are to stand after the text."""
     gone, kept = set(), dict[str, Line | None]()
     for side in (1, -1):
-        for number, line, (text, offset) in _running(pages, side):
-            is_number = offset is not None and _ONLY_A_NUMBER.fullmatch(text)
+        for number, line, form in _running(pages, side):
+            text, is_number = form[0], _is_only_a_number(form)
             if number == side == 1 and not is_number:  # it cuts nothing, and may be the title
                 kept[text] = None
                 continue

@@ -14,7 +14,7 @@ from .geometry import Box, Line, Piece, turned
 
 # Letters are measured a run at a time, which is quicker. A digit may be raised, so each is measured.
 _RUN = regex.compile(r"(\s*)([\p{L}\p{M}]+|\S)")
-_ODD = regex.compile(r"[\0-\x08\x0e-\x1f\x7f-\x9f\uf000-\uf0ff\ufffe\uffff]")
+_ODD = regex.compile(r"[\0-\x08\x0e-\x1f\x7f-\x9f\ue000-\uf8ff\ufffe\uffff]")
 
 
 class Words:
@@ -39,7 +39,7 @@ class Words:
     def _odd(self, found: regex.Match[str]) -> str:
         if pdfium.FPDFText_IsHyphen(self._raw, found.start()) == 1:
             return "\u00ad"
-        return symbol(symbol_font(self._font(found.start())), found[0]) if found[0] >= "\uf000" else UNKNOWN
+        return symbol(symbol_font(self._font(found.start())), found[0]) if "\uf000" <= found[0] <= "\uf0ff" else UNKNOWN
 
     def _box(self, at: int) -> Box:
         rect = self._rect
