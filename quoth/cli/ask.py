@@ -14,7 +14,7 @@ from ..options import AnswerOptions, Defaults
 from ..requests import Question
 from ..results import VALUE_TYPES, Answer, Evidence
 from . import common
-from .finding import find_files
+from .finding import askable, find_files
 from .terminal import highlighted, note, printable
 from .text import read_named
 
@@ -43,14 +43,14 @@ def page_of(answer: Answer, source: FileText) -> int | None:
 def _sources(parser: Parser, names: list[str]) -> tuple[Sources, int]:
     """And how many files could not be read. One bad file does not stop the others."""
     if len(names) == 1 and not Path(names[0]).is_dir():
-        return {None: read_named(parser, names[0])}, 0
+        return {None: askable(read_named(parser, names[0]), names[0])}, 0
     if "-" in names:
         raise InputError("Standard input (-) is read alone. Save it to a file to ask it with others.")
     sources: Sources = {}
     files = find_files([Path(name) for name in names], [])
     for file in files:
         try:
-            sources[str(file).encode(errors="backslashreplace").decode()] = read_named(parser, str(file))
+            sources[str(file).encode(errors="backslashreplace").decode()] = askable(read_named(parser, str(file)), file)
         except InputError as error:
             note(f"Left out: {error}")
     if not sources:

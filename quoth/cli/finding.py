@@ -7,6 +7,7 @@ from ..errors import InputError
 from ..files.contents import FileText
 from ..files.kinds import SUFFIXES
 from ..files.parser import Parser
+from ..requests import MAX_CHARACTERS
 from .terminal import note
 
 
@@ -29,9 +30,16 @@ def find_files(paths: list[Path], own: list[Path]) -> list[Path]:
     return list(found.values())
 
 
+def askable(source: FileText, name: object) -> FileText:
+    """A request would refuse it too, but only once the model has loaded."""
+    if len(source.text) > MAX_CHARACTERS:
+        raise InputError(f"{name} has more than the {MAX_CHARACTERS:,} characters that a question takes. Split it.")
+    return source
+
+
 def text_or_error(parser: Parser, file: Path) -> FileText | InputError:
     """One bad file does not stop the others."""
     try:
-        return parser.read(file)
+        return askable(parser.read(file), file)
     except InputError as error:
         return error

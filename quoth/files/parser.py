@@ -14,8 +14,8 @@ from typing import Self
 import psutil
 
 from ..errors import InputError
+from . import limits
 from .contents import FileText
-from .limits import LIMITS, FileLimits
 from .plain import read_bytes
 
 _WATCH_SECONDS = 0.02
@@ -36,11 +36,21 @@ def _kill(child: psutil.Popen) -> None:
         child.kill()
 
 
+def _excess(child: psutil.Popen, began: float) -> str | None:
+    if time.monotonic() - began > limits.SECONDS:
+        return f"{limits.SECONDS:g} seconds"
+    with contextlib.suppress(psutil.Error):
+        launched = child.children() if psutil.WINDOWS else []  # there, a virtual environment's Python starts another
+        if sum(each.memory_info().rss for each in (child, *launched)) > limits.MEMORY_MB * 10**6:
+            return f"{limits.MEMORY_MB:,} MB of memory"
+    return None
+
+
 class Parser:
     """One child serves file after file, and a new one takes over if it dies. Leaving the block ends its work."""
 
-    def __init__(self, limits: FileLimits = LIMITS) -> None:
-        self._limits, self._left = limits, False
+    def __init__(self) -> None:
+        self._left = False
         self._child: psutil.Popen | None = None
 
     def __enter__(self) -> Self:
@@ -68,29 +78,18 @@ class Parser:
         )
         return self._child
 
-    def _excess(self, child: psutil.Popen, began: float) -> str | None:
-        if time.monotonic() - began > self._limits.seconds:
-            return f"{self._limits.seconds:g} seconds"
-        with contextlib.suppress(psutil.Error):
-            launched = (
-                child.children() if psutil.WINDOWS else []
-            )  # there, a virtual environment's Python starts another
-            if sum(each.memory_info().rss for each in (child, *launched)) > self._limits.memory_mb * 10**6:
-                return f"{self._limits.memory_mb:,} MB of memory"
-        return None
-
     def parse_to_json(self, data: bytes, name: str) -> bytes:
         child, began, reply = self._child or self._start(), time.monotonic(), b""
         with ThreadPoolExecutor(1) as thread:
             try:
                 exchange = thread.submit(_exchange, child, data, name)
                 while not self._left and wait([exchange], _WATCH_SECONDS).not_done:
-                    if limit := self._excess(child, began):
+                    if limit := _excess(child, began):
                         raise InputError(f"{name} takes more than the limit of {limit} to read. Split it.")
                 reply = b"" if self._left else exchange.result()
             finally:
                 if not reply:
-                    _kill(child)
+                    _kill(child)  # even if another thread has left the block before it started
                     self._end()
         if not reply:
             raise InputError(f"{name} could not be read: it is damaged, or too large. Save it again, or split it.")

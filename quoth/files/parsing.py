@@ -4,10 +4,10 @@ from pathlib import Path
 
 from ..checks import is_blank
 from ..errors import InputError
+from . import limits
 from .contents import FileText
 from .formats.marks import OCR, Reading
 from .kinds import OFFICE, kind_of
-from .limits import LIMITS
 from .plain import decode_text
 
 
@@ -41,8 +41,8 @@ def _read(data: bytes, name: str) -> Reading:
 
 def parse_file(data: bytes, name: str) -> FileText:
     reading = _read(data, name)
-    if len(reading.text) > LIMITS.characters:
-        raise InputError(f"{name} has more text than the limit of {LIMITS.characters:,} characters. Split it.")
+    if len(reading.text) > limits.CHARACTERS:
+        raise InputError(f"{name} has more text than the limit of {limits.CHARACTERS:,} characters. Split it.")
     unread = "; ".join(reading.unread)
     if is_blank(reading.text):
         raise InputError(f"{name} has no text{f', only {unread}' if unread else ''}. If it is a scan: {OCR}")

@@ -72,6 +72,11 @@ def test_unreadable_files_say_why_before_a_model_loads(monkeypatch):
             assert done.code == 1 and name in done.err and why in done.err
 
 
+def test_a_text_that_is_too_long_to_ask_is_refused_before_a_model_loads(monkeypatch):
+    monkeypatch.setattr("quoth.cli.common.load_runtime", None)
+    assert "10,000,000 characters" in quoth("ask", WHO, "-", stdin=b"a " * 5_000_001).err
+
+
 def test_text_prints_what_offsets_count_in():
     write_pdf("a.pdf", ["The pier is long.", "", "It is red."])
     done, read = quoth("text", "a.pdf"), json.loads(quoth("text", "a.pdf", "--json").out)

@@ -18,6 +18,8 @@ from quoth.files.parsing import parse_file
         ('<p style="visibility:hidden">30<b style="visibility:visible">45</b>', "45"),
         ('<p style="font-size:0">30<b style="font-size:9px">45</b>', "45"),
         ("<style media=print>p{display:none}</style><body style=visibility:hidden><p>45", "45"),
+        ('<title/><script src="a"/><p>45</p>', "45"),
+        ("<table><thead style=display:block><tr><th>A<th>B<tbody><tr><td>1<td>2</table>", "A\tB\n1\t2"),
         ("<s>30</s>45", "~~30~~45"),
         (
             "10<sup>6</sup> of H<sub>2</sub>O on 3<sup>rd</sup> May.<sup><a>1</a></sup>15 came",

@@ -9,22 +9,23 @@ from support.samples import ROOT
 from support.servers import wait_for
 
 from quoth import InputError
-from quoth.files.limits import LIMITS, FileLimits
+from quoth.files import limits
 from quoth.files.parser import Parser
 
 
 @pytest.mark.parametrize(
-    ("limits", "why"),
-    [(FileLimits(memory_mb=200), "200 MB of memory"), (FileLimits(seconds=3, memory_mb=9000), "3 seconds")],
+    ("limit", "value", "why"), [("MEMORY_MB", 200, "200 MB of memory"), ("SECONDS", 1, "1 seconds")]
 )
-def test_past_a_limit_the_file_is_refused_and_the_next_is_read(limits, why):
-    with Parser(limits) as parser:
+def test_past_a_limit_the_file_is_refused_and_the_next_is_read(monkeypatch, limit, value, why):
+    with Parser() as parser:
         assert parser.parse(b"Oslo", "a.txt").text == "Oslo"
         (first,) = readers()
-        if "seconds" in why:
+        if limit == "SECONDS":
             first.suspend()
+        monkeypatch.setattr(limits, limit, value)
         with pytest.raises(InputError, match=f"big.pdf takes more than the limit of {why}"):
             parser.parse(million_lines(), "big.pdf")
+        monkeypatch.undo()
         assert not first.is_running() and parser.parse(b"Cork", "b.txt").text == "Cork"
     assert not readers()
 
@@ -49,13 +50,13 @@ def test_the_work_ends_with_a_command_that_is_killed(tmp_path):
 
 def test_a_document_that_unpacks_to_too_much_is_refused_unopened():
     files = unzipped(word(paragraph("Oslo")))
-    files["word/document.xml"] = bytes(LIMITS.unpacked_mb * 10**6)
-    with pytest.raises(InputError, match=f"limit of {LIMITS.unpacked_mb} MB"):
+    files["word/document.xml"] = bytes(limits.UNPACKED_MB * 10**6)
+    with pytest.raises(InputError, match=f"limit of {limits.UNPACKED_MB} MB"):
         text_of(zipped(files), "a.docx")
 
 
 def test_too_many_pages_and_too_much_text():
     with pytest.raises(InputError, match="limit of 10,000 pages"):
-        text_of(bare_pdf(b"(a) Tj", pages=LIMITS.pages + 1))
+        text_of(bare_pdf(b"(a) Tj", pages=limits.PAGES + 1))
     with pytest.raises(InputError, match="limit of 50,000,000 characters"):
-        text_of(b"a" * (LIMITS.characters + 1))
+        text_of(b"a" * (limits.CHARACTERS + 1))

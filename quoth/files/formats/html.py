@@ -13,13 +13,16 @@ from .marks import BULLET, LOWERED, PICTURE, RAISED, STRUCK, Reading, numeral, t
 _UNSEEN = "script, style, datalist, rp, svg title, svg desc, input[type=hidden i]"
 _NOT_ON_SCREEN = "noscript, template, style[media=print i]"
 _EMBEDDED = {"img": PICTURE, "canvas": PICTURE, "iframe": "a frame", "embed": "a frame"}
-_BLOCKS = {"center", "legend", "fieldset", "form", "hr", "caption", "dialog", "hgroup", "search"}
+_BLOCKS = {"center", "legend", "fieldset", "form", "hr", "dialog", "hgroup", "search"}
 _BLOCK_DISPLAYS = ("block", "flex", "grid", "list-item", "table", "table-row")
+_KEPT = {"li", "pre", "caption", "thead", "tbody", "tfoot", "tr", "td", "th"}  # whatever their display
 _BOXES = ("inline-block", "inline-flex", "table-cell")
 _MARKS = {"sup": RAISED, "super": RAISED, "sub": LOWERED, "s": STRUCK, "strike": STRUCK, "del": STRUCK}
 _LIST_STYLES = {"decimal": "1", "decimal-leading-zero": "01", "lower-roman": "i", "upper-roman": "I"}
 _LIST_STYLES |= {"lower-alpha": "a", "lower-latin": "a", "upper-alpha": "A", "upper-latin": "A"}
 _ZERO, _WHOLE = re.compile(r"0[a-z%]*"), re.compile(r"\s*-?\d{1,9}")
+# XHTML may write these empty, and as HTML they would take the rest of the page for their text.
+_SELF_CLOSED = re.compile(r"<(title|script|style|textarea|iframe)\b[^<>]*/>")
 _ICON_PIXELS, _MUCH_HIDDEN, _LONGEST_CELL = 48, 200, 2000
 
 
@@ -105,10 +108,10 @@ class _Page:
             self._table(element)
         elif re.fullmatch(r"h[1-6]", tag) and (title := " ".join(element.to_text().split())):
             _keep_lines(element, f"{'#' * int(tag[1])} {title}")
-        elif tag in _BLOCKS or (display in _BLOCK_DISPLAYS and tag not in ("li", "td", "th", "tr", "tbody", "pre")):
+        elif tag in _BLOCKS or (display in _BLOCK_DISPLAYS and tag not in _KEPT):
             for child in _children(element) if display in ("flex", "grid") else ():
                 child.insert_after(Text(" "))
-            element.tag = "div" if tag != "caption" else tag
+            element.tag = "div"
 
     def _own_text(self, element: Element, shown: str) -> None:
         for child in list(element.children):
@@ -150,12 +153,12 @@ class _Page:
 
 
 def read_markup(markup: str) -> Reading:
-    document = turbohtml.parse(markup, positions=False).remove(_NOT_ON_SCREEN)
+    document = turbohtml.parse(_SELF_CLOSED.sub(r"\g<0></\1>", markup), positions=False).remove(_NOT_ON_SCREEN)
     title = " ".join(each.text for each in document.select("head > title"))
     body = document.select_one("body")
     if body is None:
         return Reading("", ["frames"])
-    body.attrs.clear()  # a page may hide it until a script has run
+    body.attrs.pop("hidden", None)  # a page may hide it until a script has run
     body.attrs["style"] = "display: block !important; visibility: visible !important"
     for sheet in body.select("style"):  # they still count
         body.insert_before(sheet)

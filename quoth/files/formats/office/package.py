@@ -8,7 +8,7 @@ import anydoc
 from lxml import etree
 
 from ....errors import InputError
-from ...limits import LIMITS
+from ... import limits
 from ..marks import GLYPHS, PAGE, PICTURE, UNKNOWN, Reading, joined, without_marks
 from .blocks import document_text
 from .slides import has_bare_formula, mend_sheets, mend_slides
@@ -27,8 +27,8 @@ def _unpack(data: bytes, name: str) -> dict[str, bytes]:
             each for each in package.infolist() if each.filename.lower().endswith((".xml", ".rels", ".vml", ".bin"))
         ]
         entries = [each for each in entries if "embeddings/" not in each.filename]
-        if sum(each.file_size for each in entries) > LIMITS.unpacked_mb * 10**6:
-            raise InputError(f"{name} unpacks to more than the limit of {LIMITS.unpacked_mb} MB. Split it.")
+        if sum(each.file_size for each in entries) > limits.UNPACKED_MB * 10**6:
+            raise InputError(f"{name} unpacks to more than the limit of {limits.UNPACKED_MB} MB. Split it.")
         return {each.filename: package.read(each) for each in entries}
 
 

@@ -75,9 +75,8 @@ def _mend_run(run: Element, styles: Styles, paragraph_style: str | None) -> None
         elif child.tag in _SIGNS:
             _as_text(child, _SIGNS[child.tag])
         elif child.tag == W + "sym":
-            char = chr(0xF000 | code) if (code := int(child.get(W + "char", "0"), 16)) < 0x100 else chr(code)
-            named = symbol_font(child.get(W + "font", ""))
-            _as_text(child, mark + symbol(named, char if named or code < 32 else chr(code)) + mark)
+            char = chr(max(int(child.get(W + "char", "20"), 16), 0x20))
+            _as_text(child, mark + symbol(symbol_font(child.get(W + "font", "")), char) + mark)
         elif child.tag == W + "t" and (text := child.text):
             if font or not text.isascii():
                 text = "".join(symbol(font, char) for char in text)
@@ -111,9 +110,8 @@ def _mark_pages(body: Element) -> None:
 
 def _number(root: Element, styles: Styles, numbering: Numbering) -> None:
     for paragraph in list(root.iter(W + "p")):
-        hidden = value(paragraph, "pPr", "rPr", "vanish") or styles.value(
-            value(paragraph, "pPr", "pStyle"), "rPr", "vanish"
-        )
+        style = value(paragraph, "pPr", "pStyle")
+        hidden = value(paragraph, "pPr", "rPr", "vanish") or styles.value(style, "rPr", "vanish")
         if is_on(hidden) and paragraph.find(f".//{W}t") is None:
             continue
         if (found := numbering.take(paragraph)) and found[1].strip():

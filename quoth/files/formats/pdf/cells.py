@@ -9,6 +9,7 @@ from .geometry import Line, Piece, spanning
 
 _MARKER = re.compile(r"(?i)(?:section|article|clause) [\d.ivx]+|\d+(?:\.\d+)*\.|\(?\w{1,4}\)|[a-z]\.|o|[^\w\s]")
 _CLAUSE = re.compile(r"\d{1,2}(?:\.\d{1,2})+ [A-Z]")
+_LINE_END = re.compile(r"(?<!\w-)\n")  # the break stays after a hyphen, which may or may not belong to its word
 _MOST_LINES, _LABEL_WORDS = 8, 4
 
 Wrapped = list[Piece]  # one cell's lines
@@ -83,8 +84,7 @@ def _is_table_row(row: Sequence[Wrapped]) -> bool:
 
 def _unwrapped(cell: Wrapped, y: float) -> Piece:
     whole = spanning(cell, "")
-    whole.text = "".join(line.text + " " * (not line.text.endswith("-") or len(line.text) < 2) for line in cell).strip()
-    whole.y = y
+    whole.text, whole.y = _LINE_END.sub(" ", "\n".join(line.text for line in cell)), y
     return whole
 
 

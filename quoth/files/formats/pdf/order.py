@@ -55,11 +55,8 @@ def _stacks(lines: Sequence[Line], reach: float) -> list[list[Line]]:
     """Runs of lines, each under the one before it, by no more than `reach` times its height."""
     stacks: list[list[Line]] = []
     for line in lines:
-        if (
-            stacks
-            and 0 < (above := spanning(stacks[-1][-1])).y - line[0].y < reach * above.size
-            and above.gap(spanning(line)) < 0
-        ):
+        above = spanning(stacks[-1][-1]) if stacks else None
+        if above and 0 < above.y - line[0].y < reach * above.size and above.gap(spanning(line)) < 0:
             stacks[-1].append(line)
         else:
             stacks.append([line])

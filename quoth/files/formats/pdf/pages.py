@@ -9,7 +9,7 @@ import pypdfium2
 import pypdfium2.raw as pdfium
 
 from ....errors import InputError
-from ...limits import LIMITS
+from ... import limits
 from ..marks import GLYPHS, OCR, PICTURE, UNKNOWN, Reading, joined
 from .forms import add_values
 from .geometry import Box, Line, turned
@@ -22,7 +22,8 @@ from .writing import page_break, page_text
 _NO_TEXT, _GUESSED = "no text", "letters that had to be guessed"
 _LEAST_PICTURE = 0.01  # of the page: less is an icon or a rule
 _WORDS_OVER = 30  # with as many on it, a picture is a background, or a scan that OCR has read
-_MOST_CHARACTERS, _MOST_NAMED, _AT_ONCE = 500_000, 20, 50
+_MOST_NAMED = 20
+_AT_ONCE = 50  # pages whose words are held, so that liteparse opens the file once for them all
 
 
 def _pictures(page: pypdfium2.PdfPage) -> Iterator[Box]:
@@ -59,11 +60,8 @@ def _read_pages(
     for number in numbers:
         with contextlib.closing(document[number - 1]) as page:
             words = Words(page)
-            if words.count > _MOST_CHARACTERS:
-                raise InputError(
-                    f"{name} has more than the limit of {_MOST_CHARACTERS:,} characters on page {number}. "
-                    "Remove that page."
-                )
+            if words.count > (most := limits.PAGE_CHARACTERS):
+                raise InputError(f"{name} has more than the limit of {most:,} characters on page {number}. Remove it.")
             lines = words.lines()
             add_values(page, words.quarters, lines)
             if not lines:
@@ -85,8 +83,8 @@ def read_pdf(data: bytes, name: str) -> Reading:
     unread: dict[str, list[int]] = defaultdict(list)
     try:
         with contextlib.closing(pypdfium2.PdfDocument(data)) as document:
-            if len(document) > LIMITS.pages:
-                raise InputError(f"{name} has more than the limit of {LIMITS.pages:,} pages. Split it.")
+            if len(document) > limits.PAGES:
+                raise InputError(f"{name} has more than the limit of {limits.PAGES:,} pages. Split it.")
             document.init_forms()
             is_xfa, numbers = document.get_formtype() == pdfium.FORMTYPE_XFA_FULL, range(1, len(document) + 1)
             groups = (numbers[at : at + _AT_ONCE] for at in range(0, len(numbers), _AT_ONCE))
