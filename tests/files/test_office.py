@@ -154,6 +154,13 @@ def test_pages_are_where_word_recorded_them():
     assert read.text.startswith("one two\n\nthree")
 
 
+@pytest.mark.parametrize(("stated", "starts"), [(2, (0, 3)), (11, ())])
+def test_typed_breaks_give_pages_unless_the_file_says_that_it_has_more(stated, starts):
+    files = unzipped(word(paragraph("one", TYPED), paragraph("two")))
+    files["docProps/app.xml"] = f"<Properties><Pages>{stated}</Pages></Properties>"
+    assert parse_file(zipped(files), "a.docx").page_starts == starts
+
+
 def test_a_footnote_follows_its_paragraph():
     files = unzipped(
         word(paragraph("$4,500", '<w:r><w:footnoteReference w:id="5"/></w:r>', " a year"), paragraph("End"))

@@ -16,7 +16,7 @@ from .word import mend_word
 from .xml import STRICT, Parts, W
 
 _MEND = {"docx": mend_word, "xlsx": mend_sheets, "pptx": mend_slides}
-_UNSHOWN = ("glossary/", "customXml/", "docProps/", "theme/", "stylesWithEffects")
+_UNSHOWN = ("glossary/", "customXml/", "docProps/core", "docProps/custom", "theme/", "stylesWithEffects")
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, etree.XMLSyntaxError, anydoc.ConvertError)
 
 

@@ -11,6 +11,7 @@ from .xml import Element, Parts, W, is_on, roots, run_of, value, whole
 
 _SIGNS = {W + "tab": "\t", W + "ptab": "\t", W + "noBreakHyphen": "-"}
 _SHIFTS = {"superscript": RAISED, "subscript": LOWERED}
+_TYPED_BREAKS = (W + "br", W + "pageBreakBefore", W + "sectPr")  # the last section ends the last page
 _RAISED_HALF_POINTS = 6
 
 
@@ -108,6 +109,13 @@ def _mark_pages(body: Element) -> None:
             rows.update([row] if len(row.findall(W + "tc")) > 1 else [])  # each of its cells records the same break
 
 
+def _records_pages(parts: Parts, body: Element) -> bool:
+    """Not if it has only the breaks that were typed, and says that it has more pages than those make."""
+    stated = max((whole(root.findtext("{*}Pages"), 0) for root in roots(parts, "Properties")), default=0)
+    typed = sum(each.tag != W + "br" or each.get(W + "type") == "page" for each in body.iter(*_TYPED_BREAKS))
+    return stated <= max(typed, 1) or body.find(f".//{W}lastRenderedPageBreak") is not None
+
+
 def _number(root: Element, styles: Styles, numbering: Numbering) -> None:
     for paragraph in list(root.iter(W + "p")):
         style = value(paragraph, "pPr", "pStyle")
@@ -131,6 +139,7 @@ def mend_word(parts: Parts) -> None:
         _number(root, styles, numbering)
     margins = {"".join(root.itertext(W + "t")): root for root in roots(parts, "hdr", "ftr")}
     for body in (body for root in roots(parts, "document") for body in root.iterchildren(W + "body")):
-        _mark_pages(body)
+        if _records_pages(parts, body):
+            _mark_pages(body)
         etree.strip_elements(body, W + "spacing", W + "ind", W + "tabs", W + "jc", W + "tcBorders", W + "rPr")
         body.extend(block for root in margins.values() for block in list(root))
