@@ -15,6 +15,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import docx
+from benchmarking.workers import peak_gigabytes
 from reportlab.pdfgen.canvas import Canvas
 
 from quoth.files.parsing import parse_file
@@ -61,15 +62,11 @@ FILES = {
 }
 
 
-def peak_megabytes() -> float:
-    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1000
-
-
 def cost(warm_up: bytes, data: bytes) -> tuple[float, float]:
     parse_file(warm_up, "file")
     began = time.perf_counter()
     parse_file(data, "file")
-    return time.perf_counter() - began, peak_megabytes()
+    return time.perf_counter() - began, 1000 * peak_gigabytes()
 
 
 def show_growth() -> None:

@@ -3,8 +3,6 @@
 import re
 from pathlib import Path
 
-import anydoc
-
 from ..errors import InputError
 
 _BY_SUFFIX = {
@@ -15,6 +13,7 @@ _BY_SUFFIX = {
 SUFFIXES = tuple(_BY_SUFFIX)
 OFFICE = ("docx", "xlsx", "pptx")
 _ZIP, _OLE, _RTF = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf"
+OFFICE_MAGIC = (_ZIP, _OLE)
 # anydoc opens these too, but it would show their hidden text and run 10^6 together.
 _OTHERS = {
     "doc": "an old Word file. Save it as DOCX",
@@ -30,14 +29,20 @@ _HEADERS = re.compile(rb"(?:From .*\n)?(?:[\w-]+:.*\n(?:[ \t].*\n)*)*?(?i:MIME-V
 _PAGE = re.compile(rb"(?:<\?xml.*?>\s*|<!--.*?-->\s*)*+<(?:!doctype html|html)", re.DOTALL | re.IGNORECASE)
 
 
+def damaged(name: str, kind: str) -> InputError:
+    return InputError(f"{name} is damaged. Download it again, or save it again as {kind.upper()}.")
+
+
 def _container(data: bytes, name: str, suffix: str) -> str:
+    import anydoc  # here, since every command loads this module
+
     kind = anydoc.format_from_bytes(data)
     if kind in OFFICE and data.startswith(_ZIP):
         return str(kind)
     if kind in _OTHERS:
         what = _OTHERS[kind]
     elif data.startswith(_ZIP) and suffix[1:] in OFFICE:
-        what = f"damaged. Download it again, or save it again as {suffix[1:].upper()}"
+        raise damaged(name, suffix[1:])
     elif data.startswith(_ZIP) and suffix in (".pages", ".numbers", ".key"):
         what = "an iWork file. Export it as PDF"
     elif data.startswith(_ZIP):
@@ -53,7 +58,7 @@ def _container(data: bytes, name: str, suffix: str) -> str:
 
 def is_document(data: bytes) -> bool:
     """And so no plain text, whatever its name."""
-    return data.startswith((_ZIP, _OLE, _RTF, b"%PDF-"))
+    return data.startswith((*OFFICE_MAGIC, _RTF, b"%PDF-"))
 
 
 def kind_of(data: bytes, name: str) -> str:

@@ -31,11 +31,6 @@ def _exchange(child: psutil.Popen, data: bytes, name: str) -> bytes:
     return b""
 
 
-def _kill(child: psutil.Popen) -> None:
-    with contextlib.suppress(psutil.Error):
-        child.kill()
-
-
 def _excess(child: psutil.Popen, began: float) -> str | None:
     if time.monotonic() - began > limits.SECONDS:
         return f"{limits.SECONDS:g} seconds"
@@ -63,7 +58,8 @@ class Parser:
     def _end(self) -> None:
         child, self._child = self._child, None
         if child:
-            _kill(child)
+            with contextlib.suppress(psutil.Error):
+                child.kill()
             with contextlib.suppress(OSError), child:
                 pass  # closes its pipes, and reaps it
 
@@ -89,7 +85,6 @@ class Parser:
                 reply = b"" if self._left else exchange.result()
             finally:
                 if not reply:
-                    _kill(child)  # even if another thread has left the block before it started
                     self._end()
         if not reply:
             raise InputError(f"{name} could not be read: it is damaged, or too large. Save it again, or split it.")

@@ -3,11 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-import chardet
-
 from ..errors import InputError
+from .limits import MAX_FILE_BYTES
 
-MAX_FILE_BYTES = 500 * 2**20
 # With no label to go by, a second code page of Latin letters would be mistaken for Windows-1252, and the other way.
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp1251", "cp932", "gb18030")
 _ADVICE = {
@@ -37,6 +35,8 @@ def _not_text(name: str, media_type: str) -> InputError:
 
 def decode_text(data: bytes, name: str, encodings: Sequence[str] | None = ENCODINGS) -> str:
     """Line ends stay as they are, so that offsets fit the file."""
+    import chardet  # here, since every command loads this module
+
     found = chardet.detect(data, max_bytes=len(data) + 1, prefer_superset=True, include_encodings=encodings)
     try:
         text = data.decode(found["encoding"] or "utf-8")  # it names none for text with a Ctrl-Z or colour codes

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..fields import plain
+from ..files.kinds import OFFICE_MAGIC
 from ..files.plain import decode_text, read_bytes
 from ..files.rows import as_cell
 
@@ -19,7 +20,6 @@ FILE, CHECKED, DOUBTFUL, NOTES = "file", "checked", "doubtful", "notes"
 _UNCHECKED = {"", "no", "n", "false", "0", "-", "?", "\u2610", "todo", "to do", "not yet", "unchecked", "pending"}
 _UNCHECKED |= {"nein", "falsch", "non", "faux", "falso", "nee", "onwaar", "n\u00e3o"}
 _NUMBER = re.compile(r"-?\d+(?:[.,]\d+)?")
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 Row = list[str]
 
@@ -127,6 +127,6 @@ def parse_table(text: str, file: Path) -> Table:
 
 def read_table(file: Path) -> Table:
     data = read_bytes(file)
-    if data.startswith(_WORKBOOKS):
+    if data.startswith(OFFICE_MAGIC):
         raise InputError(f"{file} is a workbook. Save it as CSV.")
     return parse_table(decode_text(data, str(file)), file)

@@ -14,6 +14,8 @@ from typing import Any
 
 from quoth.qa.readers.templates import named_template
 
+from .workers import peak_gigabytes
+
 ANSWER_TOKENS = 64
 
 
@@ -23,11 +25,6 @@ class Setup:
     threads: int
     converted: Path  # the CTranslate2 model
     gguf: Path | None
-
-
-def peak_gigabytes(process: int | str = "self") -> float:
-    status = Path(f"/proc/{process}/status").read_text()
-    return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e9
 
 
 class Engine:

@@ -4,9 +4,15 @@ import multiprocessing
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 from typing import Any
 
 _engine: Any = None
+
+
+def peak_gigabytes(process: int | str = "self") -> float:
+    status = Path(f"/proc/{process}/status").read_text()
+    return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e9
 
 
 def _load(make: Callable[[], Any]) -> float:

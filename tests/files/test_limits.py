@@ -4,7 +4,7 @@ import sys
 
 import psutil
 import pytest
-from support.documents import bare_pdf, million_lines, paragraph, readers, text_of, unzipped, word, zipped
+from support.documents import bare_pdf, million_lines, paragraph, readers, slow_pdf, text_of, unzipped, word, zipped
 from support.samples import ROOT
 from support.servers import wait_for
 
@@ -40,7 +40,7 @@ def test_one_child_reads_file_after_file_and_outlives_a_refusal():
 
 
 def test_the_work_ends_with_a_command_that_is_killed(tmp_path):
-    (tmp_path / "a.pdf").write_bytes(bare_pdf(b"(A line of words) Tj 0 -1 Td\n" * 700, pages=9000))
+    (tmp_path / "a.pdf").write_bytes(slow_pdf())
     with subprocess.Popen([sys.executable, "-m", "quoth", "text", tmp_path / "a.pdf"], cwd=ROOT) as command:
         (child,) = wait_for(lambda: readers(command.pid), 60)
         wait_for(lambda: child.cpu_times().user > 1, 60)

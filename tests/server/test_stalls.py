@@ -9,10 +9,9 @@ import threading
 import urllib.parse
 from concurrent.futures import ThreadPoolExecutor
 
-import psutil
 import pytest
 import requests
-from support.documents import bare_pdf, million_lines, readers
+from support.documents import million_lines, readers, slow_pdf
 from support.samples import HI, ROOT, ask, filler
 from support.servers import metric, server_process, serving, wait_for
 
@@ -98,8 +97,7 @@ def test_a_body_of_millions_of_values_is_refused_without_being_parsed(handler, m
 
 def test_a_file_is_read_outside_the_server_which_outlives_its_reader_and_does_not_wait_for_it(tiny, tmp_path):
     def reader():
-        with contextlib.suppress(psutil.NoSuchProcess):
-            return next((each for each in psutil.Process(process.pid).children() if "-P" in each.cmdline()), None)
+        return next(iter(readers(process.pid) or ()), None)
 
     def upload():
         return requests.post(f"{url}/read?name=big.html", data=b"<p>a <b>b</b></p>" * 10**6)
@@ -117,7 +115,7 @@ def test_a_file_is_read_outside_the_server_which_outlives_its_reader_and_does_no
 
 
 def test_the_reading_of_a_file_ends_when_its_client_leaves(handler):
-    body = bare_pdf(b"(A line of words) Tj 0 -1 Td\n" * 700, pages=9000)
+    body = slow_pdf()
     with serving(handler) as url:
         with stalled(url, "/read", body[:-1], missing=1) as client:
             client.sendall(body[-1:])

@@ -108,6 +108,11 @@ def million_lines():
     return bare_pdf(b"(A line of some words in a row) Tj 0 -12 Td\n" * 10**6)
 
 
+def slow_pdf():
+    """Within every limit on size, but slow to read."""
+    return bare_pdf(b"(A line of words) Tj 0 -1 Td\n" * 700, pages=9000)
+
+
 def readers(pid=None):
     """The processes that parse files for this one."""
     with contextlib.suppress(psutil.NoSuchProcess):

@@ -8,7 +8,19 @@ from turbohtml import Element, Text
 from turbohtml.cssom import ComputedStyle, computed_style
 
 from ..plain import ENCODINGS, decode_text
-from .marks import BULLET, LOWERED, PICTURE, RAISED, STRUCK, Reading, numeral, table_text, tick, without_marks
+from .marks import (
+    BULLET,
+    LONGEST_CELL,
+    LOWERED,
+    PICTURE,
+    RAISED,
+    STRUCK,
+    Reading,
+    numeral,
+    table_text,
+    tick,
+    without_marks,
+)
 
 _UNSEEN = "script, style, datalist, rp, svg title, svg desc, input[type=hidden i]"
 _NOT_ON_SCREEN = "noscript, template, style[media=print i]"
@@ -23,7 +35,7 @@ _LIST_STYLES |= {"lower-alpha": "a", "lower-latin": "a", "upper-alpha": "A", "up
 _ZERO, _WHOLE = re.compile(r"0[a-z%]*"), re.compile(r"\s*-?\d{1,9}")
 # XHTML may write these empty, and as HTML they would take the rest of the page for their text.
 _SELF_CLOSED = re.compile(r"<(title|script|style|textarea|iframe)\b[^<>]*/>")
-_ICON_PIXELS, _MUCH_HIDDEN, _LONGEST_CELL = 48, 200, 2000
+_ICON_PIXELS, _MUCH_HIDDEN = 48, 200
 
 
 def _number(element: Element, attribute: str, default: int) -> int:
@@ -138,7 +150,7 @@ class _Page:
         cells = [cell for row in rows for cell in _children(row) if cell.tag in ("td", "th")]
         texts = [cell.to_text() for cell in cells]
         blocks = [child.to_text() for child in _children(table) if child.tag == "caption"]
-        if table in self._layouts or len(cells) <= len(rows) or max(map(len, texts)) > _LONGEST_CELL:
+        if table in self._layouts or len(cells) <= len(rows) or max(map(len, texts)) > LONGEST_CELL:
             blocks += filter(None, texts)
         else:
             for at, cell in enumerate(cells):

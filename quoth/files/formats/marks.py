@@ -12,6 +12,7 @@ UNKNOWN = "\ufffd"
 PICTURE, GLYPHS = "a picture", f"characters with no text, shown as {UNKNOWN}"
 OCR = "Run it through OCR first, for example with ocrmypdf."
 BULLET = "-"
+LONGEST_CELL = 2000  # characters: a table with a longer one only lays the page out
 
 _ORDINAL = re.compile(r"st|nd|rd|th|[eè]r?e?s?|[eè]me|nde|[ao]s?|[ºª]", re.IGNORECASE)
 _ROMAN = {"m": 1000, "cm": 900, "d": 500, "cd": 400, "c": 100, "xc": 90, "l": 50, "xl": 40}

@@ -6,11 +6,10 @@ from collections.abc import Iterable, Iterator
 
 from anydoc import Block, CellSlot, Document, Inline, List, Table
 
-from ..marks import BULLET, PAGE, RAISED, numeral, table_text, tick
+from ..marks import BULLET, LONGEST_CELL, PAGE, RAISED, numeral, table_text, tick
 
 ITEM = "\ufdd4"  # stands before a paragraph's number
 _MARKERS = {"decimal": "1", "lower_alpha": "a", "upper_alpha": "A", "lower_roman": "i", "upper_roman": "I"}
-_LONGEST_CELL = 2000
 _LABEL_AND_PAGE = re.compile(rf"(?m)^(#+ (?:[\d.]+ )?|{ITEM} *+\S+ )({PAGE}+)")  # a number goes with its text
 
 
@@ -52,7 +51,7 @@ class _Writer:
             grid.append([cell(slot, column) for column, slot in enumerate(row)])
         cells = [text for row in grid for text in row if text]
         nested = any(block.table for row in table.grid for slot in row if slot.cell for block in slot.cell.blocks)
-        if nested or max(map(len, grid), default=0) < 2 or max(map(len, cells), default=0) > _LONGEST_CELL:
+        if nested or max(map(len, grid), default=0) < 2 or max(map(len, cells), default=0) > LONGEST_CELL:
             return "\n\n".join(cells)  # it only lays the page out
         return table_text([text.replace(ITEM, "") for text in row] for row in grid)
 
@@ -62,8 +61,9 @@ class _Writer:
         if block.list:
             return "\n".join(self._items(block.list))
         text = block.text or self._inlines(block.content or []) or self.text(block.blocks or [])
-        title = " ".join(text.replace(ITEM, "").split())
-        return f"{'#' * min(block.level, 6)} {title}" if block.level and title.strip(PAGE) else text
+        if block.level and (title := " ".join(text.replace(ITEM, "").split())).strip(PAGE):
+            return f"{'#' * min(block.level, 6)} {title}"
+        return text
 
     def notes(self, kind: str) -> Iterator[str]:
         due, self._due[kind] = self._due[kind], []

@@ -9,6 +9,7 @@ from lxml import etree
 
 from ....errors import InputError
 from ... import limits
+from ...kinds import damaged
 from ..marks import GLYPHS, PAGE, PICTURE, UNKNOWN, Reading, joined, without_marks
 from .blocks import document_text
 from .slides import has_bare_formula, mend_sheets, mend_slides
@@ -60,7 +61,7 @@ def read_office(data: bytes, name: str, kind: str) -> Reading:
     except anydoc.ResourceLimitError as error:
         raise InputError(f"{name} is too large to read ({error}). Split it.") from None
     except _DAMAGE:
-        raise InputError(f"{name} is damaged. Download it again, or save it again as {kind.upper()}.") from None
+        raise damaged(name, kind) from None
     unread += [GLYPHS] * (UNKNOWN in text)
     # The mark stands at the start of every slide, but only between a document's pages.
     pages = text.split(PAGE)[kind == "pptx" :]

@@ -4,16 +4,17 @@ from lxml import etree
 
 from ..marks import LOWERED, PAGE, RAISED, STRUCK
 from ..symbols import symbol, symbol_font
-from .xml import Element, Parts, roots, whole
+from .xml import SHIFTS, Element, Parts, roots, whole
 
 
 def _attribute(run: Element, path: str, name: str) -> str:
     return next((str(each.get(name, "")) for each in run.iterfind(path)), "")
 
 
-def _mend_text(run: Element, mark: str, font: str, private_font: str = "") -> None:
+def _mend_text(run: Element, mark: str, font: str, private_font: str) -> None:
+    usual, private = symbol_font(font), symbol_font(private_font)
     for text in run.iterfind("{*}t"):
-        chars = (symbol(symbol_font(private_font if char >= "\uf000" else font), char) for char in text.text or "")
+        chars = (symbol(private if char >= "\uf000" else usual, char) for char in text.text or "")
         text.text = mark + "".join(chars) + mark
 
 
@@ -38,7 +39,7 @@ def mend_slides(parts: Parts) -> None:
 def mend_sheets(parts: Parts) -> None:
     for root in roots(parts, "sst", "worksheet"):
         for run in root.iter("{*}r"):
-            mark = {"superscript": RAISED, "subscript": LOWERED}.get(_attribute(run, "{*}rPr/{*}vertAlign", "val"), "")
+            mark = SHIFTS.get(_attribute(run, "{*}rPr/{*}vertAlign", "val"), "")
             font = _attribute(run, "{*}rPr/{*}rFont", "val")
             _mend_text(run, mark, font, font)
 

@@ -2,15 +2,14 @@
 
 from lxml import etree
 
-from ..marks import LOWERED, PAGE, RAISED, STRUCK, tick
+from ..marks import PAGE, RAISED, STRUCK, tick
 from ..symbols import symbol, symbol_font
 from .blocks import ITEM
 from .numbering import Numbering
 from .styles import Styles
-from .xml import Element, Parts, W, is_on, roots, run_of, value, whole
+from .xml import SHIFTS, Element, Parts, W, is_on, roots, run_of, value, whole
 
 _SIGNS = {W + "tab": "\t", W + "ptab": "\t", W + "noBreakHyphen": "-"}
-_SHIFTS = {"superscript": RAISED, "subscript": LOWERED}
 _TYPED_BREAKS = (W + "br", W + "pageBreakBefore", W + "sectPr")  # the last section ends the last page
 _RAISED_HALF_POINTS = 6
 
@@ -68,7 +67,7 @@ def _mend_run(run: Element, styles: Styles, paragraph_style: str | None) -> None
         return
     fonts = direct.get(W + "rFonts")
     font = None if fonts is None else symbol_font(fonts.get(W + "ascii") or fonts.get(W + "hAnsi") or "")
-    mark = _SHIFTS.get(setting("vertAlign") or "") or RAISED * (whole(setting("position"), 0) >= _RAISED_HALF_POINTS)
+    mark = SHIFTS.get(setting("vertAlign") or "") or RAISED * (whole(setting("position"), 0) >= _RAISED_HALF_POINTS)
     mark = STRUCK if is_on(setting("strike")) or is_on(setting("dstrike")) else mark
     for child in list(run):
         if child is own:

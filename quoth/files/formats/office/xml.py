@@ -5,10 +5,13 @@ from typing import TypeAlias
 
 from lxml import etree
 
+from ..marks import LOWERED, RAISED
+
 Element: TypeAlias = etree._Element
 Parts = dict[str, Element]  # each part's root, by its path
 W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 STRICT = b"http://purl.oclc.org/ooxml/wordprocessingml/main"  # the same names, in Strict Open XML
+SHIFTS = {"superscript": RAISED, "subscript": LOWERED}  # by `vertAlign`, in documents and in sheets
 
 
 def roots(parts: Parts, *tags: str) -> Iterator[Element]:

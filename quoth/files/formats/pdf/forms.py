@@ -65,8 +65,8 @@ def add_values(page: pypdfium2.PdfPage, quarters: int, lines: list[Line]) -> Non
             continue
         line = min(level, key=lambda line: (line[0].left > value.right + 2 * value.size, spanning(line).gap(value)))
         value.y, value.size = line[0].y, line[0].size
-        for word in [word for word in line if "__" in word.text and word.gap(value) < 0][:1]:
-            before, after = re.split("__+", word.text, maxsplit=1)
+        if blank := next((word for word in line if "__" in word.text and word.gap(value) < 0), None):
+            before, after = re.split("__+", blank.text, maxsplit=1)
             value.text = f"{before} {value.text}{after}".strip()
-            line.remove(word)
+            line.remove(blank)
         line.insert(sum(word.left <= value.left + 1 for word in line), value)

@@ -2,7 +2,7 @@
 
 import bisect
 import statistics
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import regex
 
@@ -34,32 +34,36 @@ def _is_prose(column: Sequence[Line]) -> bool:
 
 def _columns_apart(lines: Sequence[Line]) -> Iterator[Line]:
     """Columns of prose that were drawn a line at a time, across the page, come one after the other."""
-    at = 0
-    while at < len(lines):
-        end, gutter = at + 1, lines[at][1].left - 1.5 * lines[at][1].size if len(lines[at]) > 1 else None
-        if gutter is not None:
-            gutter = max(gutter, (lines[at][0].right + lines[at][1].left) / 2)
-            while end < len(lines) and not any(cell.left < gutter < cell.right for cell in lines[end]):
-                end += 1
-            left = [cells for line in lines[at:end] if (cells := [cell for cell in line if cell.left < gutter])]
-            right = [cells for line in lines[at:end] if (cells := [cell for cell in line if cell.left >= gutter])]
-            if _is_prose(left) and _is_prose(right) and len(left) + len(right) > 1.4 * (end - at):
-                yield from (*left, *_columns_apart(right))
-                at = end
-                continue
-        yield from lines[at:end]
-        at = end
+    end = 0
+    while end < len(lines):
+        start, end = end, end + 1
+        if len(lines[start]) < 2:
+            yield lines[start]
+            continue
+        first, second = lines[start][:2]
+        gutter = max(second.left - 1.5 * second.size, (first.right + second.left) / 2)
+        while end < len(lines) and not any(cell.left < gutter < cell.right for cell in lines[end]):
+            end += 1
+        parted = lines[start:end]
+        left = [cells for line in parted if (cells := [cell for cell in line if cell.left < gutter])]
+        right = [cells for line in parted if (cells := [cell for cell in line if cell.left >= gutter])]
+        if _is_prose(left) and _is_prose(right) and len(left) + len(right) > 1.4 * len(parted):
+            yield from (*left, *_columns_apart(right))
+        else:
+            yield from parted
 
 
-def _stacks(lines: Sequence[Line], reach: float) -> list[list[Line]]:
+def _stacks(lines: Iterable[Line], reach: float) -> list[list[Line]]:
     """Runs of lines, each under the one before it, by no more than `reach` times its height."""
     stacks: list[list[Line]] = []
+    above = None
     for line in lines:
-        above = spanning(stacks[-1][-1]) if stacks else None
-        if above and 0 < above.y - line[0].y < reach * above.size and above.gap(spanning(line)) < 0:
+        whole = spanning(line)
+        if above and 0 < above.y - line[0].y < reach * above.size and above.gap(whole) < 0:
             stacks[-1].append(line)
         else:
             stacks.append([line])
+        above = whole
     return stacks
 
 
@@ -116,6 +120,6 @@ def _top_down(lines: Sequence[Line]) -> list[Line]:
 def in_order(lines: Sequence[Line]) -> list[Line]:
     """Takes lines of words, and gives lines of cells."""
     rows, apart = _Rows(), list(_columns_apart([as_cells(line) for line in lines]))
-    for stack in _stacks(list(with_whole_rows(apart)), 5):
+    for stack in _stacks(with_whole_rows(apart), 5):
         rows.add(stack)
     return _top_down(rows.lines)
