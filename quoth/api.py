@@ -8,7 +8,7 @@ from typing import Any
 from .engine.jobs import Job
 from .errors import InputError
 from .qa.pipeline import unwrap
-from .requests import ChatRequest, GenerateRequest, Question, parse_question, parse_questions
+from .requests import AnswerRequest, ChatRequest, GenerateRequest, Question, parse_question, parse_questions
 from .results import Answer, Generation, Piece
 from .runtime import Runtime
 
@@ -79,6 +79,25 @@ class Quoth:
     def stream(self, prompt: str | Messages, **parameters: Any) -> Iterator[Piece]:
         """`generate` for a string, `chat` for messages, a piece at a time."""
         return self._runtime.stream(self._job(self._runtime.parser.either(prompt, parameters)))
+
+    def prompt(
+        self,
+        question: str | Messages,
+        context: str | None = None,
+        *,
+        documents: Documents | None = None,
+        **parameters: Any,
+    ) -> str:
+        """What the model reads for a question or a chat, special tokens included. Of a long text, the first window."""
+        parser = self._runtime.parser
+        request: AnswerRequest | ChatRequest
+        if isinstance(question, str):
+            request = parser.answer([parse_question(question)], context, documents, parameters)
+        elif context is None and documents is None:
+            request = parser.chat("messages", question, parameters)
+        else:
+            raise InputError("`context` and `documents` go with a question. For a chat, put the text in a message.")
+        return self._runtime.engine.tokenizer.decode(self._runtime.prompts(request)[0])
 
     def _job(self, request: GenerateRequest | ChatRequest) -> Job[Generation]:
         return self._runtime.generate(request, self._runtime.deadline(served=False))

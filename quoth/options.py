@@ -15,9 +15,11 @@ from .results import VALUE_TYPES
 
 MAX_STOPS = 64
 MAX_STOP_LENGTH = 1000
+MAX_VARIABLES, MAX_VARIABLE_LENGTH = 32, 10_000
 ALL_WINDOWS = 2**31
 DEFAULT_NEW_TOKENS = 256
 ALIASES = {"temp": "temperature", "max_tokens": "max_new_tokens", "stop_sequences": "stop"}
+Variables = tuple[tuple[str, Any], ...]  # options are hashed, so not a dict
 _LOCALE = re.compile("^[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,4}){0,2}$")
 _STOP = {"type": "string", "maxLength": MAX_STOP_LENGTH}
 
@@ -53,6 +55,24 @@ def _locale(name: str, value: Any) -> str:
     raise checks.must_be(name, 'a known language, or a language and a country, such as "en-GB"', value)
 
 
+@checks.rule(
+    type="object",
+    maxProperties=MAX_VARIABLES,
+    additionalProperties={"type": ["boolean", "number", "string"], "maxLength": MAX_VARIABLE_LENGTH},
+)
+def template_variables(name: str, value: Any) -> Variables:
+    given = checks.mapping(name, value)
+    if len(given) > MAX_VARIABLES:
+        raise InputError(f"`{name}` has {len(given):,} keys, and the limit is {MAX_VARIABLES}. Remove some.")
+    for key, each in given.items():
+        at = f"{name}.{string(name, key)[:40]}"
+        if not isinstance(each, bool | int | float | str):
+            raise checks.must_be(at, "true, false, a number or a string", each)
+        if isinstance(each, str) and len(string(at, each)) > MAX_VARIABLE_LENGTH:
+            raise InputError(f"`{at}` has more than {MAX_VARIABLE_LENGTH:,} characters. Shorten it.")
+    return tuple(given.items())
+
+
 @dataclass(frozen=True)
 class _DecodingOptions:
     """Those that also hold for an answer in `mode` "generate"."""
@@ -79,6 +99,7 @@ class GenerateOptions(_DecodingOptions):
     return_full_text: bool = option(False, boolean, "put a raw prompt before its reply")
     details: bool = option(False, boolean, "add the finish reason, the seed and the tokens")
     system: str | None = option(None, string, "the system message of a chat that has none")
+    chat_template_kwargs: Variables = option((), template_variables, "variables for the chat template")
 
     @property
     def samples(self) -> bool:
@@ -131,6 +152,7 @@ GENERATE_CHECKS = rules_of(GenerateOptions) | {
     "grammar": only("Quoth has no grammars"),
     "adapter_id": only("the endpoint's settings choose the adapter"),
 }
+ONLY_FOR_CHATS = ("system", "chat_template_kwargs")
 # A question that sets one of these needs `mode` "generate". Older apps send the other two with every request.
 ONLY_FOR_WRITING = _DECODING.keys() - {"temperature", "max_new_tokens"}
 
@@ -190,7 +212,9 @@ class Defaults:
         )
 
     def for_generating(self, given: Mapping[str, Any]) -> GenerateOptions:
-        return GenerateOptions(**{**self.generating, **_checked(given, GENERATE_CHECKS, "parameter for generation")})
+        asked = _checked(given, GENERATE_CHECKS, "parameter for generation")
+        variables = (*self.generating.get("chat_template_kwargs", ()), *asked.get("chat_template_kwargs", ()))
+        return GenerateOptions(**{**self.generating, **asked, "chat_template_kwargs": variables})
 
     def for_answering(self, given: Mapping[str, Any]) -> AnswerOptions:
         asked = _checked(given, ANSWER_CHECKS, "parameter for questions")

@@ -13,7 +13,7 @@ from typing import Any
 from . import checks
 from .errors import InputError
 from .fields import Field, named, parse_field
-from .options import AnswerOptions, Defaults, GenerateOptions
+from .options import ONLY_FOR_CHATS, AnswerOptions, Defaults, GenerateOptions
 
 MAX_CHARACTERS, MAX_DOCUMENTS, MAX_QUESTIONS = 10_000_000, 2000, 512
 MAX_METADATA_BYTES = 16_384  # each answer repeats it
@@ -107,10 +107,11 @@ class RequestParser:
         return questions
 
     def generate(self, field: str, prompt: Any, parameters: Mapping[str, Any]) -> GenerateRequest:
-        if parameters.get("system") is not None:
-            raise InputError(
-                "`system` is for chats, and a raw prompt is sent as it is. Send messages, or leave it out."
-            )
+        for name in ONLY_FOR_CHATS:
+            if parameters.get(name) is not None:
+                raise InputError(
+                    f"`{name}` is for chats, and a raw prompt is sent as it is. Send messages, or leave it out."
+                )
         if not self.generates:
             raise InputError(NO_GENERATION)
         options = self.defaults.for_generating(parameters)

@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 import logging
+import math
 import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -14,7 +15,7 @@ from .calibration import ModelIdentity, choose_calibrator
 from .engine import jobs
 from .engine.core import Engine
 from .engine.jobs import Deadline, Job, T
-from .engine.loading import load_engine
+from .engine.loading import hollow_engine, load_engine
 from .errors import InputError, SettingsError
 from .generation.chat import ALPACA_STOP_STRINGS, ChatFormat
 from .generation.decoding import TextGenerator
@@ -23,15 +24,17 @@ from .model.embedding import Embedder
 from .model.fingerprint import fingerprint
 from .model.int8 import weight_bytes
 from .model.source import resolve
+from .options import AnswerOptions
 from .qa.bm25 import rank
 from .qa.learnt import store
 from .qa.learnt.model import Learnt
 from .qa.meaning import MeaningRanker
-from .qa.pipeline import Outcome
+from .qa.pipeline import Outcome, unwrap
 from .qa.readers.causal import CausalReader
 from .qa.readers.encoder import EncoderReader
 from .qa.readers.prompting import choose_template
 from .qa.readers.protocol import Reader
+from .qa.readers.recorder import PromptRecorder
 from .qa.readers.templates import named_template
 from .qa.routing import Router
 from .qa.windows import Windowing
@@ -49,7 +52,7 @@ class _Causal:
 
     def __init__(self, engine: Engine, settings: Settings) -> None:
         tokenizer, listed = engine.tokenizer, engine.configured_end_ids
-        self.chat = chat = ChatFormat(tokenizer, settings.chat_template)
+        self.chat = chat = ChatFormat(tokenizer, settings.chat_template, settings.chat_template_kwargs)
         self.template = template = choose_template(settings.template, tokenizer, chat, engine.max_tokens)
         unlisted = [] if chat.closer_id is None or chat.closer_id in listed else [chat.closer_id]
         self.generator = TextGenerator(engine, [*listed, *unlisted])
@@ -67,33 +70,45 @@ class _Causal:
 
 
 class Runtime:
-    def __init__(self, path: str | os.PathLike[str] | None, arguments: Mapping[str, Any]) -> None:
+    def __init__(
+        self, path: str | os.PathLike[str] | None, arguments: Mapping[str, Any], *, weights: bool = True
+    ) -> None:
+        """Without `weights` it can show prompts, and nothing more."""
         settings = resolve(path, arguments)
         if settings.parameters.conflict:
             log.warning("%s", settings.parameters.conflict)
         learnt = store.load(Path(settings.learnt)) if settings.learnt else None
-        self.engine = load_engine(settings)
+        self.engine = load_engine(settings) if weights else hollow_engine(settings)
         self._set_up(settings, learnt)
         shown = ("model", "device", "precision", "kernel", "weight_bytes", "template", "end_ids")
-        log.info("Quoth loaded %s", " ".join(f"{name}={self.info[name]}" for name in shown))
+        raw = ". Its scores are not calibrated: run `quoth calibrate`." if self.quirks["uncalibrated"] else ""
+        log.info("Quoth loaded %s%s", " ".join(f"{name}={self.info[name]}" for name in shown), raw)
+        if self.engine.fallback:
+            log.warning("%s", self.info["parity"])
 
     def _set_up(self, settings: Settings, learnt: Learnt | None) -> None:
         self.settings, engine = settings, self.engine
         self.parser = RequestParser(settings.parameters, not engine.is_encoder, settings.fields)
         self.causal = causal = None if engine.is_encoder else _Causal(engine, settings)
-        self.quirks = causal.quirks if causal else {}  # faults in the model's files that Quoth works around
         template = causal.template.signature if causal else "none"
-        weights = fingerprint(engine.checkpoint)
-        self.identity = ModelIdentity(str(settings.model), weights, template, engine.precision.name)
+        digest = fingerprint(engine.checkpoint)
+        self.identity = ModelIdentity(str(settings.model), digest, template, engine.precision.name)
         calibrator, calibration = choose_calibrator(settings.calibration, self.identity)
         self.reader: Reader = causal.reader if causal else EncoderReader(engine)
         ranker = MeaningRanker(Embedder(settings.embedding_model), rank) if settings.embedding_model else rank
         self.router = Router(ranker, self.reader, calibrator, learnt)
-        self.info = self._describe() | {"calibration": calibration}
-
-    def _describe(self) -> dict[str, Any]:
-        settings, engine, causal, learnt = self.settings, self.engine, self.causal, self.router.learnt
         options = settings.parameters.for_answering({})
+        needed = engine.budget.cache_bytes(causal.reader.cached_tokens(options) if causal else 0)
+        engine.prefixes.limit = needed if settings.cache_mb is None else settings.cache_mb * 2**20
+        self.info = self._describe(options) | {"calibration": calibration}
+        # What `quoth check` tells the owner about.
+        self.quirks = (causal.quirks if causal else {}) | {
+            "uncalibrated": calibrator is None and options.reply != "text" and not learnt,
+            "fallback": engine.fallback is not None,
+        }
+
+    def _describe(self, options: AnswerOptions) -> dict[str, Any]:
+        settings, engine, causal, learnt = self.settings, self.engine, self.causal, self.router.learnt
         try:
             windowing = Windowing(engine.tokenizer, self.reader.sizes(options), options)
         except InputError as error:
@@ -110,8 +125,12 @@ class Runtime:
             **({"learnt": [each.name or each.question for each in learnt.fields]} if learnt else {}),
             "kind": "causal" if causal else "encoder",
             "device": ", ".join(sorted({str(weight.device) for weight in engine.runner.model.parameters()})),
-            "precision": engine.precision.name,
+            "precision": engine.precision.label,
             "kernel": engine.precision.kernel,
+            "dtype": engine.precision.dtype,
+            "runner": engine.runner.name,
+            "parity": engine.parity,
+            "cache_mb": math.ceil(engine.prefixes.limit / 2**20),
             "weight_bytes": weight_bytes(engine.runner.model),
             "threads": torch.get_num_threads(),
             "template": causal.template.name if causal else None,
@@ -140,8 +159,8 @@ class Runtime:
         return self.causal
 
     @property
-    def thinks(self) -> bool:
-        return self._require_causal().chat.thinks
+    def chat(self) -> ChatFormat:
+        return self._require_causal().chat
 
     def deadline(self, *, served: bool) -> Deadline:
         """Others may be waiting behind a served request, so it has a limit unless the owner lifts it."""
@@ -155,6 +174,20 @@ class Runtime:
         """Tokenizes the prompt and checks that it fits at once. The job does the rest."""
         causal = self._require_causal()
         return causal.generator.generate(causal.prompts.tokenize(request, deadline), deadline)
+
+    def prompts(self, request: AnswerRequest | ChatRequest) -> list[list[int]]:
+        """The tokens that the model would read: a chat's, or those of each window for a question, likeliest first."""
+        if isinstance(request, ChatRequest):
+            return [[*self._require_causal().prompts.tokenize(request, _NO_DEADLINE).parts[0]]]
+        recorder = PromptRecorder(self.reader)
+        (outcome,) = self.run(dataclasses.replace(self.router, reader=recorder).answer(request, _NO_DEADLINE))
+        if not recorder.prompts:
+            unwrap(outcome)
+            raise InputError(
+                "The model would get no prompt: `quoth train` learnt to answer this question without it, "
+                "or the text has no value of that `type`. Try another question."
+            )
+        return recorder.prompts
 
     def run(self, job: Job[T]) -> T:
         return jobs.finish(job, self.engine.forward)

@@ -14,7 +14,7 @@ from .calibration import Calibrator
 from .checks import Rule, boolean, choice, integer, number, option, string, text
 from .errors import InputError, SettingsError
 from .fields import Field, parse_fields
-from .options import Defaults
+from .options import Defaults, Variables, template_variables
 from .writing import replace_file
 
 FILE_NAME = "quoth.json"
@@ -52,12 +52,14 @@ class Settings:
     embedding_model: str | None = option(None, text)
     trust_remote_code: bool = option(False, boolean)
     quantization: str = option("auto", choice("auto", "bitsandbytes", "none"))
+    dtype: str = option("auto", choice("auto", "float16", "bfloat16", "float32"))
     kernel: str = option("auto", choice("auto", "onednn", "fbgemm", "int8pack", "portable"))
     outlier_threshold: float = option(6.0, number(0, 1000))
     threads: int | None = option(None, integer(1, 4096))
-    cache_mb: int = option(256, integer(0))
+    cache_mb: int | None = option(None, integer(0))
     template: str = option("auto", _template)
     chat_template: str = option("auto", _chat_template)
+    chat_template_kwargs: Variables = option((), template_variables)
     system: str | None = option(None, string)
     max_seconds: float | None = option(None, number(0, 1e9))  # 0 is no limit; None leaves it to the way in
     parameters: Defaults = option(Defaults(), Rule(Defaults.parse, {"type": "object"}))

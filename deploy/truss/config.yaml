@@ -10,10 +10,12 @@ requirements:
   - huggingface-hub>=0.30.2
   - jinja2>=3.1
   - numpy>=1.26
+  - protobuf>=3.20.3
   - pyromark>=0.9
   - pystemmer>=2.2
   - regex>=2023.10.3
   - safetensors>=0.4.3
+  - sentencepiece>=0.1.99
   - sentencex>=1.0.32
   - text2num>=3.0
   - torch>=2.5.1

@@ -9,12 +9,13 @@ from typing import Any
 from ..errors import LoadError
 from ..model.checkpoint import Checkpoint, find_checkpoint
 from ..model.embedding import POOLING_FILE, PROMPTS_FILE
+from ..model.pretrained import VOCABULARY_FILES
 from ..settings import LEARNT_FOLDER, LEARNT_INDEX, LEARNT_WEIGHTS, Settings
 
 _TOKENIZER = (
-    *("tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json", "tokenizer.model"),
-    *("vocab.json", "vocab.txt", "merges.txt", "spiece.model", "sentencepiece.bpe.model", "chat_template.jinja"),
-    *("chat_template.json", "config.json", "LICENSE", "LICENSE.txt", "LICENSE.md", "NOTICE"),
+    *VOCABULARY_FILES,
+    *("tokenizer_config.json", "special_tokens_map.json", "added_tokens.json", "merges.txt", "*.tiktoken"),
+    *("chat_template.jinja", "chat_template.json", "config.json", "LICENSE", "LICENSE.txt", "LICENSE.md", "NOTICE"),
 )
 _CONFIGS = ("generation_config.json", "adapter_config.json", "quantize_config.json")
 _EMBEDDING = (POOLING_FILE, PROMPTS_FILE)

@@ -1,36 +1,44 @@
 """Attention for a pass that packs several sequences, each with its own cache and its own branches."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
+from .kvcache import KVCache
 from .sequences import ForwardRequest
 
-_SPARE_SLOTS = 64
+_MOST_SCORES = 2**25
 
 
-class KVCache:
-    """A sequence's cache: for each layer a tensor of (keys and values, heads, slots, head size)."""
+class Scoring(NamedTuple):
+    """How a layer scores a key for a query."""
 
-    def __init__(self, expected: int = 0, *, wide: bool = False) -> None:
-        """A `wide` cache is float32 on a CPU: twice the size, but not converted again at each decoding step."""
-        self.layers: dict[int, Tensor] = {}
-        self.given_dtype = torch.float32
-        self._expected, self._wide = expected, wide
+    scale: float | None = None
+    window: int | None = None
+    softcap: float | None = None
+    slopes: Tensor | None = None  # ALiBi's, one for each head
 
-    def write(self, layer: int, first: int, new: Tensor) -> Tensor:
-        """Stores `new` from slot `first` on, and returns all slots up to its end."""
-        end = first + new.shape[2]
-        held = self.layers.get(layer)
-        if held is None or held.shape[2] < end:
-            slots = (self._expected if end <= self._expected else end + end // 8) + _SPARE_SLOTS
-            self.given_dtype, dtype = new.dtype, torch.float32 if new.is_cpu and self._wide else new.dtype
-            grown = new.new_empty((2, new.shape[1], slots, new.shape[3]), dtype=dtype)
-            if held is not None:
-                grown[:, :, :first] = held[:, :, :first]
-            held = self.layers[layer] = grown
-        held.narrow(2, first, end - first).copy_(new)
-        return held.narrow(2, 0, end)
+
+def _mix(
+    queries: Tensor, keys: Tensor, values: Tensor, scoring: Scoring, mask: Tensor | None, distances: Tensor | None
+) -> Tensor:
+    """The fused kernels have no softcap or ALiBi. Those scores are made here, a few heads at a time."""
+    if scoring.softcap is None and scoring.slopes is None:
+        return scaled_dot_product_attention(queries, keys, values, mask, scale=scoring.scale)
+    _, heads, rows, size = queries.shape
+    step, mixed = max(1, _MOST_SCORES // (rows * keys.shape[2])), []
+    for some in (slice(at, at + step) for at in range(0, heads, step)):
+        scores = torch.bmm(queries[0, some] * (scoring.scale or size**-0.5), keys[0, some].mT).float()
+        if scoring.softcap is not None:
+            scores.div_(scoring.softcap).tanh_().mul_(scoring.softcap)
+        if scoring.slopes is not None and distances is not None:
+            scores.addcmul_(scoring.slopes[some, None, None], distances, value=-1)
+        if mask is not None:
+            scores += mask
+        mixed.append(torch.bmm(scores.softmax(-1).to(values.dtype), values[0, some]))
+    return torch.cat(mixed)
 
 
 class _Segment:
@@ -40,64 +48,70 @@ class _Segment:
         self.request, self.row, self.count = request, row, len(request.tokens)
         self.first = len(request.sequence.tokens)
         self.positions = request.sequence.extend(request.tokens, request.parents)
+        self._lowest = min(self.positions)
         if request.sequence.kv_cache is None:
             request.sequence.kv_cache = KVCache()
-        self._masks: dict[tuple[int | None, torch.device], Tensor | None] = {}
+        self._masks: dict[tuple[int | None, int, torch.device], tuple[Tensor | None, Tensor | None]] = {}
 
-    def _visible(self, window: int | None) -> Tensor | None:
-        sequence, end = self.request.sequence, self.first + self.count
-        slides = window is not None and max(self.positions) >= window
-        if self.request.parents is None:
-            if self.count == 1 and not slides:
-                return None
-            visible = torch.ones(self.count, end, dtype=torch.bool).tril_(self.first)
-        else:
-            visible = torch.zeros(self.count, end, dtype=torch.bool)
-            visible[:, : sequence.trunk] = True
-            cells = [row * end + slot for row in range(self.count) for slot in sequence.lineage[self.first + row]]
-            visible.view(-1)[cells] = True
-        if window is not None and slides:
-            key_positions = torch.tensor([sequence.position(slot) for slot in range(end)])
-            visible &= key_positions > torch.tensor(self.positions)[:, None] - window
-        return visible
+    def _hidden(self, start: int, rows: Tensor, keys: Tensor, window: int | None) -> Tensor:
+        """For each row, the slots from `start` on that it may not see."""
+        sequence, hidden = self.request.sequence, keys > rows
+        if self.request.parents is not None:
+            hidden[:, sequence.trunk - start :] = True
+            paths = enumerate(sequence.lineage[self.first + row] for row in range(self.count))
+            cells = [row * len(keys) + slot - start for row, path in paths for slot in path]
+            hidden.view(-1).index_fill_(0, torch.tensor(cells, device=keys.device), False)
+        return hidden if window is None else hidden.logical_or_(keys <= rows - window)
 
-    def _mask(self, window: int | None, groups: int, like: Tensor) -> Tensor | None:
-        if (window, like.device) not in self._masks:
-            visible = self._visible(window)
-            mask = None if visible is None else torch.where(visible, 0.0, -torch.inf).repeat(groups, 1).to(like)
-            self._masks[window, like.device] = mask
-        return self._masks[window, like.device]
+    def _mask(self, start: int, scoring: Scoring, groups: int, like: Tensor) -> tuple[Tensor | None, Tensor | None]:
+        """The mask, and ALiBi's distances. Both are made where `like` is, once for all the layers that share them."""
+        if self.count == 1 and self.request.parents is None and scoring.slopes is None:
+            return None, None
+        sequence, device = self.request.sequence, like.device
+        if (scoring.window, groups, device) not in self._masks:
+            branches = torch.tensor([*map(sequence.position, sequence.lineage)], dtype=torch.long, device=device)
+            keys = torch.cat([torch.arange(start, sequence.trunk, device=device), branches])
+            rows = torch.tensor(self.positions, device=device)[:, None]
+            mask = like.new_zeros(groups, self.count, len(keys))
+            mask.masked_fill_(self._hidden(start, rows, keys, scoring.window), -torch.inf)
+            distances = None if scoring.slopes is None else rows.float() - keys
+            self._masks[scoring.window, groups, device] = mask.flatten(0, 1), distances
+        return self._masks[scoring.window, groups, device]
 
-    def attend(self, layer: int, queries: Tensor, new: Tensor, scale: float | None, window: int | None) -> Tensor:
-        held = self.request.sequence.kv_cache.write(layer, self.first, new)
+    def attend(self, layer: int, queries: Tensor, new: Tensor, scoring: Scoring) -> Tensor:
+        sequence, window = self.request.sequence, scoring.window
+        held = sequence.kv_cache.write(layer, self.first, new)
         (heads, count, size), key_heads = queries.shape, new.shape[1]
+        start = max(0, min(self._lowest - window + 1, sequence.trunk)) if window else 0
+        if start:  # what came before has slid out of every row's window
+            held = held[:, :, start:]
         if self.request.is_decode and held.is_cpu:
-            return self._row_by_row(queries, held.to(queries.dtype), scale, window)
+            return self._row_by_row(queries, held.to(queries.dtype), scoring)
         # Heads that share keys become extra rows, so that the keys are read once and never copied.
-        by_hand = new.is_cpu and new.dtype == torch.bfloat16
+        by_hand = new.is_cpu and new.dtype == torch.bfloat16 and scoring.softcap is None and scoring.slopes is None
         grouped = queries.to(new.dtype if by_hand else queries.dtype).reshape(1, key_heads, -1, size)
         # bmm would copy slots that have gaps between them, and more slowly.
         keys, values = (held.to(grouped.dtype).contiguous() if by_hand else held.to(grouped.dtype)).split(1)
-        mask = self._mask(window, heads // key_heads, keys)
+        mask, distances = self._mask(start, scoring, heads // key_heads, keys)
         if by_hand:  # twice as fast as torch's fused CPU attention, which does not use the bfloat16 instructions
-            scores = torch.bmm(grouped[0] * (scale or size**-0.5), keys[0].mT)
+            scores = torch.bmm(grouped[0] * (scoring.scale or size**-0.5), keys[0].mT)
             if mask is not None:
-                open_to_all = 0 if window else min(self.first, self.request.sequence.trunk)
+                open_to_all = 0 if window else min(self.first, sequence.trunk)
                 scores[:, :, open_to_all:] += mask[:, open_to_all:]
             mixed = torch.bmm(torch.softmax(scores, -1, out=scores), values[0])
         else:
-            mixed = scaled_dot_product_attention(grouped, keys, values, mask, scale=scale)
+            mixed = _mix(grouped, keys, values, scoring, mask, distances)
         mixed = mixed.reshape(heads, count, size).transpose(0, 1)
         return mixed.to(queries.dtype, memory_format=torch.contiguous_format)
 
-    def _row_by_row(self, queries: Tensor, held: Tensor, scale: float | None, window: int | None) -> Tensor:
+    def _row_by_row(self, queries: Tensor, held: Tensor, scoring: Scoring) -> Tensor:
         """Drafted tokens get the very sums that they would get one step at a time."""
         heads, count, size = queries.shape
         rows = []
-        for end, row in enumerate(queries.unbind(1), start=self.first + 1):
-            seen = held if count == 1 and not window else held[:, :, max(0, end - (window or end)) : end]
-            keys, values = seen.chunk(2)
-            mixed = scaled_dot_product_attention(row.reshape(1, held.shape[1], -1, size), keys, values, scale=scale)
+        for end, row in enumerate(queries.unbind(1), start=held.shape[2] - count + 1):
+            keys, values = (held if count == 1 else held[:, :, max(0, end - (scoring.window or end)) : end]).chunk(2)
+            distances = None if scoring.slopes is None else torch.arange(keys.shape[2] - 1.0, -1, -1)
+            mixed = _mix(row.reshape(1, held.shape[1], -1, size), keys, values, scoring, None, distances)
             rows.append(mixed.reshape(1, heads, size))
         return rows[0] if count == 1 else torch.cat(rows)
 
@@ -117,13 +131,13 @@ class Batch:
             self.tokens += request.tokens
             self.positions += segment.positions
 
-    def attend(self, layer: int, queries: Tensor, new: Tensor, scale: float | None, window: int | None) -> Tensor:
+    def attend(self, layer: int, queries: Tensor, new: Tensor, scoring: Scoring) -> Tensor:
         """Takes (heads, rows, size) and (2, key heads, rows, size). Returns (rows, heads, size)."""
         if len(self._segments) == 1:
-            return self._segments[0].attend(layer, queries, new, scale, window)
+            return self._segments[0].attend(layer, queries, new, scoring)
         counts = [segment.count for segment in self._segments]
         parts = zip(self._segments, queries.split(counts, 1), new.split(counts, 2), strict=True)
-        return torch.cat([segment.attend(layer, rows, stored, scale, window) for segment, rows, stored in parts])
+        return torch.cat([segment.attend(layer, rows, stored, scoring) for segment, rows, stored in parts])
 
     def report_states(self, states: Tensor | None) -> None:
         for part in self._segments:
@@ -131,4 +145,4 @@ class Batch:
                 part.request.states.extend(states[[part.row + index for index in part.request.wanted]].float().cpu())
 
     def split(self, logits: Tensor) -> list[Tensor]:
-        return list(logits.float().cpu().split([len(segment.request.wanted) for segment in self._segments]))
+        return list(logits.float().split([len(segment.request.wanted) for segment in self._segments]))

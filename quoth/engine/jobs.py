@@ -76,8 +76,8 @@ def check_finite(logits: Tensor) -> None:
     """Minus infinity is a fair way to rule a token out. NaN and plus infinity are not."""
     if logits.numel() and not logits.amax(-1).isfinite().all():
         raise NumericError(
-            "The model's logits are NaN or infinite. Its weights may be damaged, or its precision too low: "
-            'try `quantization` "none".'
+            "The model's logits are NaN or infinite. If its weights are whole, they overflow float16: set `dtype` to "
+            '"bfloat16" or "float32". bitsandbytes itself works in float16, so `quantization` may need to be "none".'
         )
 
 

@@ -6,11 +6,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import silu
 
+from ..model import compat
 from ..model.checkpoint import WeightFiles
 from ..model.cpu import instruction_sets
 from ..model.int8 import Linear, ObservedLinear
-from .attention import Batch
-from .packed import can_pack
+from .attention import Batch, Scoring
 from .sequences import ForwardRequest
 from .states import middle_layers
 
@@ -19,7 +19,7 @@ def is_llama_like(model: Any) -> bool:
     config = model.config
     known = config.model_type in ("llama", "mistral", "qwen2") and not getattr(config, "use_sliding_window", False)
     biased = any(getattr(config, name, False) for name in ("mlp_bias", "attention_bias"))
-    return known and can_pack(model) and config.hidden_act == "silu" and not biased
+    return known and config.hidden_act == "silu" and not biased and compat.rope_switch(config) is None
 
 
 class _Fuser:
@@ -58,9 +58,9 @@ class _Layer(nn.Module):
 
 
 class LlamaRunner:
-    packs = True
+    name, packs = "llama", True
 
-    def __init__(self, source: Any, files: WeightFiles) -> None:
+    def __init__(self, source: Any, files: WeightFiles, *, wide_cache: bool) -> None:
         config, attention = source.config, source.model.layers[0].self_attn
         fuse = _Fuser(source, files, attention.head_dim)
         self._embeddings, self._rotary = source.model.embed_tokens.weight, source.model.rotary_emb
@@ -70,10 +70,10 @@ class LlamaRunner:
         self._epsilon = torch.tensor(config.rms_norm_eps)
         self._middle = middle_layers(len(self._layers)) if len(self._layers) > 1 else []
         self._heads, self._key_heads = config.num_attention_heads, config.num_key_value_heads
-        self._window = config.sliding_window if config.model_type == "mistral" else None
+        self._scoring = Scoring(window=config.sliding_window if config.model_type == "mistral" else None)
         # Keys and values take 16 bits. Qwen's biases make attention scores too large for bfloat16's few digits.
         fast = "avx512_bf16" in instruction_sets() and attention.k_proj.bias is None
-        self._cache_dtype = torch.bfloat16 if fast else torch.float16
+        self._cache_dtype = torch.float32 if wide_cache else torch.bfloat16 if fast else torch.float16
 
     def _normed(self, linear: Linear, rows: Tensor) -> Tensor:
         """An RMS norm, and the layer that has its gain."""
@@ -96,7 +96,7 @@ class LlamaRunner:
             qkv.view(torch.complex64).view(count, -1, half).narrow(1, 0, turned).mul_(turn)
             queries, new = qkv.view(count, -1, 2 * half).transpose(0, 1).tensor_split((heads,))
             new = new.to(self._cache_dtype).view(2, -1, count, 2 * half)
-            mixed = batch.attend(index, queries, new, None, self._window).reshape(count, -1)
+            mixed = batch.attend(index, queries, new, self._scoring).reshape(count, -1)
             if layer is self._layers[-1]:
                 # The cache is complete now, so the rest matters only where logits are wanted.
                 if not batch.wanted:

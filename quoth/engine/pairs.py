@@ -27,7 +27,7 @@ def pair_request(tokenizer: Tokenizer, question: list[int], context: list[int]) 
 
 
 class PairRunner:
-    packs = False
+    name, packs = "pairs", False
 
     def __init__(self, model: Any) -> None:
         self.model = model

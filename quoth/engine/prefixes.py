@@ -5,7 +5,7 @@ from collections import OrderedDict
 
 from torch import Tensor
 
-from .attention import KVCache
+from .kvcache import KVCache
 
 # The parts of a prompt, up to and including the one that a block holds.
 Key = tuple[tuple[int, ...], ...]
@@ -29,6 +29,11 @@ class PrefixCache:
         for length in range(len(key), 0, -1):
             if key[:length] in self._blocks:
                 self._blocks.move_to_end(key[:length])
+
+    def clear(self) -> None:
+        with self._lock:
+            self._blocks.clear()
+            self.size = 0
 
     def restore(self, key: Key, kv_cache: KVCache, first: int) -> bool:
         with self._lock:

@@ -14,6 +14,8 @@ class TokenSequence:
         self.trunk = 0
         self.lineage: dict[int, tuple[int, ...]] = {}  # for each branch slot, its path from the trunk
         self.kv_cache: Any = None  # in the runner's own form
+        self.long_rope = False  # whether it is read with LongRoPE's long factors
+        self.twin: TokenSequence | None = None  # the same tokens with those factors, once a branch needs them
 
     def extend(self, tokens: list[int], parents: list[int] | None) -> list[int]:
         """Records new tokens and returns their positions."""
@@ -30,17 +32,25 @@ class TokenSequence:
     def position(self, slot: int) -> int:
         return slot if slot < self.trunk else self.trunk - 1 + len(self.lineage[slot])
 
+    def parent(self, slot: int) -> int:
+        return slot - 1 if slot < self.trunk else (self.trunk - 1, *self.lineage[slot])[-2]
+
+    def outline(self) -> "TokenSequence":
+        """A copy without the cache."""
+        other = TokenSequence()
+        other.tokens, other.trunk, other.lineage = [*self.tokens], self.trunk, {**self.lineage}
+        return other
+
     def rewind(self, length: int) -> None:
         """Forgets all branches, and the trunk after `length` tokens."""
         assert length <= self.trunk
         del self.tokens[length:]
-        self.trunk = length
-        self.lineage = {}
+        self.trunk, self.lineage, self.twin = length, {}, None
 
 
 @dataclass(frozen=True)
 class ForwardRequest:
-    """Tokens to add to a sequence. The reply is the logits after those at the indices in `wanted`."""
+    """Tokens to add to a sequence. The reply is the logits after those at `wanted`, on the model's device."""
 
     sequence: TokenSequence
     tokens: list[int]
@@ -52,6 +62,7 @@ class ForwardRequest:
 
 
 class Runner(Protocol):
+    name: str
     model: nn.Module
     # Whether several sequences can share a pass, and whether their caches are of the class KVCache.
     packs: bool

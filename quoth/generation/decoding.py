@@ -1,9 +1,9 @@
 """The one decoding loop. A whole reply is its stream, collected."""
 
 import contextlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from ..engine.core import CHUNK, Engine
+from ..engine.core import Engine
 from ..engine.jobs import Deadline, Job, check_finite
 from ..engine.sequences import ForwardRequest
 from ..errors import InputError, TimeLimitError
@@ -41,18 +41,18 @@ class TextGenerator:
         config = generation_config(request.options, budget, end_ids, tokenizer.pretrained.pad_token_id)
         sampler, reply = Sampler(config, request.options), Reply(tokenizer, request, budget, end_ids)
         with contextlib.suppress(TimeLimitError):
-            first = yield from self._prefill(request, budget, deadline)
+            first = yield from self._prefill(request.parts, budget, deadline)
             yield from self._decode(first, sampler, reply, deadline)
         last, result = reply.close(sampler.seed)
         yield last
         return result
 
-    def _prefill(self, request: TokenizedRequest, budget: int, deadline: Deadline) -> Job[ForwardRequest]:
+    def _prefill(self, prompt: Sequence[Sequence[int]], budget: int, deadline: Deadline) -> Job[ForwardRequest]:
         """Reads all but the prompt's last chunk. Returns the pass for that, which gives the first token's logits."""
-        *parts, tail = request.parts
-        cut = (len(tail) - 1) // CHUNK * CHUNK
-        last, room = list(tail[cut:]), len(tail) - cut + min(budget, CHUNK)
-        sequence = yield from self._engine.prefill([*parts, tail[:cut]], room, deadline, decodes=True)
+        (*parts, tail), chunk = prompt, self._engine.budget.chunk
+        cut = (len(tail) - 1) // chunk * chunk
+        last, room = list(tail[cut:]), len(tail) - cut + min(budget, chunk)
+        sequence = yield from self._engine.prefill([*parts, tail[:cut]], room, deadline, rest=len(last), decodes=True)
         deadline.check()
         return ForwardRequest(sequence, last, [len(last) - 1])
 
@@ -71,5 +71,9 @@ class TextGenerator:
                     break
             lookup.learn(len(draft), accepted)
             step.sequence.rewind(len(reply.history) - 1)
-            draft = lookup.guess(reply.history, reply.room - 1) if self.speculates else []
+            room = min(reply.room - 1, self._engine.reach(step.sequence) - len(reply.history))
+            draft = lookup.guess(reply.history, room) if self.speculates and room >= 0 else []
             step = ForwardRequest(step.sequence, [token, *draft], list(range(len(draft) + 1)), is_decode=True)
+            if room < 0:  # past LongRoPE's switch, the cache is of no use
+                step.sequence.kv_cache = None
+                step = yield from self._prefill([reply.history], reply.room, deadline)

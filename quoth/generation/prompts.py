@@ -61,6 +61,7 @@ class Prompts:
 
     def _turn(self, request: ChatRequest, deadline: Deadline) -> TokenizedRequest:
         chat, options = self._chat, request.options
-        prompt, thinking = chat.prompt([*request.messages], self._system if options.system is None else options.system)
+        system = self._system if options.system is None else options.system
+        prompt, thinking = chat.prompt([*request.messages], system, options.chat_template_kwargs)
         ids = self._encode(prompt, options, deadline)
         return TokenizedRequest([ids], options, chat.stop_strings, chat.stop_ids, chat=True, thinking=thinking)

@@ -1,8 +1,9 @@
 """Choosing the next token. Everything here belongs to one request."""
 
+import functools
 import secrets
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -13,14 +14,14 @@ from transformers import (
     NoRepeatNGramLogitsProcessor,
     RepetitionPenaltyLogitsProcessor,
     TopKLogitsWarper,
-    TopPLogitsWarper,
-    TypicalLogitsWarper,
 )
 
 from ..options import GenerateOptions
 
 # Below this temperature, sampling is greedy decoding with a risk of overflow.
 _COLDEST = 1e-5
+# Tokens more than this many nats from the first share the last bin.
+_BINS, _NATS = 4096, 40
 
 
 def generation_config(options: GenerateOptions, budget: int, end_ids: Sequence[int], pad_id: int | None) -> Any:
@@ -44,6 +45,29 @@ def generation_config(options: GenerateOptions, budget: int, end_ids: Sequence[i
     )
 
 
+def _nucleus(scores: Tensor, ranks: Tensor, mass: float) -> Tensor:
+    """Keeps the tokens of lowest rank that hold `mass`. Only the histogram's bin that reaches it is sorted."""
+    chances, ranks = scores[0].softmax(-1).double(), ranks[0].sub(ranks.min()).clamp_(max=_NATS)
+    bins = (ranks * (_BINS / _NATS)).long()
+    totals = torch.bincount(bins, chances).cumsum(0)
+    wanted = totals[-1] * mass
+    last = torch.searchsorted(totals, wanted)
+    (members,) = (bins == last).nonzero(as_tuple=True)
+    near, order = ranks[members].sort()
+    running = chances[members[order]].cumsum(0)
+    edge = torch.searchsorted(running + (totals[last] - running[-1]), wanted).clamp_(max=len(near) - 1)
+    return scores.masked_fill(ranks > near[edge], -torch.inf)
+
+
+def _top_p(mass: float, _ids: None, scores: Tensor) -> Tensor:
+    return _nucleus(scores, -scores, mass)
+
+
+def _typical(mass: float, _ids: None, scores: Tensor) -> Tensor:
+    surprise = -scores.log_softmax(-1)
+    return _nucleus(scores, (surprise - (surprise * (-surprise).exp()).nansum()).abs_(), mass)
+
+
 class Sampler:
     def __init__(self, config: Any, options: GenerateOptions) -> None:
         self._config, self._options = config, options
@@ -51,6 +75,7 @@ class Sampler:
         self._penalties: list[Any] = []
         self._filters: list[Any] = []
         self.seed: int | None = None
+        self._random: torch.Generator | None = None
         if config.repetition_penalty != 1:
             self._penalties.append(RepetitionPenaltyLogitsProcessor(config.repetition_penalty))
         if config.no_repeat_ngram_size:
@@ -58,12 +83,11 @@ class Sampler:
         if config.do_sample:
             # 53 bits, so that JavaScript can send the reported seed back unchanged.
             self.seed = secrets.randbits(53) if options.seed in (None, -1) else options.seed
-            self._random = torch.Generator().manual_seed(self.seed)
-            filters = [
+            filters: list[tuple[Callable[[Any], Any], float, int]] = [
                 (TopKLogitsWarper, config.top_k, 0),
-                (TopPLogitsWarper, config.top_p, 1),
+                (lambda mass: functools.partial(_top_p, mass), config.top_p, 1),
                 (MinPLogitsWarper, config.min_p, 0),
-                (TypicalLogitsWarper, config.typical_p, 1),
+                (lambda mass: functools.partial(_typical, mass), config.typical_p, 1),
             ]
             self._filters = [kind(value) for kind, value, off in filters if value != off]
 
@@ -73,12 +97,20 @@ class Sampler:
             return logits
         scores = logits[None].clone()
         for penalty in self._penalties:
-            scores = penalty(torch.tensor([history]), scores)
+            scores = penalty(torch.tensor([history], device=scores.device), scores)
         if self._written:
-            scores[0, list(self._written)] -= torch.tensor(list(self._written.values())) * frequency + presence
+            scores[0, list(self._written)] -= scores.new_tensor(list(self._written.values())) * frequency + presence
         # A chat prompt is full of end ids. Penalising them is how replies come to never stop.
         scores[0, self._config.eos_token_id] = logits[self._config.eos_token_id]
         return scores[0] if scores.isfinite().any() else logits
+
+    def _draw(self, scores: Tensor) -> int:
+        """An exponential race, as in torch.multinomial, but only tokens that are still in it cost a logarithm."""
+        if self._random is None:
+            self._random = torch.Generator(scores.device).manual_seed(self.seed or 0)
+        uniform = torch.rand(len(scores), dtype=torch.float64, device=scores.device, generator=self._random)
+        (left,) = (scores > -torch.inf).nonzero(as_tuple=True)
+        return int(left[(scores[left].softmax(-1) / uniform[left].neg_().log1p_().neg_()).argmax()])
 
     def choose(self, logits: Tensor, history: list[int]) -> int:
         scores = self._penalised(logits, history)
@@ -86,8 +118,8 @@ class Sampler:
             scores = ((scores - scores.max()) / self._config.temperature)[None]
             for keep_likely in self._filters:
                 scores = keep_likely(None, scores)
-            token = int(torch.multinomial(scores[0].softmax(-1), 1, generator=self._random))
+            token = self._draw(scores[0])
         else:
-            token = int(scores.numpy().argmax())
+            token = int(scores.numpy().argmax() if scores.is_cpu else scores.argmax())
         self._written[token] += 1
         return token

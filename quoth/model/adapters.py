@@ -15,8 +15,17 @@ def require_peft(adapter: Checkpoint) -> None:
         )
 
 
-def apply_adapter(model: Any, adapter: Checkpoint) -> Any:
-    """Merges the adapter into float weights. Beside quantized ones, it stays a layer of its own."""
+def has_answer_head(adapter: Checkpoint) -> bool:
+    """Such an adapter makes a reader of a base that has another head, or none."""
+    config = adapter.read_json("adapter_config.json")
+    return config.get("task_type") == "QUESTION_ANS" or "qa_outputs" in (config.get("modules_to_save") or ())
+
+
+def apply_adapter(model: Any, adapter: Checkpoint) -> tuple[Any, set[str]]:
+    """Merges the adapter into float weights. Beside quantized ones, it stays a layer of its own.
+
+    Also returns the names of the weights that it brought.
+    """
     import peft
 
     config = peft.PeftConfig.from_pretrained(adapter.name, revision=adapter.revision)
@@ -35,4 +44,5 @@ def apply_adapter(model: Any, adapter: Checkpoint) -> Any:
             "`target_modules` in adapter_config.json, or save the adapter again."
         )
     wrapped.eval()
-    return wrapped.get_base_model() if getattr(model, "is_quantized", False) else wrapped.merge_and_unload()
+    tuned = wrapped.get_base_model() if getattr(model, "is_quantized", False) else wrapped.merge_and_unload()
+    return tuned, {name.removeprefix("base_model.model.") for name in weights}

@@ -1,8 +1,10 @@
 """Everything that differs between transformers 4.51 and 5, or between torch 2.5 and later."""
 
+import dataclasses
 import functools
 import inspect
 import os
+import typing
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -13,34 +15,70 @@ import transformers
 TRANSFORMERS_5 = int(transformers.__version__.split(".")[0]) >= 5
 # transformers 4 wants a GPU, or Intel's extension, before it lets bitsandbytes load.
 BITSANDBYTES_ON_CPU = TRANSFORMERS_5
+_SWITCH = "original_max_position_embeddings"
 
 
 def dtype_argument(dtype: torch.dtype | str) -> dict[str, Any]:
     return {"dtype" if TRANSFORMERS_5 else "torch_dtype": dtype}
 
 
-def stored_dtype(config: Any) -> torch.dtype | None:
+def stored_dtype(config: Any) -> str | None:
     dtype = getattr(config, "dtype" if TRANSFORMERS_5 else "torch_dtype", None)
-    return dtype if isinstance(dtype, torch.dtype) else None
+    return None if dtype is None else str(dtype).removeprefix("torch.")
 
 
-def rope_type(config: Any) -> str:
-    rope = getattr(config, "rope_parameters" if TRANSFORMERS_5 else "rope_scaling", None)
-    return str(rope.get("rope_type", rope.get("type", "default"))) if isinstance(rope, Mapping) else "default"
+def rope_switch(config: Any) -> int | None:
+    """With LongRoPE, the longest sequence that takes the short factors."""
+    config = config.get_text_config()
+    rope = getattr(config, "rope_parameters" if TRANSFORMERS_5 else "rope_scaling", None) or {}
+    return rope.get(_SWITCH, getattr(config, _SWITCH, None)) if "long_factor" in rope else None
 
 
 def read_newer_config(config: Any) -> None:
     """transformers 4 would ignore what 5 saves under new names, and so turn positions by the wrong angles."""
     if TRANSFORMERS_5:
         return
+    if config.get_text_config() is not config:
+        read_newer_config(config.get_text_config())
     if isinstance(getattr(config, "dtype", None), str):
         config.torch_dtype = getattr(torch, config.dtype)
-    rope = dict(getattr(config, "rope_parameters", None) or {})
+    rope = getattr(config, "rope_parameters", None) or {}
+    if "sliding_attention" in rope:  # Gemma 3 and ModernBERT have one for each kind of layer
+        config.rope_local_base_freq = config.local_rope_theta = rope["sliding_attention"]["rope_theta"]
+        config.global_rope_theta = rope["full_attention"]["rope_theta"]
+    if (kinds := getattr(config, "layer_types", None)) and hasattr(config, "sliding_window_pattern"):
+        config.sliding_window_pattern = [*kinds, "full_attention"].index("full_attention") + 1
+    rope = dict(rope.get("full_attention", rope))
     if "rope_theta" in rope:
         config.rope_theta = config.rotary_emb_base = rope.pop("rope_theta")
         if "partial_rotary_factor" in rope:
             config.partial_rotary_factor = config.rotary_pct = rope.pop("partial_rotary_factor")
+        if "long_factor" in rope and _SWITCH in rope:
+            setattr(config, _SWITCH, rope[_SWITCH])
         config.rope_scaling = None if rope.get("rope_type", "default") == "default" else rope
+
+
+def _retyped(kind: Any, values: Mapping[str, Any]) -> dict[str, Any]:
+    declared = {field.name: field.type for field in dataclasses.fields(kind)} if dataclasses.is_dataclass(kind) else {}
+    retyped, parts = dict(values), getattr(kind, "sub_configs", {})
+    for name, value in values.items():
+        allowed = typing.get_args(declared.get(name)) or (declared.get(name),)
+        if isinstance(value, dict) and name in parts:
+            retyped[name] = _retyped(parts[name], value)
+        elif type(value) is int and float in allowed and int not in allowed:
+            retyped[name] = float(value)
+        elif type(value) is float and int in allowed and float not in allowed:
+            retyped[name] = int(value) if value.is_integer() or "drop" in name else value  # no dropout runs here
+    return retyped
+
+
+def read_older_config(saved: Mapping[str, Any]) -> Any:
+    """transformers 5 refuses 6 where it wants 6.0, and 0.0 where it wants 0. None if `saved` has no such number."""
+    if not TRANSFORMERS_5 or saved.get("model_type") not in transformers.CONFIG_MAPPING:
+        return None
+    kind = transformers.CONFIG_MAPPING[saved["model_type"]]
+    retyped = _retyped(kind, saved)
+    return None if repr(retyped) == repr(dict(saved)) else kind.from_dict(retyped)
 
 
 def tokenizer_loader(saved: Mapping[str, Any]) -> Callable[..., Any]:
@@ -64,9 +102,20 @@ def fresh_cache(model: Any) -> Any:
     return transformers.DynamicCache() if takes_cache_objects else None
 
 
-def use_attention(model: Any, name: str, function: Any) -> None:
-    transformers.AttentionInterface.register(name, function)
-    model.config._attn_implementation = name
+def steps_through_own_cache(config: Any) -> bool:
+    """transformers 4 cuts a sliding layer's mask to fit a HybridCache, which cannot take a text in chunks."""
+    return TRANSFORMERS_5 or getattr(config.get_text_config(), "cache_implementation", None) != "hybrid"
+
+
+def use_attention(model: Any, name: str) -> str:
+    """Returns the name of the attention that it had."""
+    config = model.config.get_text_config()
+    earlier, config._attn_implementation = config._attn_implementation, name
+    return str(earlier)
+
+
+def mpt_attention_reply(output: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
+    return (output, None) if TRANSFORMERS_5 else (output, None, None)
 
 
 def cpu_has(feature: str) -> bool:

@@ -9,11 +9,13 @@ of channels. Inputs then get a per-token scale, so one token never changes anoth
 import functools
 import math
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from transformers.pytorch_utils import Conv1D
 
+from .experts import Experts, is_stacked
 from .kernels import Kernel, float_product
 
 _BLOCK = 64
@@ -96,7 +98,7 @@ class ObservedLinear(Linear):
         outputs, squares = [], torch.zeros(self.in_features)
         for block in self.blocks():
             outputs.append(float_product(rows, block, many=True))
-            squares += (block * block).sum(0)
+            squares += 0 if len(self.smoothing) else (block * block).sum(0)
         if not len(self.smoothing):
             inputs_size, weights_size = rows.square().mean(0).sqrt(), squares.sqrt()
             # The floors allow for channels that the sample happened to leave quiet.
@@ -123,20 +125,36 @@ class Int8Linear(Linear):
         return self._product(rotated, scale), scale if factor is None else scale.mul_(factor)
 
 
-def _observed(layer: nn.Module) -> nn.Module:
-    if type(layer) not in (nn.Linear, Conv1D):
-        return layer
-    weight = layer.get_parameter("weight").detach()
-    weight = weight.T if isinstance(layer, Conv1D) else weight
-    if len(weight) < 16:  # a router or an answer head: no gain, and touchy
-        return layer
-    return ObservedLinear(lambda: [weight], (len(weight), weight.shape[1]), getattr(layer, "bias", None))
+class _StandIn(ObservedLinear):
+    """In the place of a model's own layer, whose weights the model may read rather than call it."""
+
+    def __init__(self, layer: nn.Module) -> None:
+        weight = layer.get_parameter("weight").detach()
+        weight = weight.T if isinstance(layer, Conv1D) else weight
+        super().__init__(lambda: [weight], (len(weight), weight.shape[1]), getattr(layer, "bias", None))
+        self.original, self.was_read = lambda: layer, False
+        del self.weight
+
+    def __getattr__(self, name: str) -> Any:
+        if name != "weight":
+            return super().__getattr__(name)
+        self.was_read = True
+        return self.original().get_parameter("weight").detach().float()
 
 
-def _swap(model: nn.Module, replacement: Callable[[nn.Module], nn.Module]) -> None:
+def _observed(name: str, layer: nn.Module) -> nn.Module:
+    if is_stacked(layer):
+        return Experts(layer, lambda weight: ObservedLinear(lambda: [weight], (len(weight), weight.shape[1]), None))
+    if type(layer) not in (nn.Linear, Conv1D) or name in ("gate", "router"):
+        return layer
+    # A router or an answer head would gain nothing, and is touchy.
+    return stand_in if (stand_in := _StandIn(layer)).out_features >= 16 else layer
+
+
+def _swap(model: nn.Module, replacement: Callable[[str, nn.Module], nn.Module]) -> None:
     for name, child in model.named_children():
         _swap(child, replacement)
-        if (new := replacement(child)) is not child:
+        if (new := replacement(name, child)) is not child:
             setattr(model, name, new)
 
 
@@ -148,7 +166,13 @@ def observe(model: nn.Module) -> None:
 
 def quantize(model: nn.Module, kernel: Kernel) -> None:
     """Swaps the layers that have seen a sample for 8-bit ones."""
-    _swap(model, lambda layer: Int8Linear(layer, kernel) if isinstance(layer, ObservedLinear) else layer)
+
+    def quantized(_name: str, layer: nn.Module) -> nn.Module:
+        if isinstance(layer, _StandIn) and layer.was_read and not len(layer.smoothing):
+            return layer.original().float()
+        return Int8Linear(layer, kernel) if isinstance(layer, ObservedLinear) else layer
+
+    _swap(model, quantized)
 
 
 def weight_bytes(model: nn.Module) -> int:

@@ -7,14 +7,17 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
+from torch import nn
 from transformers import BitsAndBytesConfig
 
 from ..errors import LoadError
 from ..settings import Settings
 from . import compat
+from .int8 import Linear
 from .kernels import Kernel, choose_kernel
 
 _WIDE = 1024
+_NOTABLE_SHARE = 0.1  # routers and the like stay in float, and are too small to mention
 
 
 @dataclass(frozen=True)
@@ -23,10 +26,14 @@ class Plan:
     kernel: Kernel | None = None  # applied after loading
 
 
-def _gpu_dtype(config: Any) -> torch.dtype:
+def gpu_dtype(settings: Settings, config: Any, *, has_bfloat16: bool) -> torch.dtype:
     """float16 overflows on some models that were trained in bfloat16, which a T4 lacks."""
-    native = torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.bfloat16 if native and compat.stored_dtype(config) == torch.bfloat16 else torch.float16
+    return _dtype(settings, "bfloat16" if has_bfloat16 and compat.stored_dtype(config) == "bfloat16" else "float16")
+
+
+def _dtype(settings: Settings, usual: str) -> torch.dtype:
+    dtype: torch.dtype = getattr(torch, usual if settings.dtype == "auto" else settings.dtype)
+    return dtype
 
 
 def _bitsandbytes(settings: Settings, cuda: bool, encoder: bool) -> BitsAndBytesConfig:
@@ -39,7 +46,7 @@ def _bitsandbytes(settings: Settings, cuda: bool, encoder: bool) -> BitsAndBytes
     return BitsAndBytesConfig(
         load_in_8bit=True,
         llm_int8_threshold=settings.outlier_threshold,
-        llm_int8_skip_modules=["qa_outputs"] if encoder else None,
+        llm_int8_skip_modules=["qa_outputs", "classifier"] if encoder else None,
     )
 
 
@@ -49,7 +56,9 @@ def plan_precision(settings: Settings, config: Any, *, encoder: bool, gguf: bool
     if not cuda:
         # Weights are mapped from disk until they are quantized, so their float size must not cause offloading.
         arguments["max_memory"] = {"cpu": 2**60}
-    dtype = compat.dtype_argument(_gpu_dtype(config) if cuda else torch.float32)
+    native = cuda and torch.cuda.is_bf16_supported(including_emulation=False)
+    held = gpu_dtype(settings, config, has_bfloat16=native) if cuda else _dtype(settings, "float32")
+    dtype = compat.dtype_argument(held)
     if getattr(config, "quantization_config", None) or settings.quantization == "none":
         return Plan(arguments | dtype)
     if gguf and (cuda or settings.quantization == "bitsandbytes"):
@@ -67,23 +76,43 @@ def plan_precision(settings: Settings, config: Any, *, encoder: bool, gguf: bool
 class Precision:
     name: str
     kernel: str
+    dtype: str  # of the activations, and of the weights that are not quantized
     # Whether a row's result depends on the rows beside it. bitsandbytes picks outlier columns across all of them.
     couples_rows: bool = False
+    mixed: bool = False  # whether much of the model stayed in float, as experts do that are not linear layers
+
+    @property
+    def label(self) -> str:
+        return f"{self.name}+{self.dtype}" if self.mixed else self.name
+
+
+def _is_packed(weight: torch.Tensor) -> bool:
+    return not weight.is_floating_point() or weight.itemsize == 1
+
+
+def is_mixed(model: Any) -> bool:
+    """Whether a quantized model has much left in float, besides its embeddings and head, which always are."""
+    tables = [layer for layer in model.modules() if isinstance(layer, nn.Embedding)] + [model.get_output_embeddings()]
+    in_tables = {id(weight) for layer in tables if layer is not None for weight in layer.parameters()}
+    matrices = [weight for weight in model.parameters() if weight.dim() > 1 and id(weight) not in in_tables]
+    floats = sum(weight.numel() for weight in matrices if not _is_packed(weight))
+    packed = sum(layer.in_features * layer.out_features for layer in model.modules() if isinstance(layer, Linear))
+    packed += sum(weight.numel() for weight in (*matrices, *model.buffers()) if _is_packed(weight))
+    return floats > _NOTABLE_SHARE * (floats + packed)
 
 
 def loaded_precision(model: Any, kernel: Kernel | None) -> Precision:
     """Read from the model itself, since a checkpoint may bring its own quantization."""
     if kernel is not None:
-        return Precision("int8", kernel.name)
-    quantization = getattr(model.config, "quantization_config", None)
+        return Precision("int8", kernel.name, "float32")
+    quantization, dtype = getattr(model.config, "quantization_config", None), str(model.dtype).removeprefix("torch.")
     # A GGUF file says that it is quantized even after transformers has widened it.
-    packed = any(not weight.is_floating_point() or weight.itemsize == 1 for weight in model.state_dict().values())
-    if quantization is None or not packed:
-        return Precision(str(model.dtype).removeprefix("torch."), "none")
+    if quantization is None or not any(map(_is_packed, model.state_dict().values())):
+        return Precision(dtype, "none", dtype)
     described = quantization if isinstance(quantization, dict) else quantization.to_dict()
     if described.get("load_in_8bit"):
-        return Precision("int8", "bitsandbytes", described["llm_int8_threshold"] > 0)
+        return Precision("int8", "bitsandbytes", dtype, described["llm_int8_threshold"] > 0)
     if described.get("load_in_4bit"):
-        return Precision(described["bnb_4bit_quant_type"], "bitsandbytes")
+        return Precision(described["bnb_4bit_quant_type"], "bitsandbytes", dtype)
     method = str(getattr(described["quant_method"], "value", described["quant_method"]))
-    return Precision(f"int{described['bits']}" if "bits" in described else method, method, couples_rows=True)
+    return Precision(f"int{described['bits']}" if "bits" in described else method, method, dtype, couples_rows=True)

@@ -6,18 +6,24 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from accelerate import init_empty_weights
 from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForQuestionAnswering
 
 from ..errors import LoadError, QuothError
 from ..settings import Settings
 from . import compat
-from .adapters import apply_adapter, require_peft
+from .adapters import apply_adapter, has_answer_head, require_peft
 from .checkpoint import Checkpoint, find_checkpoint
 from .kernels import Kernel
-from .precision import Precision, loaded_precision, plan_precision
+from .precision import Plan, Precision, loaded_precision, plan_precision
 from .tokens import Tokenizer
 
-_TOKENIZER_FILES = ("tokenizer.json", "tokenizer.model", "vocab.json", "vocab.txt", "spiece.model")
+VOCABULARY_FILES = (
+    *("tokenizer.json", "vocab.json", "vocab.txt"),
+    *("tokenizer.model", "spiece.model", "spm.model", "sentencepiece.model", "sentencepiece.bpe.model"),
+)
+# Without its files, transformers 5 makes a tokenizer of the special tokens and one or two more, rather than fail.
+_LEAST_TOKENS = 8
 _LENGTH_NAMES = ("max_position_embeddings", "max_seq_len", "n_positions", "seq_length")
 _OTHER_HEADS = ("MaskedLM", "PreTraining", "Classification", "MultipleChoice")
 _UNSTATED_LENGTH = 2048
@@ -35,6 +41,10 @@ class Pretrained:
     precision: Precision
     is_encoder: bool
     max_tokens: int
+
+    @property
+    def rope_switch(self) -> int | None:
+        return compat.rope_switch(self.model.config)
 
     @property
     def end_ids(self) -> set[int]:
@@ -62,20 +72,21 @@ def explained(what: str, remedy: str) -> Iterator[None]:
 def load_tokenizer(settings: Settings, checkpoint: Checkpoint) -> Tokenizer:
     if settings.tokenizer:
         source = Checkpoint(settings.tokenizer, settings.tokenizer_revision)
-    elif checkpoint.adapter and any(map(checkpoint.adapter.file, _TOKENIZER_FILES)):
+    elif checkpoint.adapter and any(map(checkpoint.adapter.file, VOCABULARY_FILES)):
         source = checkpoint.adapter
     else:
         source = checkpoint
     remedy = "Set `tokenizer` to the repository or folder that has it (MPT uses EleutherAI/gpt-neox-20b)."
     with explained(f"a tokenizer from {source.name}", remedy):
-        # Without its files, transformers 5 makes an empty tokenizer rather than fail.
-        if not source.gguf_file and not any(map(source.file, (*_TOKENIZER_FILES, "tokenizer_config.json"))):
+        if not source.gguf_file and not any(map(source.file, (*VOCABULARY_FILES, "tokenizer_config.json"))):
             raise LoadError(f"{source.name} has no tokenizer files. {remedy}")
         loaded = compat.tokenizer_loader(source.read_json("tokenizer_config.json"))(
             source.name, trust_remote_code=settings.trust_remote_code, **source.arguments
         )
     if getattr(loaded, "backend_tokenizer", None) is None:
         raise LoadError(f"The tokenizer of {source.name} gives no offsets. Set `tokenizer` to one with tokenizer.json.")
+    if loaded.backend_tokenizer.get_vocab_size() - len(loaded.get_added_vocab()) < _LEAST_TOKENS:
+        raise LoadError(f"The tokenizer of {source.name} is empty: its vocabulary file is missing. {remedy}")
     return Tokenizer(loaded)
 
 
@@ -86,16 +97,23 @@ def load_config(settings: Settings, checkpoint: Checkpoint) -> Any:
             raise LoadError("A GGUF file needs `gguf`. Run `pip install gguf`, or add it to requirements.txt.")
         remedy = "transformers maps only some GGUF architectures, and not MPT: set `model` to the original checkpoint."
     with explained(checkpoint.name, remedy):
-        config = AutoConfig.from_pretrained(
+        saved = {} if checkpoint.gguf_file else checkpoint.read_json("config.json")
+        own_code = settings.trust_remote_code and "auto_map" in saved
+        config = None if own_code else compat.read_older_config(saved)
+        config = config or AutoConfig.from_pretrained(
             checkpoint.name, trust_remote_code=settings.trust_remote_code, **checkpoint.arguments
         )
     compat.read_newer_config(config)
+    if getattr(config, "reference_compile", False) is None:
+        config.reference_compile = False  # on a GPU, ModernBERT would compile its layers, bitsandbytes' too
+    if checkpoint.adapter and has_answer_head(checkpoint.adapter):
+        config.architectures = ["ForQuestionAnswering"]
     architecture = "".join(config.architectures or ())
-    if getattr(config, "is_encoder_decoder", False) or architecture.endswith(_OTHER_HEADS):
-        raise LoadError(
-            f"{checkpoint.name} is a {architecture or config.model_type}. "
-            "Set `model` to a causal language model, or to an encoder of the class ...ForQuestionAnswering."
-        )
+    remedy = "Set `model` to a causal language model, or to a reader such as deepset/roberta-base-squad2."
+    if getattr(config, "is_encoder_decoder", False):
+        raise LoadError(f"{checkpoint.name} is an encoder-decoder, and encoder-decoders are not supported. {remedy}")
+    if architecture.endswith(_OTHER_HEADS):
+        raise LoadError(f"{checkpoint.name} is a {architecture}, and not a ...ForQuestionAnswering. {remedy}")
     return config
 
 
@@ -111,18 +129,22 @@ def _max_tokens(model: Any, encoder: bool) -> int:
     return length if padding is None else length - int(padding) - 1
 
 
-def load_pretrained(settings: Settings) -> Pretrained:
-    with explained(str(settings.model), NOT_FOUND_REMEDY):
-        checkpoint = find_checkpoint(settings)
-    if checkpoint.adapter:
-        require_peft(checkpoint.adapter)
-    config = load_config(settings, checkpoint)
-    tokenizer = load_tokenizer(settings, checkpoint)
-    encoder = is_encoder(config)
-    plan = plan_precision(settings, config, encoder=encoder, gguf=bool(checkpoint.gguf_file))
+def _model_class(config: Any) -> Any:
+    return AutoModelForQuestionAnswering if is_encoder(config) else AutoModelForCausalLM
+
+
+def empty_model(settings: Settings, config: Any) -> Any:
+    """The model's layers, with no memory behind their weights."""
+    with explained(str(settings.model), "Check its config.json."), init_empty_weights():
+        model = _model_class(config).from_config(config, trust_remote_code=settings.trust_remote_code)
+    model.tie_weights()
+    return model
+
+
+def _load_model(settings: Settings, checkpoint: Checkpoint, config: Any, plan: Plan) -> Any:
     remedy = "Check that its weight files are whole, and that it fits this machine's memory."
     with explained(f"the weights of {checkpoint.name}", remedy):
-        model, report = (AutoModelForQuestionAnswering if encoder else AutoModelForCausalLM).from_pretrained(
+        model, report = _model_class(config).from_pretrained(
             checkpoint.name,
             trust_remote_code=settings.trust_remote_code,
             output_loading_info=True,
@@ -130,14 +152,29 @@ def load_pretrained(settings: Settings) -> Pretrained:
             **checkpoint.arguments,
             **plan.arguments,
         )
-    if missing := sorted(report["missing_keys"]):
-        raise LoadError(
-            f"{checkpoint.name} lacks {len(missing)} weights, such as {missing[0]}, and would answer at random. "
-            "Save or download the whole model again."
-        )
+    missing = set(report["missing_keys"])
     if checkpoint.adapter:
         with explained(f"the adapter {checkpoint.adapter.name}", "Check that it was trained on this base model."):
-            model = apply_adapter(model, checkpoint.adapter)
+            model, supplied = apply_adapter(model, checkpoint.adapter)
+        missing -= supplied
+    if missing:
+        raise LoadError(
+            f"{checkpoint.name} lacks {len(missing)} weights, such as {min(missing)}, and would answer at random. "
+            "Save or download the whole model again."
+        )
+    return model
+
+
+def load_pretrained(settings: Settings, *, weights: bool = True) -> Pretrained:
+    with explained(str(settings.model), NOT_FOUND_REMEDY):
+        checkpoint = find_checkpoint(settings)
+    if checkpoint.adapter:
+        require_peft(checkpoint.adapter)
+    config = load_config(settings, checkpoint)
+    tokenizer = load_tokenizer(settings, checkpoint)
+    encoder = is_encoder(config)
+    plan = plan_precision(settings, config, encoder=encoder, gguf=bool(checkpoint.gguf_file)) if weights else Plan({})
+    model = _load_model(settings, checkpoint, config, plan) if weights else empty_model(settings, config)
     model.eval().requires_grad_(False)
     tokenizer.fit_to(model.get_input_embeddings().weight.shape[0])
     precision = loaded_precision(model, plan.kernel)

@@ -5,7 +5,7 @@ from typing import Any
 
 from .. import checks, fields, requests
 from ..checks import Schema
-from ..options import ALIASES, ANSWER_CHECKS, GENERATE_CHECKS, ONLY_FOR_WRITING
+from ..options import ALIASES, ANSWER_CHECKS, GENERATE_CHECKS, ONLY_FOR_CHATS, ONLY_FOR_WRITING
 from ..results import VALUE_TYPES
 from ..wire import openai
 from ..wire.platform import MAX_BATCH, PARAMETER_KEYS
@@ -97,7 +97,7 @@ _MESSAGE = _any_of(
     _object({"role": {"const": "assistant"}}, content=_NULL, **_MESSAGE_KEYS),
 ) | {"description": "At least one message must have some text."}
 _MESSAGES = _list(_MESSAGE, requests.MAX_MESSAGES)
-_FOR_RAW = _parameters(GENERATE_CHECKS, ["system"])
+_FOR_RAW = _parameters(GENERATE_CHECKS, [*ONLY_FOR_CHATS])
 _FOR_CHAT = _parameters(GENERATE_CHECKS) | {"return_full_text": _FALSE}
 
 

@@ -8,10 +8,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..engine.packed import can_pack
+from ..engine.families import is_tested
+from ..model.compat import rope_switch
 from .lessons import Lesson
 
 _CPU_TOKENS, _GPU_TOKENS = 512, 4096  # in one pass
+_TAKE_A_MASK = ("llama", "mistral", "qwen2", "qwen3", "phi3", "gpt_neox")  # one mask of ours for all of their layers
 
 
 class Passes:
@@ -22,7 +24,8 @@ class Passes:
         self._model, self._is_encoder, self._device = model, is_encoder, model.device
         self._takes_types = "token_type_ids" in accepted and getattr(model.config, "type_vocab_size", 0) > 1
         self._keeps_logits = "logits_to_keep" in accepted
-        self._shares = not is_encoder and self._keeps_logits and can_pack(model) and model.config.model_type != "gpt2"
+        takes_mask = model.config.model_type in _TAKE_A_MASK and is_tested(model) and not rope_switch(model.config)
+        self._shares = not is_encoder and self._keeps_logits and takes_mask
         self._most_tokens = _GPU_TOKENS if model.device.type == "cuda" else _CPU_TOKENS
 
     def of(self, batch: Sequence[Lesson]) -> list[list[Lesson]]:

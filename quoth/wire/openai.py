@@ -8,6 +8,7 @@ from typing import Any
 from .. import checks
 from ..engine.jobs import Deadline, Job
 from ..errors import InputError
+from ..generation.chat import NO_THINKING
 from ..options import merge
 from ..requests import check_prompt_size
 from ..results import Generation, Piece
@@ -127,11 +128,18 @@ def _in_turn(jobs: list[Job[Generation]]) -> Job[list[Generation]]:
     return results
 
 
+def _without_thinking(parameters: dict[str, Any], *, can: bool) -> dict[str, Any]:
+    if not can:
+        raise InputError('`reasoning_effort` is "none", but this model\'s thinking cannot be turned off. Leave it out.')
+    variables = checks.mapping("chat_template_kwargs", parameters.get("chat_template_kwargs") or {})
+    return parameters | {"chat_template_kwargs": merge(variables, dict(NO_THINKING))}
+
+
 def completion_call(runtime: Runtime, data: Any, deadline: Deadline, *, chat: bool) -> Call:
     body, key = checks.mapping("body", data), "messages" if chat else "prompt"
     given, parameters = body.get(key), _parameters(body, key)
-    if body.get("reasoning_effort") == "none" and runtime.thinks:
-        raise InputError('`reasoning_effort` is "none", but this model\'s thinking cannot be turned off. Leave it out.')
+    if body.get("reasoning_effort") == "none" and runtime.chat.thinks:
+        parameters = _without_thinking(parameters, can=chat and runtime.chat.reads("enable_thinking"))
     prompts, parse = ({key: given}, runtime.parser.chat) if chat else (_prompts(given), runtime.parser.generate)
     jobs: list[Job[Generation]] = []
     for name, prompt in prompts.items():

@@ -132,7 +132,11 @@ def test_what_a_gpu_is_asked_for(monkeypatch, native_bfloat16, dtype):
     monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda including_emulation: native_bfloat16)
     plan = plan_precision(Settings(), config, encoder=True)
     wanted = plan.arguments.pop("quantization_config")
-    assert (wanted.load_in_8bit, wanted.llm_int8_threshold, wanted.llm_int8_skip_modules) == (True, 6, ["qa_outputs"])
+    assert (wanted.load_in_8bit, wanted.llm_int8_threshold, wanted.llm_int8_skip_modules) == (
+        True,
+        6,
+        ["qa_outputs", "classifier"],
+    )
     assert (plan.kernel, list(plan.arguments.values())) == (None, ["auto", dtype])
     assert "quantization_config" not in plan_precision(Settings(quantization="none"), config, encoder=False).arguments
     assert "quantization_config" not in plan_precision(Settings(), config, encoder=False, gguf=True).arguments

@@ -8,7 +8,7 @@ import torch
 class Script:
     """Emits the given tokens after any prompt, then eos. A token of None gives NaN logits."""
 
-    packs = False
+    name, packs = "script", False
 
     def __init__(self, tokens, tokenizer):
         self.tokens, self.size, self.eos = tokens, tokenizer.size, tokenizer.pretrained.eos_token_id

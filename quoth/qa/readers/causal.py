@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from ...engine.core import CHUNK, Engine
+from ...engine.core import Engine
 from ...engine.jobs import Deadline, Job, Pace
 from ...errors import InputError
 from ...generation.decoding import TextGenerator
@@ -52,6 +52,10 @@ class CausalReader:
                 if "#" in self.tokenizer.decode([first]):
                     yield first
 
+    def cached_tokens(self, options: AnswerOptions) -> int:
+        """What the prefix cache must hold for a second question to read nothing again: the head and a window."""
+        return self._fixed_tokens + (options.max_seq_len or _WINDOW) * self._copies + _SLACK
+
     def sizes(self, options: AnswerOptions) -> Sizes:
         free = self._engine.max_tokens - self._fixed_tokens - _SLACK
         if options.mode == "span":
@@ -75,11 +79,17 @@ class CausalReader:
             )
         return Sizes(window, _OVERLAP, question, _WINDOWS_READ, limit)
 
+    def _parts(self, window: Window, question: Question) -> Parts:
+        return encode_prompt(self.template, self.tokenizer, window.text, question.text)
+
+    def prompt(self, window: Window, question: Question) -> list[int]:
+        return [id_ for part in self._parts(window, question) for id_ in part]
+
     def read(self, window: Window, floors: Mapping[Question, float], options: AnswerOptions, pace: Pace) -> ReadJob:
         prompts, most = {}, self._engine.max_tokens
         for question in floors:
             yield from pace.spend(window.end - window.start + len(self.template.source) + len(question.text))
-            prompt = encode_prompt(self.template, self.tokenizer, window.text, question.text)
+            prompt = self._parts(window, question)
             if prompt.size < most:
                 prompts[question] = prompt
             else:
@@ -108,12 +118,13 @@ class CausalReader:
     def _find_spans(
         self, window: Window, prompts: Prompts, floors: Mapping[Question, float], options: AnswerOptions, pace: Pace
     ) -> ReadJob:
-        view, targets = window.document.view, Targets(window, options)
-        room = self._engine.max_tokens - max((prompt.size for prompt in prompts.values()), default=0)
+        engine, view, targets = self._engine, window.document.view, Targets(window, options)
+        room = engine.max_tokens - max((prompt.size for prompt in prompts.values()), default=0)
         longest = min(options.max_answer_len, room)
         trie = SpanTrie(view.text, targets.edges, self._encode, self.template.lead, longest, pace)
-        for parts, tails in _by_shared_parts(prompts).items():
-            sequence = yield from self._engine.prefill(parts, _SEARCH_ROOM * min(len(tails), 12), pace.deadline)
+        for parts, tails in _by_shared_parts(prompts, engine.budget.chunk).items():
+            room, rest = _SEARCH_ROOM * min(len(tails), 12), min(map(len, tails.values()))
+            sequence = yield from engine.prefill(parts, room, pace.deadline, rest=rest)
             shared = sequence.trunk
             for batch in self._batches(tails):
                 sequence.rewind(shared)
@@ -121,7 +132,9 @@ class CausalReader:
                     SpanSearch(trie, targets, self._stop_ids, spans_wanted(options), floors[question])
                     for question in batch
                 ]
-                firsts = yield from search_together(sequence, trie.root, [*batch.values()], searches, pace.deadline)
+                firsts = yield from search_together(
+                    engine, sequence, trie.root, [*batch.values()], searches, pace.deadline
+                )
                 for question, search, (first, state) in zip(batch, searches, firsts, strict=True):
                     spans = yield from _spans(question.text, view, targets, search, pace)
                     none = min(1.0, float(np.exp(first[self._refusals]).sum()))
@@ -130,18 +143,19 @@ class CausalReader:
     def _batches(self, tails: Tails) -> list[Tails]:
         """The questions that share passes."""
         batches: list[Tails] = []
+        chunk = self._engine.budget.chunk
         for question, tail in tails.items():
-            if not (batches and self._engine.can_batch) or sum(map(len, batches[-1].values())) + len(tail) > CHUNK:
+            if not (batches and self._engine.can_batch) or sum(map(len, batches[-1].values())) + len(tail) > chunk:
                 batches.append({})
             batches[-1][question] = tail
         return batches
 
 
-def _by_shared_parts(prompts: Prompts) -> dict[Parts, Tails]:
+def _by_shared_parts(prompts: Prompts, chunk: int) -> dict[Parts, Tails]:
     """What to prefill, and what each prompt has left. Of a long tail, as with the question first, that is a chunk."""
     groups: dict[Parts, Tails] = {}
     for question, prompt in prompts.items():
-        groups.setdefault(prompt._replace(tail=prompt.tail[:-CHUNK]), {})[question] = list(prompt.tail[-CHUNK:])
+        groups.setdefault(prompt._replace(tail=prompt.tail[:-chunk]), {})[question] = list(prompt.tail[-chunk:])
     return groups
 
 

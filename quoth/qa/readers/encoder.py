@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from ...engine.core import Engine
 from ...engine.jobs import Job, Pace, logits_of
 from ...engine.pairs import pair_request
+from ...engine.sequences import ForwardRequest
 from ...errors import InputError
 from ...options import AnswerOptions
 from ...requests import NO_GENERATION, Question
@@ -40,12 +41,17 @@ class EncoderReader:
         separators = sum(side is None for side, _, _ in self.tokenizer.pair_layout)
         return Sizes(window, _OVERLAP, min(_QUESTION, window // 2), _WINDOWS_READ, self._max_tokens, separators, True)
 
+    def _request(self, window: Window, question: Question) -> ForwardRequest:
+        return pair_request(self.tokenizer, self.tokenizer.encode_plain(question.text).ids, window.ids.tolist())
+
+    def prompt(self, window: Window, question: Question) -> list[int]:
+        return self._request(window, question).tokens
+
     def read(self, window: Window, floors: Mapping[Question, float], options: AnswerOptions, pace: Pace) -> ReadJob:
         targets = Targets(window, options)
         firsts, lasts = _pairs(window, targets, options.max_answer_len)
         for question in floors:
-            request = pair_request(self.tokenizer, self.tokenizer.encode_plain(question.text).ids, window.ids.tolist())
-            logits = yield from logits_of(request, pace.deadline)
+            logits = yield from logits_of(self._request(window, question), pace.deadline)
             starts, ends = logits.double().softmax(1).numpy()
             probabilities = starts[1:][firsts] * ends[1:][lasts]
             bounds = np.stack([window.offsets[firsts, 0], window.offsets[lasts, 1]], 1)

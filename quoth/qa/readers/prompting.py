@@ -4,7 +4,7 @@ import bisect
 from typing import NamedTuple
 
 from ...errors import InputError, SettingsError
-from ...generation.chat import ChatFormat
+from ...generation.chat import NO_THINKING, ChatFormat
 from ...model.tokens import Tokenizer
 from .templates import UNKNOWN, Template, example_messages, named_template
 
@@ -42,7 +42,7 @@ def encode_prompt(template: Template, tokenizer: Tokenizer, context: str, questi
 
 def _chat_template(chat: ChatFormat) -> Template:
     try:
-        source = chat.render(example_messages()).text
+        source = chat.render(example_messages(), NO_THINKING).text
     except InputError as error:
         raise SettingsError(f'`template` is "chat", which does not work with this model: {error}') from None
     if source.rstrip().endswith("<think>"):

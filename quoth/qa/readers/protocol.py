@@ -46,6 +46,9 @@ class Reader(Protocol):
 
     def sizes(self, options: AnswerOptions) -> Sizes: ...
 
+    def prompt(self, window: Window, question: Question) -> list[int]:
+        """The tokens that `read` gives the model."""
+
     def read(self, window: Window, floors: Mapping[Question, float], options: AnswerOptions, pace: Pace) -> ReadJob:
         """Yields each question with its result as soon as that is made, or with the error that fails it alone.
 

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from ...calibration import State
-from ...engine.core import CHUNK
-from ...engine.jobs import Deadline, Job, logits_of
+from ...engine.core import Engine
+from ...engine.jobs import Deadline, Job
 from ...engine.sequences import ForwardRequest, TokenSequence
 from ...text.cutting import Span
 from ..targets import Targets, overlaps
@@ -27,9 +27,7 @@ from .trie import Node, SpanTrie
 _GOES_ON = math.log(0.7)
 _REACH = math.log(0.01)
 _PAST_THE_BAR = math.log(0.3)
-# Up to about this many tokens, a pass takes as long as it takes to fetch the weights.
-_FREE_TOKENS = 16
-_LEAST_TOKENS = 3
+_LEAST_TOKENS, _MOST_TOKENS = 3, 256  # each has a row of logits
 _SPAN_WORK = 20
 
 
@@ -116,7 +114,12 @@ class SpanSearch:
 
 
 def search_together(
-    sequence: TokenSequence, root: Node, tails: list[list[int]], searches: list[SpanSearch], deadline: Deadline
+    engine: Engine,
+    sequence: TokenSequence,
+    root: Node,
+    tails: list[list[int]],
+    searches: list[SpanSearch],
+    deadline: Deadline,
 ) -> Job[list[tuple[NDArray[np.float32], State | None]]]:
     """Runs each question as a branch of one sequence. Returns what each would write first, and its state then."""
     tokens: list[int] = []
@@ -129,15 +132,15 @@ def search_together(
     slots = {(search, root): sequence.trunk + index for search, index in zip(searches, last, strict=True)}
     states: list[Tensor] = []
     request = ForwardRequest(sequence, tokens, last, parents if len(tails) > 1 else None, states=states)
-    first_rows = (yield from logits_of(request, deadline)).log_softmax(-1).numpy()
+    first_rows = (yield from engine.logits_of(request, deadline)).log_softmax(-1).cpu().numpy()
     for search, row in zip(searches, first_rows, strict=True):
         yield from search.record(root, row)
 
     passes = 0
     while searches:
         # A search that drags on has many unlikely spans to rule out, and does that best in wide passes.
-        budget = max(_LEAST_TOKENS, _FREE_TOKENS // len(searches)) << min(passes // 2, 8)
-        budget = min(budget, max(1, CHUNK // len(searches)))
+        budget = max(_LEAST_TOKENS, engine.budget.free_tokens // len(searches)) << min(passes // 2, 8)
+        budget = min(budget, max(1, _MOST_TOKENS // len(searches)))
         fed: list[tuple[SpanSearch, Node]] = []
         for search in searches:
             proposed = yield from search.propose(budget)
@@ -147,7 +150,7 @@ def search_together(
         slots |= {key: slot for slot, key in enumerate(fed, start=len(sequence.tokens))}
         parents = [slots[search, node.parent or root] for search, node in fed]
         request = ForwardRequest(sequence, [node.token for _, node in fed], list(range(len(fed))), parents)
-        rows = (yield from logits_of(request, deadline)).log_softmax(-1).numpy()
+        rows = (yield from engine.logits_of(request, deadline)).log_softmax(-1).cpu().numpy()
         for (search, node), row in zip(fed, rows, strict=True):
             yield from search.record(node, row)
         searches = list(dict.fromkeys(search for search, _ in fed))
