@@ -11,7 +11,7 @@ from ..model import compat
 from .sequences import ForwardRequest, Runner, TokenSequence
 
 _BRANCH = 4
-_LEAST_TOLERANCE, _NOISE_ALLOWED = 2e-4, 4
+_LEAST_TOLERANCE, _NOISE_ALLOWED = 2e-4, 3
 
 
 def distance(found: Tensor, wanted: Tensor) -> float:

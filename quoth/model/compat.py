@@ -42,6 +42,8 @@ def read_newer_config(config: Any) -> None:
         read_newer_config(config.get_text_config())
     if isinstance(getattr(config, "dtype", None), str):
         config.torch_dtype = getattr(torch, config.dtype)
+    if hasattr(config, "num_local_experts"):
+        config.num_experts = config.num_local_experts
     rope = getattr(config, "rope_parameters", None) or {}
     if "sliding_attention" in rope:  # Gemma 3 and ModernBERT have one for each kind of layer
         config.rope_local_base_freq = config.local_rope_theta = rope["sliding_attention"]["rope_theta"]
@@ -108,9 +110,11 @@ def steps_through_own_cache(config: Any) -> bool:
 
 
 def use_attention(model: Any, name: str) -> str:
-    """Returns the name of the attention that it had."""
-    config = model.config.get_text_config()
-    earlier, config._attn_implementation = config._attn_implementation, name
+    """Returns the name of the attention that it had. On transformers 4, a part may have its own copy of the config."""
+    earlier = model.config.get_text_config()._attn_implementation
+    for layer in model.modules():
+        if isinstance(config := getattr(layer, "config", None), transformers.PretrainedConfig):
+            config._attn_implementation = name
     return str(earlier)
 
 

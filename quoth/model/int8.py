@@ -145,7 +145,7 @@ class _StandIn(ObservedLinear):
 def _observed(name: str, layer: nn.Module) -> nn.Module:
     if is_stacked(layer):
         return Experts(layer, lambda weight: ObservedLinear(lambda: [weight], (len(weight), weight.shape[1]), None))
-    if type(layer) not in (nn.Linear, Conv1D) or name in ("gate", "router"):
+    if type(layer).__name__ not in ("Linear", "Conv1D", "FalconLinear") or name in ("gate", "router"):
         return layer
     # A router or an answer head would gain nothing, and is touchy.
     return stand_in if (stand_in := _StandIn(layer)).out_features >= 16 else layer

@@ -152,11 +152,14 @@ def _load_model(settings: Settings, checkpoint: Checkpoint, config: Any, plan: P
             **checkpoint.arguments,
             **plan.arguments,
         )
-    missing = set(report["missing_keys"])
+    missing = {name for name in report["missing_keys"] if "vision_tower" not in name}
     if checkpoint.adapter:
         with explained(f"the adapter {checkpoint.adapter.name}", "Check that it was trained on this base model."):
             model, supplied = apply_adapter(model, checkpoint.adapter)
         missing -= supplied
+    for layer in list(model.modules()):
+        if hasattr(layer, "vision_tower"):  # it is never shown a picture
+            layer.vision_tower = None
     if missing:
         raise LoadError(
             f"{checkpoint.name} lacks {len(missing)} weights, such as {min(missing)}, and would answer at random. "
