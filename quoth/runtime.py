@@ -103,7 +103,7 @@ class Runtime:
         self.info = self._describe(options) | {"calibration": calibration}
         # What `quoth check` tells the owner about.
         self.quirks = (causal.quirks if causal else {}) | {
-            "uncalibrated": calibrator is None and options.reply != "text" and not learnt,
+            "uncalibrated": calibrator is None and (options.mode, options.reply) != ("generate", "text"),
             "fallback": engine.fallback is not None,
         }
 

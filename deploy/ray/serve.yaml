@@ -1,4 +1,4 @@
-# From this folder: serve run serve.yaml
+# serve run serve.yaml
 http_options:
   host: 127.0.0.1
   port: 8080
@@ -6,7 +6,7 @@ logging_config:
   enable_access_log: false  # it would hold query strings, and with them users' text
 applications:
   - name: quoth
-    import_path: quoth_ray:build
+    import_path: quoth.server.replicas:build
     args:
       model: HuggingFaceTB/SmolLM2-1.7B-Instruct
     deployments:

@@ -110,12 +110,12 @@ def read_labels(files: Sequence[Path], fields: Mapping[str, Field] | None) -> "l
     return labels.examples
 
 
-def load_runtime(arguments: argparse.Namespace) -> "Runtime":
+def load_runtime(arguments: argparse.Namespace, *, weights: bool = True) -> "Runtime":
     from ..model.compat import hide_weights_progress
     from ..runtime import Runtime
 
     hide_weights_progress()
-    return Runtime(model_path(arguments), {})
+    return Runtime(model_path(arguments), {}, weights=weights)
 
 
 def no_answer_words(answer: Answer) -> str:

@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from ..runtime import Runtime
 
 _PICTURES = (".png", ".svg", ".pdf")
-_SHAPE_A_FIT = ("model", "revision", "gguf_file", "template", "chat_template", "quantization")
+_MODES = ("span", "generate")
+_SHAPE_A_FIT = ("model", "revision", "gguf_file", "template", "chat_template", "quantization", "dtype")
 
 
 def register(commands: common.Commands) -> None:
@@ -32,6 +33,9 @@ def register(commands: common.Commands) -> None:
         "--plot", type=Path, metavar="FILE", help="draw calibration and coverage (.png, .svg or .pdf)"
     )
     evaluate.add_argument("--card", type=Path, metavar="FILE", help="write the results into this model card")
+    evaluate.add_argument(
+        "--mode", choices=[*_MODES, "both"], help="score spans, generated answers, or both side by side"
+    )
     common.add_flags(evaluate, AnswerOptions, "type", "many", "locale")
     common.add_answer_flags(evaluate)
     calibrate.add_argument(
@@ -59,21 +63,32 @@ def _check_plot(file: Path) -> None:
 def run_eval(arguments: argparse.Namespace) -> None:
     if arguments.plot:
         _check_plot(arguments.plot)
+    both, parameters = arguments.mode == "both", common.answer_parameters(arguments)
+    if both and arguments.card:
+        raise InputError("A card holds the results of one `--mode`. Choose span or generate, or leave `--card` out.")
     examples = _examples(arguments)
     from ..deploying.card import check_identity, read_card, write_results
-    from ..evaluation.report import as_text, evaluate
+    from ..evaluation.report import as_text, evaluate, side_by_side
 
     card, runtime = arguments.card and read_card(arguments.card), common.load_runtime(arguments)
     if card:
         check_identity(card, runtime.identity.fingerprint, runtime.identity.model)
-    report = evaluate(runtime, arguments.file.stem, examples, common.answer_parameters(arguments))
-    print(json.dumps(report) if arguments.json else as_text(report))
+    name = arguments.file.stem
+    if both:
+        # Generating goes first, since it is the one that a model or a flag can rule out.
+        written = evaluate(runtime, name, examples, parameters | {"mode": "generate"})
+        runtime.engine.prefixes.clear()  # or spans would seem faster than they are
+        reports = {"span": evaluate(runtime, name, examples, parameters | {"mode": "span"}), "generate": written}
+        print(json.dumps(reports) if arguments.json else side_by_side(reports))
+    else:
+        reports = {name: evaluate(runtime, name, examples, parameters)}
+        print(json.dumps(reports[name]) if arguments.json else as_text(reports[name]))
     if card:
-        write_results(arguments.card, report)
+        write_results(arguments.card, reports[name])
     if arguments.plot:
         from ..evaluation.plot import draw
 
-        draw({report["dataset"]: report}, arguments.plot)
+        draw(reports, arguments.plot)
 
 
 def _check_replaceable(file: Path, runtime: "Runtime") -> None:

@@ -9,10 +9,15 @@ import urllib.parse
 from pathlib import Path
 
 from ..deploying.hardware import Hardware, load_hardware
+from ..deploying.presets import PRESETS, file_or_preset
 from ..errors import InputError, QuothError
 from ..writing import scratch_folder
 from . import common
 from .terminal import note, printable
+
+
+def _names(flag: str) -> str:
+    return ", ".join(PRESETS[flag])
 
 
 def register(commands: common.Commands) -> None:
@@ -32,22 +37,37 @@ def register(commands: common.Commands) -> None:
     deploy.add_argument("--dry-run", action="store_true", help="show the plan, and use no network")
     deploy.add_argument("--yes", action="store_true", help="do not ask before starting what costs money")
     for parser in (bundle, deploy):
-        parser.add_argument("--settings", type=Path, metavar="FILE", help="the quoth.json to ship")
+        parser.add_argument(
+            "--settings", type=Path, metavar="FILE|PRESET", help=f"the quoth.json to ship, or: {_names('settings')}"
+        )
         parser.add_argument(
             "--weights", action="store_true", help="copy a Hub model's weights, rather than pin its commit"
         )
     for parser in (check, deploy):
         parser.add_argument(
-            "--endpoint", type=Path, metavar="FILE", help=f"hardware and scaling (default: {Hardware()})"
+            "--endpoint",
+            type=Path,
+            metavar="FILE|PRESET",
+            help=f"hardware and scaling, or: {_names('endpoint')} (default: cpu)",
         )
         parser.add_argument("--timeout", type=common.positive, default=1200, metavar="SECONDS", help="default: 1200")
+
+
+def _source(arguments: argparse.Namespace) -> tuple[str | None, Path | None]:
+    """The model and the settings to bundle. Settings that the user wrote may name a model of their own."""
+    settings = file_or_preset("settings", arguments.settings)
+    own = settings and settings == arguments.settings
+    return arguments.model or (None if own else common.model_path(arguments)), settings
+
+
+def _hardware(arguments: argparse.Namespace) -> Hardware:
+    return load_hardware(file_or_preset("endpoint", arguments.endpoint))
 
 
 def _bundle(arguments: argparse.Namespace, folder: Path) -> None:
     from ..deploying.bundle import write_bundle
 
-    model = arguments.model or (None if arguments.settings else common.model_path(arguments))
-    write_bundle(folder, model, arguments.settings, weights=arguments.weights)
+    write_bundle(folder, *_source(arguments), weights=arguments.weights)
 
 
 def run_bundle(arguments: argparse.Namespace) -> None:
@@ -69,14 +89,15 @@ def run_check(arguments: argparse.Namespace) -> int:
     from ..deploying.check import check_folder
     from ..deploying.smoke import smoke_test
 
+    def show(text: str) -> None:
+        print(printable(text))
+
     if arguments.target.startswith(("http://", "https://")):
-        findings = smoke_test(arguments.target, _key_for(arguments.target), arguments.timeout, note)
+        findings = smoke_test(arguments.target, _key_for(arguments.target), arguments.timeout, note, show)
     else:
-        findings, info = check_folder(Path(arguments.target), load_hardware(arguments.endpoint))
-        if info:
-            note("Loaded {model}: {precision} on {device}, {weight_bytes:,} bytes of weights.".format_map(info))
+        findings, _ = check_folder(Path(arguments.target), _hardware(arguments), show=show)
     errors = sum(finding.fatal for finding in findings)
-    print(printable("\n".join([*map(str, findings), f"Errors: {errors}. Warnings: {len(findings) - errors}."])))
+    show("\n".join([*map(str, findings), f"Errors: {errors}. Warnings: {len(findings) - errors}."]))
     return 1 if errors else 0
 
 
@@ -90,13 +111,21 @@ def _cost(hardware: Hardware) -> str:
 
 
 def _plan(arguments: argparse.Namespace, hardware: Hardware, bundles: bool) -> str:
+    from ..deploying import outline
     from ..deploying.publish import ENVIRONMENT
 
-    model = arguments.model or arguments.settings or common.model_path(arguments) or "the default model"
+    if bundles:
+        model, files = outline.of_a_new_bundle(arguments.folder, *_source(arguments), weights=arguments.weights)
+        settings = f" with the settings {arguments.settings}" if arguments.settings else ""
+        first = f"Bundle {model}{settings}, and check the bundle."
+    else:
+        model, files = outline.of_a_bundle(arguments.folder)
+        first = f"Check {arguments.folder}, a bundle of {model}."
     variables = " ".join(f"{name}={value}" for name, value in ENVIRONMENT.items())
     steps = [
-        f"Bundle {model}, and check the bundle." if bundles else f"Check the bundle {arguments.folder}.",
-        f"Upload it to the private repository {arguments.namespace or '<your account>'}/{arguments.name}.",
+        first,
+        f"Upload to the private repository {arguments.namespace or '<your account>'}/{arguments.name}:"
+        + "".join(f"\n     {file}" for file in files),
         f"Create or update the endpoint {arguments.name}, which needs a token to call: {_cost(hardware)}",
         f"Run {arguments.image or 'the default runtime'} there, with {variables}"
         + (", and QUOTH_READ_TOKEN as the secret HF_TOKEN." if os.environ.get("QUOTH_READ_TOKEN") else "."),
@@ -116,10 +145,10 @@ def _confirm(arguments: argparse.Namespace, hardware: Hardware) -> None:
 def run_deploy(arguments: argparse.Namespace) -> None:
     if not re.fullmatch(r"[a-z0-9]([a-z0-9-]{0,30}[a-z0-9])?", arguments.name):
         raise InputError("`--name` must be at most 32 lower-case letters, digits and inner hyphens.")
-    hardware = load_hardware(arguments.endpoint)
+    hardware = _hardware(arguments)
     bundles = bool(arguments.model or arguments.settings or arguments.weights or not arguments.folder)
     if arguments.dry_run:
-        print(_plan(arguments, hardware, bundles))
+        print(printable(_plan(arguments, hardware, bundles)))
         return
     from huggingface_hub import get_token
 

@@ -9,6 +9,7 @@ from huggingface_hub import EvalResult, ModelCard
 from ..calibration import same_weights
 from ..errors import InputError
 from ..writing import replace_file
+from .wording import as_in
 
 _METRICS = {
     "exact_match": "Exact match",
@@ -21,6 +22,8 @@ SHAPE_RESULTS = (
     "template",
     "quantization",
     "kernel",
+    "dtype",
+    "chat_template_kwargs",
     "parameters",
     "calibration",
     "tokenizer",
@@ -140,8 +143,8 @@ def carry_over(edited: Path, fresh: Path, *, same_settings: bool) -> bytes:
     if training != _section(card.text, "training"):
         card.text, same_settings = with_training(card.text, training), False
     if same_settings and (same_weights(stated, weights) if weights else not stated):
-        return edited.read_bytes()
-    card.data["quoth_weights"] = weights
+        return as_in(edited.read_bytes().decode(), new.text).encode()
+    card.text, card.data["quoth_weights"] = as_in(card.text, new.text), weights
     if (about := _section(new.text, "model")) != _section(card.text, "model") != "":
         card.data.base_model, card.data.license = new.data.base_model, new.data.license
         card.text = replace_section(card.text, "model", about)

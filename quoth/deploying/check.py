@@ -5,22 +5,20 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from . import smoke
+from . import sizing, smoke
 from .findings import Finding
 from .hardware import Hardware
 from .requirements import check_requirements
 
-# Beyond what the smoke requests take: the cache of read texts, and the working memory of a long one.
-_CPU_HEADROOM, _GPU_HEADROOM, _GPU_FACTOR = 0.8, 2.0, 1.1
 
-
-def _run_probe(folder: Path) -> dict[str, Any]:
+def _run_probe(folder: Path, hardware: Hardware) -> dict[str, Any]:
     """The platform has none of this machine's QUOTH_* variables, and another working directory."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith("QUOTH_")}
+    environment |= {"CUDA_VISIBLE_DEVICES": ""} if hardware.accelerator == "cpu" else {}
     with tempfile.TemporaryDirectory() as scratch:
         report = Path(scratch, "report.json")
         command = [sys.executable, "-B", "-P", str(Path(__file__).with_name("probe.py")), str(folder), str(report)]
@@ -32,7 +30,7 @@ def _run_probe(folder: Path) -> dict[str, Any]:
     return {"failure": f"The process ended with status {done.returncode}: {cause}"}
 
 
-def _quirks(quirks: dict[str, Any]) -> Iterator[Finding]:
+def _quirks(quirks: dict[str, Any], info: dict[str, Any]) -> Iterator[Finding]:
     if closer := quirks.get("unlisted_turn_end"):
         yield Finding(
             f"The model's end ids miss {closer}, its chat template's end of turn. Quoth stops there all the same, "
@@ -47,28 +45,26 @@ def _quirks(quirks: dict[str, Any]) -> Iterator[Finding]:
             "Take the BOS out of the template, or tokenize its output with add_special_tokens=False when you train.",
             fatal=False,
         )
+    if quirks.get("fallback"):
+        yield Finding(info["parity"], "For speed, use a model of a family that the manual lists.", fatal=False)
+    if quirks.get("uncalibrated"):
+        template = f" with the {info['template']} template" if info["template"] else ""
+        yield Finding(
+            f"Scores are not calibrated for this model{template}: a right answer can score near 0, and be taken for "
+            f'"no answer". (Calibration: {info["calibration"]}.)',
+            "Run `quoth calibrate` on labelled questions, before you rely on `score` or `min_score`.",
+            fatal=False,
+        )
 
 
-def _memory(report: dict[str, Any], hardware: Hardware) -> Iterator[Finding]:
-    weights = report["info"]["weight_bytes"] / 1e9
-    if hardware.accelerator == "gpu":
-        needed = weights * _GPU_FACTOR + _GPU_HEADROOM
-    else:
-        needed = max(weights, report["peak_bytes"] / 1e9) + _CPU_HEADROOM
-    if hardware.gigabytes is None:
-        problem = f"The model needs about {needed:.1f} GB, and the memory of {hardware} is not known."
-        yield Finding(problem, "Give `memory_gb` in the endpoint's settings.", fatal=False)
-    elif needed > hardware.gigabytes:
-        problem = f"The model needs about {needed:.1f} GB of memory, and {hardware} has {hardware.gigabytes:g} GB."
-        yield Finding(problem, "Choose a larger `instance_size` in the endpoint's settings, or a smaller model.")
-
-
-def check_folder(folder: Path, hardware: Hardware, *, own_image: bool = False) -> tuple[list[Finding], dict[str, Any]]:
+def check_folder(
+    folder: Path, hardware: Hardware, *, own_image: bool = False, show: Callable[[str], None] = print
+) -> tuple[list[Finding], dict[str, Any]]:
     """The findings, and the handler's `info` if it loaded."""
     folder = folder.resolve()
     if missing := [name for name in ("handler.py", "requirements.txt") if not (folder / name).is_file()]:
         return [Finding(f"{folder} has no {missing[0]}.", "Make the folder with `quoth bundle`.")], {}
-    report = _run_probe(folder)
+    report = _run_probe(folder, hardware)
     info = report.get("info", {})
     needed = [*["peft"] * bool(info.get("base_model")), *["gguf"] * bool(info.get("gguf_file"))]
     needed += ["bitsandbytes"] * (hardware.accelerator == "gpu")
@@ -87,4 +83,11 @@ def check_folder(folder: Path, hardware: Hardware, *, own_image: bool = False) -
             findings.append(
                 Finding(problem, "Run `quoth bundle`, which copies a local model, its base and its tokenizer.")
             )
-    return [*findings, *_quirks(report["quirks"]), *_memory(report, hardware), *smoke.judge(report["replies"])], info
+    findings += _quirks(report["quirks"], info)
+    on_gpu = hardware.accelerator == "gpu"
+    findings += sizing.on_a_gpu(folder, report, hardware) if on_gpu else sizing.on_a_cpu(report, hardware)
+    show("Loaded {model}: {precision} on {device}, {weight_bytes:,} bytes of weights.".format_map(info))
+    if "parity" in info and not report["quirks"]["fallback"]:
+        show(info["parity"])
+    smoke.show_samples(report["replies"], show)
+    return [*findings, *smoke.judge(report["replies"])], info

@@ -36,6 +36,10 @@ class Hardware:
         return self.memory_gb or known
 
     @property
+    def has_bfloat16(self) -> bool:
+        return self.instance_type != "nvidia-t4"
+
+    @property
     def arguments(self) -> dict[str, object]:
         return {name: value for name, value in dataclasses.asdict(self).items() if name != "memory_gb"}
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import huggingface_hub
 from huggingface_hub import HfApi, InferenceEndpoint
 from huggingface_hub.errors import HfHubHTTPError
 
@@ -23,6 +24,7 @@ ENVIRONMENT = {
 }
 # A secret cannot be read back, so this shows whether it has changed.
 _SECRET_MARK = "READ_TOKEN_SHA256"
+_FAILED = ("failed", "updateFailed")
 _HINTS = {
     401: "Run `hf auth login`, or set HF_TOKEN.",
     403: "The token must be allowed to write repositories and manage endpoints, and the account needs billing.",
@@ -68,9 +70,11 @@ def _contains(whole: Any, part: Any) -> bool:
 
 class Platform:
     def __init__(self, token: str, say: Callable[[str], None]) -> None:
-        if "env" not in inspect.signature(HfApi.create_inference_endpoint).parameters:
+        vendor = inspect.signature(HfApi.create_inference_endpoint).parameters.get("vendor")
+        if vendor and vendor.default is vendor.empty:
             raise DeployError(
-                "This huggingface-hub cannot set an endpoint's variables. Run `pip install -U huggingface-hub`."
+                f"Deploying needs huggingface-hub 2.6 or newer, and this is {huggingface_hub.__version__}. Nothing was "
+                "uploaded. Run `pip install -U huggingface-hub transformers`, or deploy from another environment."
             )
         self._api, self._say = HfApi(token=token), say
 
@@ -113,7 +117,7 @@ class Platform:
     def apply(
         self, target: Target, endpoint: InferenceEndpoint | None, revision: str, confirm: Callable[[], None]
     ) -> InferenceEndpoint:
-        """Creates, updates or resumes the endpoint. One that is already as wanted is left alone."""
+        """Creates, updates or resumes the endpoint. One that is already as wanted is left alone, unless it failed."""
         hardware, current = target.hardware, endpoint.raw["model"] if endpoint else {}
         environment = {**(current.get("env") or {}), **ENVIRONMENT}
         if target.read_token:
@@ -136,6 +140,9 @@ class Platform:
         same = _contains(endpoint.raw, {"compute": compute, "model": {"revision": revision, "env": environment}})
         same &= _contains(current, {"image": image}) if target.image else wanted["custom_image"] is None
         same &= endpoint.raw["compute"].get("geoRegion", hardware.region) == hardware.region
+        if same and endpoint.status in _FAILED:
+            self._say("The endpoint failed with this bundle before. Trying it again.")
+            same = False
         if same and endpoint.status != "paused":
             self._say("The endpoint is up to date.")
             return endpoint
@@ -150,8 +157,12 @@ class Platform:
         while True:
             status, waited = endpoint.raw["status"], time.monotonic() - began
             said = " ".join(filter(None, (status.get("message"), status.get("errorMessage"))))
-            if endpoint.status in ("failed", "updateFailed", "paused"):
-                raise DeployError(f"The endpoint is {endpoint.status}: {said or 'its log says why.'}")
+            if endpoint.status in (*_FAILED, "paused"):
+                raise DeployError(
+                    f"The endpoint is {endpoint.status}: {said.rstrip('.') or 'its log says why'}. Run this again to "
+                    "retry, or start afresh after "
+                    f"`hf endpoints delete {endpoint.name} --namespace {endpoint.namespace}`."
+                )
             if endpoint.status in ("running", "scaledToZero") and endpoint.url:
                 return endpoint
             if waited >= seconds:

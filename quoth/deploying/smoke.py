@@ -24,9 +24,20 @@ REQUESTS = {
 _FAIR = ("cannot generate or chat", "need a chat template")
 
 
+def _failed(reply: Any) -> bool:
+    return isinstance(reply, dict) and "error" in reply
+
+
+def show_samples(replies: list[Any], show: Callable[[str], None]) -> None:
+    """What a caller gets. The first request is left out: it overrides the endpoint's defaults."""
+    for request, reply in list(zip(REQUESTS.values(), replies, strict=False))[1:]:
+        if not _failed(reply):
+            show(f"Request: {json.dumps(request)}\n  Reply: {json.dumps(reply, ensure_ascii=False)}")
+
+
 def judge(replies: list[Any]) -> Iterator[Finding]:
     for name, reply in zip(REQUESTS, replies, strict=False):
-        if isinstance(reply, dict) and "error" in reply:
+        if _failed(reply):
             if not any(fair in str(reply["error"]) for fair in _FAIR):
                 yield Finding(
                     f"The smoke test failed on {name}: {reply['error']}",
@@ -66,11 +77,14 @@ def _post(url: str, key: str | None, body: Any, end: float, say: Callable[[str],
         pause = min(2 * pause, 15)
 
 
-def smoke_test(url: str, key: str | None, seconds: float, say: Callable[[str], None]) -> list[Finding]:
+def smoke_test(
+    url: str, key: str | None, seconds: float, say: Callable[[str], None], show: Callable[[str], None]
+) -> list[Finding]:
     """Waits out a cold start, for at most `seconds`."""
     end, replies = time.monotonic() + seconds, []
     for body in REQUESTS.values():
         replies.append(_post(url, key, body, end, say))
         if any(finding.fatal for finding in judge(replies)):
             break
+    show_samples(replies, show)
     return list(judge(replies))

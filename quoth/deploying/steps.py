@@ -25,7 +25,7 @@ def deploy(
 ) -> str:
     """Returns a curl line for the endpoint."""
     say("Checking the bundle.")
-    findings, info = check_folder(folder, target.hardware, own_image=target.image is not None)
+    findings, info = check_folder(folder, target.hardware, own_image=target.image is not None, show=say)
     report(findings, say)
     for name in filter(None, (info["model"], info["base_model"], info["tokenizer"])):
         if not Path(name).is_absolute() and not target.read_token and platform.is_restricted(name):
@@ -42,7 +42,7 @@ def deploy(
     if endpoint.status == "scaledToZero":
         say("It is scaled to zero, and was not woken for a smoke test. The next request starts it.")
     else:
-        report(smoke.smoke_test(url, token, seconds, say), say)
+        report(smoke.smoke_test(url, token, seconds, say, say), say)
         say("It is running, and passed the smoke test.")
     headers = "-H \"Authorization: Bearer $HF_TOKEN\" -H 'Content-Type: application/json' -H 'X-Scale-Up-Timeout: 600'"
     return f"curl {shlex.quote(url)} {headers} -d {shlex.quote(json.dumps(smoke.QUESTION))}"

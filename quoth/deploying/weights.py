@@ -3,6 +3,8 @@
 import fnmatch
 import json
 import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -34,20 +36,44 @@ def is_model_file(name: str) -> bool:
     return folder in ("model", "base", "tokenizer", "embedding") and bool(copied or file in _EMBEDDING)
 
 
-def _copy(source: Checkpoint, target: Path, *, weights: bool, code: bool, extras: tuple[str, ...] = ()) -> str:
-    names = source.list_files()
-    wanted = _matching(names, (*_TOKENIZER, *(["*.py"] if code else [])))
-    if weights and source.gguf_file:
-        wanted.append(source.gguf_file)
-    elif weights:
-        wanted += _matching(names, _CONFIGS) + (_matching(names, _SAFETENSORS) or _matching(names, _PICKLES))
-    for name in (*wanted, *filter(source.file, extras)):
-        file = source.file(name)
-        if file is None:
-            raise LoadError(f"Could not fetch {name} from {source.name}. Check the network, and try again.")
-        (target / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(file, target / name)
-    return f"./{target.name}"
+@dataclass(frozen=True)
+class Part:
+    """A checkpoint that a bundle needs, and its folder there."""
+
+    name: str
+    source: Checkpoint
+    weights: bool = True
+    code: bool = False
+    extras: tuple[str, ...] = ()
+
+    def files(self) -> list[str]:
+        names = self.source.list_files()
+        wanted = _matching(names, (*_TOKENIZER, *(["*.py"] if self.code else [])))
+        if self.weights and self.source.gguf_file:
+            wanted.append(self.source.gguf_file)
+        elif self.weights:
+            wanted += _matching(names, _CONFIGS) + (_matching(names, _SAFETENSORS) or _matching(names, _PICKLES))
+        return [*wanted, *filter(self.source.file, self.extras)]
+
+    def copy(self, folder: Path) -> str:
+        for name in self.files():
+            file, target = self.source.file(name), folder / self.name / name
+            if file is None:
+                raise LoadError(f"Could not fetch {name} from {self.source.name}. Check the network, and try again.")
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, target)
+        return f"./{self.name}"
+
+
+def parts_of(settings: Settings, checkpoint: Checkpoint) -> Iterator[Part]:
+    code = settings.trust_remote_code
+    yield Part("model", checkpoint.adapter or checkpoint, code=code)
+    if checkpoint.adapter:
+        yield Part("base", checkpoint, code=code)
+    if settings.tokenizer:
+        yield Part("tokenizer", Checkpoint(settings.tokenizer, settings.tokenizer_revision), weights=False, code=code)
+    if settings.embedding_model:
+        yield Part("embedding", Checkpoint(settings.embedding_model), extras=_EMBEDDING)
 
 
 def _commit(source: Checkpoint) -> str:
@@ -61,25 +87,24 @@ def _commit(source: Checkpoint) -> str:
 def place_model(settings: Settings, folder: Path, *, copy: bool) -> tuple[dict[str, Any], Checkpoint]:
     """Returns the settings that name the model from inside the bundle. What is local is always copied."""
 
-    def place(source: Checkpoint, name: str, *, weights: bool = True) -> tuple[str, str | None]:
-        if copy or source is checkpoint.adapter or Path(source.name).is_dir():
-            return _copy(source, folder / name, weights=weights, code=settings.trust_remote_code), None
-        return source.name, _commit(source)
+    def place(part: Part) -> tuple[str, str | None]:
+        if copy or part.source is checkpoint.adapter or Path(part.source.name).is_dir():
+            return part.copy(folder), None
+        return part.source.name, _commit(part.source)
 
     checkpoint = find_checkpoint(settings)
+    parts = {part.name: part for part in parts_of(settings, checkpoint)}
     values: dict[str, Any] = {"gguf_file": checkpoint.gguf_file, "tokenizer": None, "tokenizer_revision": None}
-    values["model"], values["revision"] = place(checkpoint.adapter or checkpoint, "model")
+    values["model"], values["revision"] = place(parts["model"])
     if checkpoint.adapter:
-        base, revision = place(checkpoint, "base")
+        base, revision = place(parts["base"])
         pinned = {"base_model_name_or_path": base if revision else "../base", "revision": revision}
         config = checkpoint.adapter.read_json("adapter_config.json") | pinned
         (folder / "model/adapter_config.json").write_text(json.dumps(config, indent=2))
     if settings.tokenizer:
-        tokenizer = Checkpoint(settings.tokenizer, settings.tokenizer_revision)
-        values["tokenizer"], values["tokenizer_revision"] = place(tokenizer, "tokenizer", weights=False)
+        values["tokenizer"], values["tokenizer_revision"] = place(parts["tokenizer"])
     if settings.embedding_model and (copy or Path(settings.embedding_model).is_dir()):
-        embedding = Checkpoint(settings.embedding_model)
-        values["embedding_model"] = _copy(embedding, folder / "embedding", weights=True, code=False, extras=_EMBEDDING)
+        values["embedding_model"] = parts["embedding"].copy(folder)
     if settings.learnt:
         (folder / LEARNT_FOLDER).mkdir()
         for name in (LEARNT_INDEX, LEARNT_WEIGHTS):

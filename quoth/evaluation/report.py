@@ -143,14 +143,28 @@ def evaluate(runtime: Runtime, dataset: str, examples: list[Example], parameters
     return {"dataset": dataset, **identity, "kernel": runtime.info["kernel"], **summarize(trials, options)}
 
 
-def as_text(report: dict[str, Any]) -> str:
-    lines = [
-        f"{report['questions']} questions, {report['unanswerable']} of them unanswerable (95% intervals in brackets)"
-    ]
+def _heading(report: dict[str, Any]) -> str:
+    return f"{report['questions']} questions, {report['unanswerable']} of them unanswerable (95% intervals in brackets)"
+
+
+def _cells(report: dict[str, Any]) -> dict[str, str]:
+    cells = {}
     for name, (low, high) in report["intervals"].items():
         digits = 3 if name in ("calibration_error", "seconds_per_question") else 1
-        lines.append(f"{LABELS[name]:<36}{report[name]:>7.{digits}f}  [{low:.{digits}f}, {high:.{digits}f}]")
+        cells[LABELS[name]] = f"{report[name]:>7.{digits}f}  [{low:.{digits}f}, {high:.{digits}f}]"
     for row in report["coverage"][1::2]:
         label, (low, high) = f"Right among the surest {row['coverage']:.0%}", row["interval"]
-        lines.append(f"{label:<36}{100 * row['accuracy']:>7.1f}  [{100 * low:.1f}, {100 * high:.1f}]")
-    return "\n".join(lines)
+        cells[label] = f"{100 * row['accuracy']:>7.1f}  [{100 * low:.1f}, {100 * high:.1f}]"
+    return cells
+
+
+def as_text(report: dict[str, Any]) -> str:
+    return "\n".join([_heading(report), *(f"{label:<36}{cell}" for label, cell in _cells(report).items())])
+
+
+def side_by_side(reports: dict[str, dict[str, Any]]) -> str:
+    """Several reports on the same questions."""
+    columns = [{"": f"{name:>7}"} | _cells(report) for name, report in reports.items()]
+    labels = dict.fromkeys(label for column in columns for label in column)
+    rows = (f"{label:<36}" + "".join(f"{column.get(label, ''):<28}" for column in columns) for label in labels)
+    return "\n".join([_heading(next(iter(reports.values()))), *map(str.rstrip, rows)])

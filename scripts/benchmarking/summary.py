@@ -14,6 +14,9 @@ WORK = {
     "encoder": ("A question on a new paragraph", "Quoth"),
     "paper": ("A question on a paper", "all"),
     "size": ("A question on a large text", "100 KB"),
+    "top_p": ("Sampling with top_p from 152,000 tokens", "Quoth"),
+    "flat top_p": ("The same, when most of them are in the nucleus", "Quoth"),
+    "mask": ("The mask of a GPU's chunk, after 32,000 tokens", "Quoth"),
 }
 
 

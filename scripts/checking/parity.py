@@ -42,6 +42,7 @@ def load_plain(runtime: Runtime, *, quantized: bool = False) -> Any:
     kind = AutoModelForQuestionAnswering if runtime.engine.is_encoder else AutoModelForCausalLM
     config = load_config(runtime.settings, checkpoint)
     arguments = dtype_argument(getattr(torch, info["dtype"])) | {"config": config, "device_map": "auto"}
+    arguments["trust_remote_code"] = runtime.settings.trust_remote_code
     if getattr(config, "attn_logit_softcapping", None):
         arguments["attn_implementation"] = "eager"  # the fused kernels would drop the softcap
     if quantized:

@@ -42,7 +42,7 @@ def url(tiny):
 
 def test_the_example_config_is_valid():
     config = ServeDeploySchema(**yaml.safe_load((FOLDER / "serve.yaml").read_text()))
-    assert config.applications[0].import_path == "quoth_ray:build"
+    assert config.applications[0].import_path == "quoth.server.replicas:build"
 
 
 def test_the_gateway_asks_for_the_key_before_it_reads_the_body(monkeypatch):

@@ -1,0 +1,64 @@
+"""Steps that grow with the vocabulary or the prompt. They need no model, and run on a GPU if there is one."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from transformers import TopPLogitsWarper
+
+from quoth.engine.attention import Batch, Scoring
+from quoth.engine.budget import ON_A_GPU
+from quoth.engine.kvcache import KVCache
+from quoth.engine.sequences import ForwardRequest, TokenSequence
+from quoth.generation.sampling import Sampler, generation_config
+from quoth.options import GenerateOptions
+
+_VOCABULARY, _PROMPT, _TOP_P = 152_000, 32_000, 0.9
+_GPU = torch.cuda.is_available()
+
+
+def _seconds(works: dict[str, Callable[[], object]], rounds: int) -> dict[str, list[float]]:
+    times: dict[str, list[float]] = {name: [] for name in works}
+    for _ in range(rounds + 1):
+        for name, work in works.items():
+            began = time.perf_counter()
+            work()
+            if _GPU:
+                torch.cuda.synchronize()
+            times[name].append(time.perf_counter() - began)
+    return {name: taken[1:] for name, taken in times.items()}
+
+
+def _sampling(spread: float) -> dict[str, Callable[[], object]]:
+    logits = (spread * torch.randn(_VOCABULARY, generator=torch.Generator().manual_seed(0))).to(
+        "cuda" if _GPU else "cpu"
+    )
+    options, warper = GenerateOptions(top_p=_TOP_P, seed=0), TopPLogitsWarper(_TOP_P)
+    sampler = Sampler(generation_config(options, 1, [], None), options)
+    return {
+        "Quoth": lambda: sampler.choose(logits, []),
+        "transformers": lambda: int(torch.multinomial(warper(None, logits[None]).softmax(-1), 1)),
+    }
+
+
+def _masking() -> dict[str, Callable[[], object]]:
+    """Without a GPU, tensors that hold no data stand in for it. That leaves the work of the host."""
+    device, rows = "cuda" if _GPU else "meta", ON_A_GPU.chunk
+    new, cache = torch.zeros(2, 1, _PROMPT + rows, 64, dtype=torch.float16, device=device), KVCache()
+    cache.write(0, 0, new)
+
+    def attend() -> None:
+        sequence = TokenSequence()
+        sequence.tokens, sequence.trunk, sequence.kv_cache = [0] * _PROMPT, _PROMPT, cache
+        Batch([ForwardRequest(sequence, [0] * rows, [])]).attend(0, new[0, :, :rows], new[:, :, :rows], Scoring())
+
+    def on_the_cpu() -> None:
+        torch.full((rows, _PROMPT + rows), -torch.inf).triu_(_PROMPT + 1).to(new)
+
+    return {"Quoth": attend, "a mask from the CPU": on_the_cpu}
+
+
+def compare(rounds: int) -> dict[str, Any]:
+    works = {"top_p": _sampling(4), "flat top_p": _sampling(0.3), "mask": _masking()}
+    return {"seconds": {name: _seconds(work, rounds) for name, work in works.items()}}
