@@ -196,6 +196,14 @@ def default_model_facts(run: Run, papers: Run) -> str:
     return "\n".join(f"- {fact}" for fact in facts)
 
 
+def steps_table(run: Run) -> str:
+    rows = [
+        [summary.WORK[work][0], milliseconds(run, work), f"{times(run, work, other)}x for {other}"]
+        for work, (_, other) in run["seconds"].items()
+    ]
+    return table(["Step", "Quoth", "Beside it"], rows)
+
+
 def headline(results: Results, run: Run) -> str:
     rows = [
         [*titles, *(f"{results[model, name][key]:.0f}" for model in (BIG, ROBERTA))]
@@ -278,6 +286,7 @@ def write_text(root: Path) -> None:
         ("docs/models.md", "quality", f"{quality_table(results)}\n\n{exact_quotes(results)}"),
         ("docs/speed.md", "speed", speed),
         ("docs/speed.md", "default", default_model_facts(causal[0], load_run("documents-2"))),
+        ("docs/speed.md", "steps", steps_table(load_run("steps"))),
         ("docs/training.md", "fields", fields_table(by_contracts(training))),
         ("docs/training.md", "tuning", tuning_facts(training["policyqa"], training["instruction"])),
     ):

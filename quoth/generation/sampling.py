@@ -20,8 +20,8 @@ from ..options import GenerateOptions
 
 # Below this temperature, sampling is greedy decoding with a risk of overflow.
 _COLDEST = 1e-5
-# Tokens more than this many nats from the first share the last bin.
-_BINS, _NATS = 4096, 40
+_BINS = 4096
+_NATS = 40  # a token that is this far behind the first has no chance that a float64 sum could show
 
 
 def generation_config(options: GenerateOptions, budget: int, end_ids: Sequence[int], pad_id: int | None) -> Any:
@@ -48,7 +48,7 @@ def generation_config(options: GenerateOptions, budget: int, end_ids: Sequence[i
 def _nucleus(scores: Tensor, ranks: Tensor, mass: float) -> Tensor:
     """Keeps the tokens of lowest rank that hold `mass`. Only the histogram's bin that reaches it is sorted."""
     chances, ranks = scores[0].softmax(-1).double(), ranks[0].sub(ranks.min()).clamp_(max=_NATS)
-    bins = (ranks * (_BINS / _NATS)).long()
+    bins = (ranks * (_BINS / ranks.max().clamp_(min=1e-6))).int()
     totals = torch.bincount(bins, chances).cumsum(0)
     wanted = totals[-1] * mass
     last = torch.searchsorted(totals, wanted)

@@ -83,13 +83,17 @@ def read_older_config(saved: Mapping[str, Any]) -> Any:
     return None if repr(retyped) == repr(dict(saved)) else kind.from_dict(retyped)
 
 
-def tokenizer_loader(saved: Mapping[str, Any]) -> Callable[..., Any]:
-    """Takes tokenizer_config.json. transformers 5 writes a class name and a list there that 4 does not know."""
-    newer = not TRANSFORMERS_5 and saved.get("tokenizer_class") == "TokenizersBackend"
-    load = (transformers.PreTrainedTokenizerFast if newer else transformers.AutoTokenizer).from_pretrained
+def tokenizer_loader(saved: Mapping[str, Any], config: Any) -> Callable[..., Any]:
+    """Takes tokenizer_config.json. transformers 5 writes a class name and a list there that 4 does not know.
+
+    Without `config`, AutoTokenizer reads config.json again, and refuses what `read_older_config` accepts.
+    """
+    load = functools.partial(transformers.AutoTokenizer.from_pretrained, config=config)
+    if not TRANSFORMERS_5 and saved.get("tokenizer_class") == "TokenizersBackend":
+        load = functools.partial(transformers.PreTrainedTokenizerFast.from_pretrained)
     if not TRANSFORMERS_5 and isinstance(saved.get("extra_special_tokens"), list):
         return functools.partial(load, extra_special_tokens={})
-    return functools.partial(load)
+    return load
 
 
 def cache_argument(model: torch.nn.Module) -> str:

@@ -69,7 +69,7 @@ def explained(what: str, remedy: str) -> Iterator[None]:
         raise LoadError(f"Could not load {what}. {remedy} ({type(error).__name__}: {cause})") from error
 
 
-def load_tokenizer(settings: Settings, checkpoint: Checkpoint) -> Tokenizer:
+def load_tokenizer(settings: Settings, checkpoint: Checkpoint, config: Any) -> Tokenizer:
     if settings.tokenizer:
         source = Checkpoint(settings.tokenizer, settings.tokenizer_revision)
     elif checkpoint.adapter and any(map(checkpoint.adapter.file, VOCABULARY_FILES)):
@@ -80,9 +80,9 @@ def load_tokenizer(settings: Settings, checkpoint: Checkpoint) -> Tokenizer:
     with explained(f"a tokenizer from {source.name}", remedy):
         if not source.gguf_file and not any(map(source.file, (*VOCABULARY_FILES, "tokenizer_config.json"))):
             raise LoadError(f"{source.name} has no tokenizer files. {remedy}")
-        loaded = compat.tokenizer_loader(source.read_json("tokenizer_config.json"))(
-            source.name, trust_remote_code=settings.trust_remote_code, **source.arguments
-        )
+        saved = source.read_json("tokenizer_config.json")
+        load = compat.tokenizer_loader(saved, config if source is checkpoint else None)
+        loaded = load(source.name, trust_remote_code=settings.trust_remote_code, **source.arguments)
     if getattr(loaded, "backend_tokenizer", None) is None:
         raise LoadError(f"The tokenizer of {source.name} gives no offsets. Set `tokenizer` to one with tokenizer.json.")
     if loaded.backend_tokenizer.get_vocab_size() - len(loaded.get_added_vocab()) < _LEAST_TOKENS:
@@ -174,7 +174,7 @@ def load_pretrained(settings: Settings, *, weights: bool = True) -> Pretrained:
     if checkpoint.adapter:
         require_peft(checkpoint.adapter)
     config = load_config(settings, checkpoint)
-    tokenizer = load_tokenizer(settings, checkpoint)
+    tokenizer = load_tokenizer(settings, checkpoint, config)
     encoder = is_encoder(config)
     plan = plan_precision(settings, config, encoder=encoder, gguf=bool(checkpoint.gguf_file)) if weights else Plan({})
     model = _load_model(settings, checkpoint, config, plan) if weights else empty_model(settings, config)

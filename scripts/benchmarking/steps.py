@@ -12,6 +12,7 @@ from quoth.engine.budget import ON_A_GPU
 from quoth.engine.kvcache import KVCache
 from quoth.engine.sequences import ForwardRequest, TokenSequence
 from quoth.generation.sampling import Sampler, generation_config
+from quoth.model.cpu import keep_freed_memory
 from quoth.options import GenerateOptions
 
 _VOCABULARY, _PROMPT, _TOP_P = 152_000, 32_000, 0.9
@@ -31,9 +32,8 @@ def _seconds(works: dict[str, Callable[[], object]], rounds: int) -> dict[str, l
 
 
 def _sampling(spread: float) -> dict[str, Callable[[], object]]:
-    logits = (spread * torch.randn(_VOCABULARY, generator=torch.Generator().manual_seed(0))).to(
-        "cuda" if _GPU else "cpu"
-    )
+    noise = torch.randn(_VOCABULARY, generator=torch.Generator().manual_seed(0))
+    logits = spread * noise.to("cuda" if _GPU else "cpu")
     options, warper = GenerateOptions(top_p=_TOP_P, seed=0), TopPLogitsWarper(_TOP_P)
     sampler = Sampler(generation_config(options, 1, [], None), options)
     return {
@@ -60,5 +60,6 @@ def _masking() -> dict[str, Callable[[], object]]:
 
 
 def compare(rounds: int) -> dict[str, Any]:
+    keep_freed_memory()  # as loading a model does
     works = {"top_p": _sampling(4), "flat top_p": _sampling(0.3), "mask": _masking()}
     return {"seconds": {name: _seconds(work, rounds) for name, work in works.items()}}

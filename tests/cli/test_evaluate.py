@@ -132,3 +132,15 @@ def test_a_probe_learns_from_states_and_earns_no_trust_from_noise():
         return np.mean([sigmoid(calibrator.answerable, signals) for signals in readings])
 
     assert fitted(0) < 0.65 and fitted(2) > 0.9
+
+
+def test_spans_beside_generated_answers(tiny):
+    write_squad([(WHO, ["Mara Ellison"]), ("When was it built?", ["1911"])])
+    arguments = ("eval", "set.json", "--model", tiny(), "--mode")
+    both = json.loads(quoth(*arguments, "both", "--json", "--plot", "both.png").out)
+    assert (both["span"]["exact_quotes"], both["generate"]["exact_quotes"]) == (100, 0) and Path("both.png").exists()
+    for mode, report in both.items():
+        assert json.loads(quoth(*arguments, mode, "--json").out)["reliability"] == report["reliability"]
+    lines = [line.split() for line in quoth(*arguments, "both").out.splitlines()]
+    assert lines[1] == ["span", "generate"] and lines[4][3::3] == ["100.0", "0.0"]
+    assert "`--mode`" in quoth(*arguments, "both", "--card", "README.md").err

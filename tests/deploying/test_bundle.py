@@ -9,15 +9,19 @@ from pathlib import Path
 import peft
 import pytest
 import requests
+from checking.shapes import SHAPES
 from huggingface_hub import InferenceClient, ModelCard
 from support.command import quoth
-from support.samples import LIGHT, MINILM, ROOT, SMALL, WHO, ask
+from support.samples import DISTILBERT, LIGHT, MINILM, ROOT, SMALL, WHO, ask
 from support.servers import server_process
-from support.tiny import make_model, write_settings
+from support.tiny import make_model, save_deberta, save_with_own_code, write_settings
 from transformers import AutoModelForCausalLM
 
-from quoth import Quoth
+from quoth import EndpointHandler, Quoth
+from quoth.deploying import wording
+from quoth.deploying.hardware import Hardware
 from quoth.deploying.requirements import check_requirements
+from quoth.deploying.sizing import on_a_gpu
 from quoth.model.source import DEFAULT_MODEL
 
 HF_SERVE = ROOT / ".venv-serve/bin/hf-serve"
@@ -90,8 +94,66 @@ def test_check_reports_each_fault_with_its_remedy(tiny):
     done = quoth("check", "out", "--endpoint", "small.json")
     for said in ("miss <|eot_id|>", "doubled BOS", "replace transformers 4.51.3", "has 0.5 GB", "outside the folder"):
         assert said in done.out
-    assert done.code == 1 and "Errors: 3." in done.out
+    assert done.code == 1 and "Errors: 3." in done.out and 'Reply: {"answer": ' in done.out
     assert done.out.count("Remedy: ") == done.out.count("Error: ") + done.out.count("Warning: ")
+
+
+def test_check_warns_of_raw_scores_a_fallback_and_float16(tiny, monkeypatch, caplog):
+    monkeypatch.setenv("HF_MODULES_CACHE", str(Path("modules").absolute()))
+    AutoModelForCausalLM.from_pretrained(tiny()).bfloat16().save_pretrained(shutil.copytree(tiny(), "half"))
+    save_with_own_code(Path("mine"), "half", "options.pop('position_ids', None)")
+    quoth("bundle", "out", "--model", write_settings(Path("mine"), template="instruction", trust_remote_code=True))
+    done = quoth("check", "out", "--endpoint", "gpu")
+    for said in ("not calibrated for this model with the instruction", "Warning: Quoth fell back", "set `dtype`"):
+        assert said in done.out
+    assert done.code == 0
+    for path, warned in ((tiny(), True), (DISTILBERT, False)):
+        caplog.clear()
+        EndpointHandler(path)
+        assert "Quoth loaded" in caplog.text and ("not calibrated" in caplog.text) == warned
+
+
+@pytest.mark.parametrize(
+    ("settings", "instance", "said"),
+    [
+        ({"quantization": "none"}, "nvidia-l4", "7.6 GB of it"),
+        ({"quantization": "none", "dtype": "float32"}, "nvidia-t4", "15.3 GB of it"),
+        ({}, "nvidia-l4", "4.0 GB of it"),
+    ],
+)
+def test_a_model_is_sized_as_the_gpu_will_hold_it(tiny, settings, instance, said):
+    config = SHAPES["phi3"].config(tiny=False)
+    config.dtype = "bfloat16"
+    config.save_pretrained(shutil.copytree(tiny(), "phi3"))
+    folder, report = Path(write_settings(Path("phi3"), **settings)), {"info": {"precision": "", "calibration": "none"}}
+    (finding,) = on_a_gpu(folder, report, Hardware("gpu", instance, "x1", memory_gb=1))
+    assert said in finding.problem
+    assert any(each.fatal for each in on_a_gpu(folder, report, Hardware("gpu", "nvidia-t4", "x1"))) == (
+        "dtype" in settings
+    )
+
+
+def test_spm_model_travels(tmp_path):
+    quoth("bundle", "out", "--model", save_deberta(tmp_path / "reader"))
+    assert Quoth("out").answer(WHO, LIGHT) == Quoth("reader").answer(WHO, LIGHT)
+    assert "cannot generate or chat" in Path("out/README.md").read_text()
+
+
+def test_the_card_follows_the_settings_and_keeps_its_owners_words(tiny):
+    card, promise = Path("out/README.md"), "context[start:end] == answer"
+    quoth("bundle", "out", "--model", tiny(), "--settings", "instruction")
+    assert "bare JSON string" in card.read_text() and promise not in card.read_text()
+    assert "exact span" not in card.read_text()
+    card.write_text(card.read_text() + "Ours.\n")
+    write_settings(Path("out"), model="./model", quantization="none")
+    assert quoth("bundle", "out").code == 0
+    text = card.read_text()
+    assert promise in text and "bare" not in text and "in 8-bit" not in text and "Ours." in text
+
+
+def test_every_sentence_that_follows_the_settings_is_in_the_card():
+    card = " ".join((ROOT / "model_card.md").read_text().split())
+    assert [name for name, (usual, *_) in wording._WORDINGS.items() if card.count(usual) != 1] == []
 
 
 def test_our_requirements_suit_both_images():

@@ -164,7 +164,8 @@ def test_check_smoke_tests_a_url_and_keeps_the_hub_token_to_itself(hub, monkeypa
     done = quoth("check", f"{hub.url}/live")
     assert done.code == 1 and "HTTP 401" in done.out and "QUOTH_API_KEY" in done.out
     monkeypatch.setenv("QUOTH_API_KEY", TOKEN)
-    assert quoth("check", f"{hub.url}/live").code == 0
+    done = quoth("check", f"{hub.url}/live")
+    assert done.code == 0 and 'Reply: {"answer": "Mara Ellison"' in done.out
     hub.handler = lambda _: [{"generated_text": "Well, Mara"}]
     assert "not an exact quote" in quoth("check", f"{hub.url}/live").out
 
@@ -197,3 +198,44 @@ def test_the_manuals_four_commands_lead_from_documents_to_an_endpoint(hub, deplo
         Path("uploaded", name).write_bytes(content)
     reply = EndpointHandler("uploaded")({"inputs": {"context": Path("more/020.md").read_text()}})
     assert reply["order"]["answer"] == new["more/020.md"]["order"] and b"36 labels" in hub.files["README.md"]
+
+
+def test_an_older_hub_library_is_told_to_upgrade_before_anything_is_uploaded(hub, deploy, monkeypatch):
+    def as_before_2_6(self, name, *, vendor, region, env=None, **options):
+        raise AssertionError
+
+    monkeypatch.setattr(publish.HfApi, "create_inference_endpoint", as_before_2_6)
+    done = deploy()
+    assert done.code == 1 and "pip install -U huggingface-hub" in done.err and hub.calls == 0
+
+
+@pytest.mark.parametrize("state", ["failed", "updateFailed"])
+def test_an_endpoint_that_failed_is_tried_again(hub, deploy, state):
+    hub.states = [state]
+    assert "hf endpoints delete reader" in deploy().err
+    hub.states = ["running"]
+    assert deploy(yes=False).code == 1 and len(hub.changes) == 1
+    done = deploy()
+    assert done.code == 0 and "up to date" not in done.err and (hub.commits, len(hub.changes)) == (1, 2)
+
+
+def test_a_dry_run_names_the_model_and_the_files_that_a_deploy_uploads(hub, deploy, tiny):
+    flags = ("--settings", "instruction", "--endpoint", "gpu")
+    plan = deploy(*flags, "--dry-run").out
+    assert quoth("bundle", "out", "--model", tiny()).code == deploy(*flags).code == 0
+    package = [name for name in hub.files if name.startswith("quoth/")]
+    expected = {*hub.files.keys() - package, f"quoth/: the package, {len(package)} files"}
+    for model, text in ((tiny(), plan), ("out/model", quoth("deploy", "out", "--name", "a", "--dry-run").out)):
+        assert model in text and {line.strip() for line in text.splitlines() if line.startswith(" ")} == expected
+    assert json.loads(hub.files["quoth.json"])["template"] == "instruction" and "nvidia-t4" in plan
+    Path("mine.json").write_text('{"version": 1, "model": "maker/model"}')
+    assert "Bundle maker/model" in quoth("deploy", "--name", "a", "--settings", "mine.json", "--dry-run").out
+    assert "SmolLM2-1.7B" in quoth("deploy", "--name", "a", "--dry-run").out
+
+
+def test_a_preset_goes_by_its_name_or_its_path_and_a_file_comes_first(deploy):
+    assert "nvidia-t4" in deploy("--dry-run", "--endpoint", "deploy/endpoint.gpu.json").out
+    assert "a preset: cpu, gpu" in deploy("--dry-run", "--endpoint", "tpu").err
+    assert "a preset: instruction" in deploy("--dry-run", "--settings", "gone.json").err
+    Path("gpu").write_text('{"instance_size": "x8"}')
+    assert "intel-spr x8" in deploy("--dry-run", "--endpoint", "gpu").out

@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -10,9 +12,14 @@ from pathlib import Path
 
 import pytest
 import requests
-from support.samples import ROOT, WHO
+from reportlab.pdfgen.canvas import Canvas
+from support.hub import TOKEN
+from support.invoices import checked_sheet, write_invoices
+from support.samples import LIGHT, MEDIUM, ROBERTA, ROOT, WHO
 from support.servers import server_process
 from support.tiny import write_settings
+
+from quoth.model.source import DEFAULT_MODEL
 
 
 def pip(*arguments):
@@ -36,12 +43,61 @@ def from_git():
     return f"git+{ROOT.as_uri()}"
 
 
+def install(source):
+    """Returns the variables for `python -S`, which leaves out the editable install's hook, and so the checkout."""
+    pip("install", source(), "--target", "site")
+    return os.environ | {"PYTHONPATH": os.pathsep.join([str(Path("site").absolute()), sysconfig.get_path("purelib")])}
+
+
+def manuals_commands(stand_ins):
+    for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]:
+        for block in re.findall(r"(?ms)^```sh\n(.*?)^```", page.read_text()):
+            for line in re.findall(r"(?m)^quoth (?!serve)(.*)", block):
+                words = [stand_ins.get(word, word) for word in shlex.split(line, comments=True)]
+                # Several pages write a folder of this name.
+                yield [f"{page.stem}-{word}" if word == "reader" else word for word in words]
+
+
+def test_the_manuals_commands_work_from_a_wheel(hub, tiny):
+    variables = install(from_a_wheel) | {"HF_TOKEN": TOKEN, "QUOTH_API_KEY": TOKEN}
+    for folder in ("my-fine-tune", "default"):
+        shutil.copytree(tiny(length=2048), folder)
+    write_settings(Path(), model="./default", parameters={"max_new_tokens": 4})
+    checked_sheet("checked.csv", "contracts", range(6))
+    for folder in ("more", "help"):
+        write_invoices(folder, [20])
+    canvas = Canvas("contract.pdf")
+    canvas.drawString(50, 700, LIGHT)
+    canvas.save()
+    Path("questions.txt").write_text(WHO)
+    contexts = [f"{LIGHT} It has {number} steps." for number in range(24)]
+    rows = [{"context": each, "question": WHO, "answers": ["Mara Ellison"]} for each in contexts]
+    Path("labels.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    qas = [{"question": WHO, "answers": [{"text": "Mara Ellison", "answer_start": 74}]}]
+    for name in ("labelled.json", "squad.json"):
+        Path(name).write_text(
+            json.dumps({"data": [{"paragraphs": [{"context": each, "qas": qas} for each in contexts]}]})
+        )
+    stand_ins = {ROBERTA: tiny("roberta"), MEDIUM: "default", DEFAULT_MODEL: "default"}
+    commands = list(manuals_commands(stand_ins | {"https://example.endpoints.huggingface.cloud": f"{hub.url}/live"}))
+    for at, words in enumerate(commands):
+        if words[0] == "deploy":
+            words[words.index("--name") + 1] = "reader"
+            words.append("--yes")
+        if words[0] == "train":
+            words[1] = "checked.csv" if words[1] == "sheet.csv" else words[1]  # as its reader corrected it
+            words[words.index("--out") + 1] += str(at) * ("--tune" in words)
+    assert {words[0] for words in commands} >= {"ask", "bundle", "check", "deploy", "eval", "prompt", "train"}
+    script = [sys.executable, "-S", "-P", ROOT / "tests/support/manual.py", hub.url]
+    done = subprocess.run(script, env=variables, input=json.dumps(commands), capture_output=True, text=True)
+    assert done.returncode == 0, [
+        line for line in done.stderr.splitlines() if line.startswith(("quoth: ", "Failed"))
+    ] or done.stderr
+
+
 @pytest.mark.parametrize("source", [from_a_wheel, from_git])
 def test_ask_serve_and_bundle_work_when_installed(tiny, tmp_path, source):
-    pip("install", source(), "--target", "site")
-    # -S leaves out the editable install's hook, so the checkout is out of reach.
-    command = [sys.executable, "-S", "site/bin/quoth"]
-    variables = os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path / "site"), sysconfig.get_path("purelib")])}
+    command, variables = [sys.executable, "-S", "site/bin/quoth"], install(source)
 
     def run(*arguments, **options):
         return subprocess.run(

@@ -1,8 +1,11 @@
 """Small tokenizers and random models of real architectures, saved as real checkpoints."""
 
+import io
 import json
+import shutil
 import string
 
+import sentencepiece
 import torch
 import transformers
 from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors, trainers
@@ -153,6 +156,36 @@ def save_encoder(folder, architecture):
     torch.manual_seed(0)
     transformers.AutoModelForQuestionAnswering.from_config(config).save_pretrained(folder)
     return str(folder)
+
+
+def save_deberta(folder):
+    """A reader whose only vocabulary is spm.model."""
+    written = io.BytesIO()
+    pieces = {"pad_piece": "[PAD]", "bos_piece": "[CLS]", "eos_piece": "[SEP]", "unk_piece": "[UNK]"}
+    ids = {"pad_id": 0, "bos_id": 1, "eos_id": 2, "unk_id": 3, "user_defined_symbols": ["[MASK]"]}
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(CORPUS), model_writer=written, vocab_size=100, minloglevel=2, **pieces, **ids
+    )
+    sizes = {"hidden_size": 64, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 4}
+    config = transformers.DebertaV2Config(vocab_size=128, relative_attention=True, initializer_range=0.2, **sizes)
+    torch.manual_seed(0)
+    transformers.DebertaV2ForQuestionAnswering(config).save_pretrained(folder)
+    (folder / "spm.model").write_bytes(written.getvalue())
+    (folder / "tokenizer_config.json").write_text('{"do_lower_case": false, "vocab_type": "spm"}')
+    return folder
+
+
+def save_with_own_code(folder, source, change="pass"):
+    """A copy of a model as remote code, whose forward pass first runs `change` on its `options`."""
+    config = json.loads((shutil.copytree(source, folder) / "config.json").read_text())
+    (parent,) = config["architectures"]
+    (folder / "own.py").write_text(
+        f"import functools\nimport torch\nimport transformers\nclass Model(transformers.{parent}):\n"
+        f"    @functools.wraps(transformers.{parent}.forward)\n"
+        f"    def forward(self, **options):\n        {change}\n        return super().forward(**options)\n"
+    )
+    (folder / "config.json").write_text(json.dumps(config | {"auto_map": {"AutoModelForCausalLM": "own.Model"}}))
+    return folder
 
 
 def save_model(folder, architecture="llama", kind="bytes", chat="chatml", **changes):

@@ -1,0 +1,20 @@
+"""`scripts/gpu-check`, as it runs without a GPU."""
+
+import json
+import os
+import subprocess
+import sys
+
+from support.samples import ROOT
+
+
+def test_it_takes_its_steps_on_the_cpu_and_says_so(tiny, tmp_path):
+    models = ["mpt", tiny("bert"), "./gone"]
+    command = [sys.executable, ROOT / "scripts/gpu-check", *models, "--out", tmp_path / "out.json"]
+    variables = os.environ | {"CUDA_VISIBLE_DEVICES": "", "HF_HUB_OFFLINE": "1"}
+    done = subprocess.run(command, env=variables, capture_output=True, text=True)
+    result = json.loads((tmp_path / "out.json").read_text())
+    assert "no GPU" in result["device"] and "8 checks passed, 1 failed" in done.stdout, done.stderr
+    assert done.returncode == 1 and "does not exist" in result["rows"][-1]["fault"]
+    first = result["rows"][0]
+    assert first["precision"] == "int8" and min(*first["question_ms"], *first["token_ms"]) > 0
