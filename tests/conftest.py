@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 from support.samples import DISTILBERT, MEDIUM, ROBERTA
 from support.tiny import save_model
+from transformers import AutoModelForCausalLM
 
 from handler import EndpointHandler
 
@@ -38,6 +39,13 @@ def real():
 @pytest.fixture(scope="session", params=[MEDIUM, ROBERTA, DISTILBERT], ids=["causal", "roberta", "distilbert"])
 def reader(request, real):
     return real(request.param)
+
+
+@pytest.fixture
+def own_code(tmp_path, monkeypatch):
+    """For a test that loads a model's own code. transformers 4 would use it for every later model of that type."""
+    monkeypatch.setattr("transformers.dynamic_module_utils.HF_MODULES_CACHE", str(tmp_path / "modules"))
+    monkeypatch.setattr(AutoModelForCausalLM._model_mapping, "_extra_content", {})
 
 
 @pytest.fixture

@@ -33,6 +33,7 @@ def apply_adapter(model: Any, adapter: Checkpoint) -> tuple[Any, set[str]]:
         raise LoadError(f"{adapter.name} is a prompt-tuning adapter. Quoth applies LoRA and its variants only.")
     config.inference_mode = True
     weights = peft.load_peft_weights(adapter.name, device="cpu", revision=adapter.revision)
+    names = {name.removeprefix("base_model.model.") for name in weights}  # before peft renames them in place
     wrapped = peft.PeftModel(model, config)
     outcome = peft.set_peft_model_state_dict(wrapped, weights)
     # peft only warns when keys do not match, and the model then answers as its base would.
@@ -45,4 +46,4 @@ def apply_adapter(model: Any, adapter: Checkpoint) -> tuple[Any, set[str]]:
         )
     wrapped.eval()
     tuned = wrapped.get_base_model() if getattr(model, "is_quantized", False) else wrapped.merge_and_unload()
-    return tuned, {name.removeprefix("base_model.model.") for name in weights}
+    return tuned, names

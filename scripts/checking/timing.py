@@ -30,12 +30,12 @@ def _milliseconds(*jobs: Callable[[], object], per: int = 1) -> list[float]:
 
 def timings(handler: EndpointHandler, plain: Any) -> dict[str, list[float]]:
     """A random model never ends its reply, so the plain one writes a set number of tokens."""
-    tokenizer, counter = handler._runtime.engine.tokenizer, itertools.count()
+    engine, counter = handler._runtime.engine, itertools.count()
 
     def run_plain(prompt: str, count: int, **options: Any) -> object:
-        ids = torch.tensor([tokenizer.encode_plain(prompt).ids], device=plain.device)
+        ids = torch.tensor([engine.tokenizer.encode_plain(prompt).ids], device=plain.device)
         if handler.info["kind"] == "encoder":
-            return plain(input_ids=ids)[0].cpu()
+            return plain(input_ids=ids[:, : engine.max_tokens])[0].cpu()
         return plain.generate(ids, min_new_tokens=count, max_new_tokens=count, use_cache=True, **options).cpu()
 
     def ask() -> object:

@@ -55,7 +55,7 @@ def manuals_commands(stand_ins):
             for line in re.findall(r"(?m)^quoth (?!serve)(.*)", block):
                 words = [stand_ins.get(word, word) for word in shlex.split(line, comments=True)]
                 # Several pages write a folder of this name.
-                yield [f"{page.stem}-{word}" if word == "reader" else word for word in words]
+                yield [f"{page.stem}-{word}" if word.split("/")[0] == "reader" else word for word in words]
 
 
 def test_the_manuals_commands_work_from_a_wheel(hub, tiny):
@@ -71,9 +71,9 @@ def test_the_manuals_commands_work_from_a_wheel(hub, tiny):
     canvas.save()
     Path("questions.txt").write_text(WHO)
     contexts = [f"{LIGHT} It has {number} steps." for number in range(24)]
-    rows = [{"context": each, "question": WHO, "answers": ["Mara Ellison"]} for each in contexts]
+    qas = [{"question": WHO, "answers": [{"text": "Mara Ellison", "answer_start": LIGHT.index("Mara")}]}]
+    rows = [{"context": each, **qas[0]} for each in contexts]
     Path("labels.jsonl").write_text("\n".join(map(json.dumps, rows)))
-    qas = [{"question": WHO, "answers": [{"text": "Mara Ellison", "answer_start": 74}]}]
     for name in ("labelled.json", "squad.json"):
         Path(name).write_text(
             json.dumps({"data": [{"paragraphs": [{"context": each, "qas": qas} for each in contexts]}]})

@@ -106,7 +106,7 @@ def test_a_broken_folder_is_an_error_and_never_the_default_model(tiny, tmp_path,
         Quoth(tmp_path / "model")
 
 
-def test_remote_code_runs_only_if_the_owner_says_so(tiny, tmp_path, monkeypatch):
+def test_remote_code_runs_only_if_the_owner_says_so(tiny, tmp_path, own_code, monkeypatch):
     folder = shutil.copytree(tiny(), tmp_path / "model")
     (folder / "own.py").write_text(
         f"import transformers\nopen({str(tmp_path / 'ran')!r}, 'w').close()\n"
@@ -115,7 +115,6 @@ def test_remote_code_runs_only_if_the_owner_says_so(tiny, tmp_path, monkeypatch)
     )
     own = {"model_type": "own", "auto_map": {"AutoConfig": "own.Config", "AutoModelForCausalLM": "own.Model"}}
     (folder / "config.json").write_text(json.dumps(json.loads((folder / "config.json").read_text()) | own))
-    monkeypatch.setattr("transformers.dynamic_module_utils.HF_MODULES_CACHE", str(tmp_path / "modules"))
     monkeypatch.setenv("TRUST_REMOTE_CODE", "1")
     with pytest.raises(LoadError, match="`trust_remote_code`"):
         Quoth(folder)

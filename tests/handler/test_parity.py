@@ -162,9 +162,8 @@ def test_through_its_own_attention_branches_share_forwards_and_the_text_is_read_
     ids=["sound", "ignores positions", "forgets its cache"],
 )
 def test_a_model_that_a_runner_gets_wrong_falls_back_and_says_so(
-    tiny, tmp_path, monkeypatch, caplog, change, runner, quantization
+    tiny, tmp_path, own_code, caplog, change, runner, quantization
 ):
-    monkeypatch.setattr("transformers.dynamic_module_utils.HF_MODULES_CACHE", str(tmp_path / "modules"))
     folder = save_with_own_code(tmp_path / f"{runner}_{quantization}", tiny(), change)
     with caplog.at_level(logging.WARNING, "quoth"):
         model = Quoth(folder, trust_remote_code=True, quantization=quantization)
@@ -174,11 +173,9 @@ def test_a_model_that_a_runner_gets_wrong_falls_back_and_says_so(
         assert parity_of(model).check() < 2e-4
 
 
-def test_long_rope_through_a_models_own_attention(shaped, tmp_path, monkeypatch):
-    monkeypatch.setattr("transformers.dynamic_module_utils.HF_MODULES_CACHE", str(tmp_path / "modules"))
-    model = Quoth(
-        save_with_own_code(tmp_path / "phi", shaped("phi3-128k")), trust_remote_code=True, quantization="none"
-    )
+def test_long_rope_through_a_models_own_attention(shaped, tmp_path, own_code):
+    folder = save_with_own_code(tmp_path / "phi", shaped("phi3-128k"))
+    model = Quoth(folder, trust_remote_code=True, quantization="none")
     parity = parity_of(model)
     assert model.info["runner"] == "stock" and 320 in parity.thresholds and parity.check() < 2e-4
 
