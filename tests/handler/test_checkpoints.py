@@ -1,5 +1,6 @@
 """Checkpoints as their owners saved them: other library versions, tokenizers, heads and experts."""
 
+import dataclasses
 import json
 import shutil
 
@@ -67,7 +68,8 @@ def test_whole_numbers_and_fractions_in_a_config_mean_the_same(tmp_path):
 
 @pytest.mark.parametrize("name", ["mixtral", "qwen3-moe"])
 def test_experts_are_8_bit_too(tmp_path, name):
-    SHAPES[name].save(tmp_path, tiny=True)
+    # With all of Qwen's 128, some get no token of the sample that is read at load.
+    dataclasses.replace(SHAPES[name], tiny={}).save(tmp_path, tiny=True)
     rounded, exact = (Quoth(tmp_path, quantization=each).info for each in ("auto", "none"))
     embeddings = 1024 * 64 * 4
     assert rounded["precision"] == "int8" and rounded["weight_bytes"] - embeddings < 0.3 * exact["weight_bytes"]
