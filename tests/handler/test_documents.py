@@ -133,7 +133,7 @@ def test_results_nest_as_batch_then_questions_then_top_k(handler):
     assert (len(replies), len(replies[0]), len(replies[0][0])) == (2, 3, 4)
 
 
-@pytest.mark.parametrize("architecture", ["llama", "mistral", "mpt"])
+@pytest.mark.parametrize("architecture", ["llama", "mistral", "mpt", "bloom"])
 def test_a_causal_model_reads_the_context_once(tiny, architecture):
     model, questions = Quoth(tiny(architecture), quantization="none", cache_mb=0), QUESTIONS * 10
     with Spy(model) as spy:

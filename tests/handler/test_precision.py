@@ -180,7 +180,9 @@ def test_nothing_is_read_twice_and_the_cache_keeps_its_bound(tiny):
     assert "Harbour" in read and "Varn Canal" not in read
 
 
-@pytest.mark.parametrize(("architecture", "quantization"), [("llama", "auto"), ("llama", "none"), ("mpt", "none")])
+@pytest.mark.parametrize(
+    ("architecture", "quantization"), [("llama", "auto"), ("llama", "none"), ("mpt", "none"), ("bloom", "none")]
+)
 def test_every_runner_reports_the_same_middle_states(tiny, architecture, quantization):
     folder = tiny(architecture, num_hidden_layers=4)
     engine = Quoth(folder, quantization=quantization)._runtime.engine

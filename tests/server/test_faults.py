@@ -48,7 +48,10 @@ def prompts(count):
 
 @pytest.mark.parametrize(
     ("architecture", "quantization", "shared"),
-    [("llama", "auto", True), ("gpt2", "none", True), ("mpt", "none", False), ("llama", "bitsandbytes", False)],
+    [
+        *[("llama", "auto", True), ("gpt2", "none", True), ("mpt", "none", True)],
+        *[("bloom", "none", False), ("llama", "bitsandbytes", False)],
+    ],
 )
 def test_concurrent_generations_share_passes_and_nothing_else(tiny, monkeypatch, architecture, quantization, shared):
     if quantization == "bitsandbytes" and not compat.BITSANDBYTES_ON_CPU:

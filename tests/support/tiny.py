@@ -69,6 +69,7 @@ ARCHITECTURES = {
     "gpt2": {"num_attention_heads": 4},
     "gpt_neox": {"intermediate_size": 128, "num_attention_heads": 4},
     "mpt": {"num_attention_heads": 4},
+    "bloom": {"num_attention_heads": 4},  # it runs through its own attention
     "gemma2": {**_LLAMA, "head_dim": 16, "sliding_window": 600, "cache_implementation": None, "pad_token_id": None},
 }
 
