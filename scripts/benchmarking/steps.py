@@ -1,6 +1,5 @@
 """Steps that grow with the vocabulary or the prompt. They need no model, and run on a GPU if there is one."""
 
-import time
 from collections.abc import Callable
 from typing import Any
 
@@ -15,20 +14,10 @@ from quoth.generation.sampling import Sampler, generation_config
 from quoth.model.cpu import keep_freed_memory
 from quoth.options import GenerateOptions
 
+from .clock import interleaved
+
 _VOCABULARY, _PROMPT, _TOP_P = 152_000, 32_000, 0.9
 _GPU = torch.cuda.is_available()
-
-
-def _seconds(works: dict[str, Callable[[], object]], rounds: int) -> dict[str, list[float]]:
-    times: dict[str, list[float]] = {name: [] for name in works}
-    for _ in range(rounds + 1):
-        for name, work in works.items():
-            began = time.perf_counter()
-            work()
-            if _GPU:
-                torch.cuda.synchronize()
-            times[name].append(time.perf_counter() - began)
-    return {name: taken[1:] for name, taken in times.items()}
 
 
 def _sampling(spread: float) -> dict[str, Callable[[], object]]:
@@ -62,4 +51,4 @@ def _masking() -> dict[str, Callable[[], object]]:
 def compare(rounds: int) -> dict[str, Any]:
     keep_freed_memory()  # as loading a model does
     works = {"top_p": _sampling(4), "flat top_p": _sampling(0.3), "mask": _masking()}
-    return {"seconds": {name: _seconds(work, rounds) for name, work in works.items()}}
+    return {"seconds": {name: interleaved(work, rounds) for name, work in works.items()}}

@@ -2,11 +2,11 @@
 
 import itertools
 import statistics
-import time
 from collections.abc import Callable
 from typing import Any
 
 import torch
+from benchmarking.clock import interleaved
 
 from quoth import EndpointHandler
 from quoth.qa.readers.templates import INSTRUCTION
@@ -17,15 +17,9 @@ from .shapes import PARAGRAPH
 _ANSWER_TOKENS, _NEW_TOKENS, _ROUNDS = 6, 32, 5
 
 
-def _milliseconds(*jobs: Callable[[], object], per: int = 1) -> list[float]:
-    """The median time of each job, interleaved, after one round to warm up."""
-    times: list[list[float]] = [[] for _ in jobs]
-    for _ in range(_ROUNDS + 1):
-        for job, taken in zip(jobs, times, strict=True):
-            began = time.perf_counter()
-            job()
-            taken.append(1000 * (time.perf_counter() - began) / per)
-    return [round(statistics.median(taken[1:]), 1) for taken in times]
+def _milliseconds(ours: Callable[[], object], plain: Callable[[], object], per: int = 1) -> list[float]:
+    times = interleaved({"Quoth": ours, "plain": plain}, _ROUNDS)
+    return [round(1000 * statistics.median(taken) / per, 1) for taken in times.values()]
 
 
 def timings(handler: EndpointHandler, plain: Any) -> dict[str, list[float]]:

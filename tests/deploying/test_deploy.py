@@ -9,9 +9,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from huggingface_hub import constants
 from support.command import quoth
-from support.hub import TOKEN
+from support.hub import TOKEN, deploy_to
 from support.invoices import read_sheet, write_invoices, write_sheet
 from support.samples import ROBERTA, ROOT
 
@@ -21,11 +20,7 @@ from quoth.deploying import check, publish, steps
 
 @pytest.fixture
 def deploy(hub, tiny, monkeypatch):
-    monkeypatch.setattr(constants, "ENDPOINT", hub.url)
-    monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", hub.url + "/{repo_id}/resolve/{revision}/{filename}")
-    monkeypatch.setattr(constants, "INFERENCE_ENDPOINTS_ENDPOINT", hub.url)
-    monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", True)
-    monkeypatch.setattr(publish, "POLL_SECONDS", 0.01)
+    deploy_to(hub.url, monkeypatch.setattr)
     monkeypatch.setenv("HF_TOKEN", TOKEN)
     # The check takes seconds, and has tests of its own. The first test here puts it back.
     monkeypatch.setattr(

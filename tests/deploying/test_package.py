@@ -88,6 +88,7 @@ def test_the_manuals_commands_work_from_a_wheel(hub, tiny):
             words[1] = "checked.csv" if words[1] == "sheet.csv" else words[1]  # as its reader corrected it
             words[words.index("--out") + 1] += str(at) * ("--tune" in words)
     assert {words[0] for words in commands} >= {"ask", "bundle", "check", "deploy", "eval", "prompt", "train"}
+    variables["PYTHONPATH"] += f"{os.pathsep}{ROOT / 'tests'}"  # for `support`
     script = [sys.executable, "-S", "-P", ROOT / "tests/support/manual.py", hub.url]
     done = subprocess.run(script, env=variables, input=json.dumps(commands), capture_output=True, text=True)
     assert done.returncode == 0, [

@@ -10,8 +10,9 @@ import sentencepiece
 import torch
 import transformers
 from checking.shapes import SHAPES
+from support.marks import needs_cpu_bitsandbytes
 from support.samples import LIGHT, WHO
-from support.tiny import save_deberta
+from support.tiny import rewrite_config, save_deberta
 
 from quoth import LoadError, NumericError, Quoth
 from quoth.engine.agreement import distance
@@ -19,22 +20,10 @@ from quoth.engine.pairs import pair_request
 from quoth.engine.sequences import ForwardRequest, TokenSequence
 from quoth.model import compat
 
-needs_cpu_bitsandbytes = pytest.mark.skipif(not compat.BITSANDBYTES_ON_CPU, reason="transformers 4 wants a GPU for it")
 
-
-def logits(folder, **settings):
-    engine = Quoth(folder, **{"quantization": "none"} | settings)._runtime.engine
+def logits(folder):
+    engine = Quoth(folder, quantization="none")._runtime.engine
     return engine.forward([ForwardRequest(TokenSequence(), list(range(5, 205)), [199])])[0]
-
-
-def rewrite_config(folder, *dropped, **changes):
-    config = json.loads((folder / "config.json").read_text())
-    own = config.get("text_config", config)
-    for name in [name for name in own if any(word in name for word in dropped)]:
-        del own[name]
-    own.update(changes)
-    (folder / "config.json").write_text(json.dumps(config))
-    return folder
 
 
 @pytest.mark.parametrize("name", ["gemma3", "gemma3-4b"])

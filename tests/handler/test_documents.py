@@ -5,11 +5,11 @@ import itertools
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support.marks import needs_cpu_bitsandbytes
 from support.samples import HI, LIGHT, MEDIUM, ROBERTA, WHO, ask, filler
 from support.stub import Spy, script
 
 from quoth import InputError, Quoth
-from quoth.model import compat
 from quoth.requests import MAX_CHARACTERS, MAX_DOCUMENTS, MAX_QUESTIONS
 from quoth.text.cutting import cut_windows
 
@@ -150,7 +150,7 @@ def test_a_neighbour_in_a_batch_changes_nothing(reader):
     assert reader({"inputs": [other, ask()["inputs"]]})[1] == reader(ask())
 
 
-@pytest.mark.skipif(not compat.BITSANDBYTES_ON_CPU, reason="transformers 4 wants a GPU for it")
+@needs_cpu_bitsandbytes
 @pytest.mark.parametrize(("threshold", "shared"), [(6, False), (0, True)])
 def test_questions_never_share_a_pass_when_bitsandbytes_picks_outliers(tiny, threshold, shared):
     model = Quoth(tiny(), quantization="bitsandbytes", outlier_threshold=threshold)

@@ -9,15 +9,14 @@ import tomllib
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
+from support.marks import needs_cpu_bitsandbytes
 from support.samples import HI, LIGHT, ROOT, SMALL, WHO
-from support.tiny import make_model, make_tokenizer, save_parrot, write_settings
+from support.tiny import make_model, make_tokenizer, rewrite_config, save_parrot, write_settings
 from transformers import AutoModelForCausalLM, AutoTokenizer, BitsAndBytesConfig
 
 from quoth import InputError, LoadError, Quoth, SettingsError
 from quoth.model import compat
 from quoth.model.source import DEFAULT_MODEL, resolve
-
-needs_cpu_bitsandbytes = pytest.mark.skipif(not compat.BITSANDBYTES_ON_CPU, reason="transformers 4 wants a GPU for it")
 
 
 def hide(monkeypatch, package):
@@ -113,8 +112,7 @@ def test_remote_code_runs_only_if_the_owner_says_so(tiny, tmp_path, own_code, mo
         "class Config(transformers.LlamaConfig):\n    model_type = 'own'\n"
         "class Model(transformers.LlamaForCausalLM):\n    config_class = Config\n"
     )
-    own = {"model_type": "own", "auto_map": {"AutoConfig": "own.Config", "AutoModelForCausalLM": "own.Model"}}
-    (folder / "config.json").write_text(json.dumps(json.loads((folder / "config.json").read_text()) | own))
+    rewrite_config(folder, model_type="own", auto_map={"AutoConfig": "own.Config", "AutoModelForCausalLM": "own.Model"})
     monkeypatch.setenv("TRUST_REMOTE_CODE", "1")
     with pytest.raises(LoadError, match="`trust_remote_code`"):
         Quoth(folder)

@@ -1,19 +1,17 @@
 """Every family beside its plain model, and the check that any other model gets as it loads."""
 
 import functools
-import json
 import logging
 import re
 import shutil
 
 import pytest
 import torch
-import transformers
 from checking.parity import Parity, load_plain
 from checking.shapes import SHAPES
 from support.samples import LIGHT, ROOT, WHO, filler
 from support.stub import Spy
-from support.tiny import make_tokenizer, save_with_own_code
+from support.tiny import make_model, make_tokenizer, rewrite_config, save_with_own_code
 
 from quoth import Quoth
 from quoth.engine import attention
@@ -113,7 +111,6 @@ def test_a_text_is_read_once_for_all_requests(shaped, name):
     assert spy.model.tokenizer.decode(prefilled).count("1911") == 1
 
 
-_SMALL = {"hidden_size": 64, "num_hidden_layers": 2, "num_attention_heads": 4, "initializer_range": 0.15}
 _WIDE = {"intermediate_size": 128, "num_key_value_heads": 2}
 OTHERS = {
     "granite": ("packed", {**_WIDE, "logits_scaling": 4.0, "attention_multiplier": 0.3}),
@@ -127,15 +124,15 @@ OTHERS = {
 
 def save_other(folder, name):
     make_tokenizer().save_pretrained(folder)
-    config = transformers.AutoConfig.for_model(name, vocab_size=600, eos_token_id=2, **_SMALL, **OTHERS[name][1])
-    torch.manual_seed(0)
-    transformers.AutoModelForCausalLM.from_config(config).save_pretrained(folder)
+    model = make_model(name, 600, 2048, num_attention_heads=4, initializer_range=0.15, **OTHERS[name][1])
+    model.save_pretrained(folder)
     return folder
 
 
 @pytest.mark.parametrize("name", OTHERS)
 def test_any_other_model_gets_the_fastest_runner_that_agrees_with_it(tmp_path, name):
-    exact, rounded = (Quoth(save_other(tmp_path, name), quantization=each) for each in ("none", "auto"))
+    save_other(tmp_path, name)
+    exact, rounded = (Quoth(tmp_path, quantization=each) for each in ("none", "auto"))
     assert exact.info["runner"] == rounded.info["runner"] and exact.info["runner"] in (OTHERS[name][0], "packed")
     assert ("fell back" in exact.info["parity"]) == (exact.info["runner"] == "plain")
     assert parity_of(exact).check() < 2e-4 and rounded.info["precision"].startswith("int8")
@@ -181,8 +178,7 @@ def test_long_rope_through_a_models_own_attention(shaped, tmp_path, own_code):
 
 
 def test_dynamic_rope_shares_passes_and_agrees(shaped, tmp_path):
-    file = shutil.copytree(shaped("llama"), tmp_path / "model") / "config.json"
-    config = {name: value for name, value in json.loads(file.read_text()).items() if "rope" not in name}
-    file.write_text(json.dumps(config | {"rope_scaling": {"rope_type": "dynamic", "factor": 2.0}}))
-    model = Quoth(file.parent, quantization="none")
+    folder = shutil.copytree(shaped("llama"), tmp_path / "model")
+    rewrite_config(folder, "rope", rope_scaling={"rope_type": "dynamic", "factor": 2.0})
+    model = Quoth(folder, quantization="none")
     assert model.info["runner"] == "packed" and parity_of(model).check() < 2e-4

@@ -13,12 +13,12 @@ import pytest
 import requests
 import torch
 from support.command import quoth
+from support.marks import needs_cpu_bitsandbytes
 from support.samples import HI, ROOT, ask
 from support.servers import metric, running, server_process, serving, wait_for
 from support.stub import Paced, script
 
 from handler import EndpointHandler
-from quoth.model import compat
 from quoth.server.app import create_app
 from quoth.server.limits import Limits
 from quoth.server.service import Service
@@ -49,13 +49,14 @@ def prompts(count):
 @pytest.mark.parametrize(
     ("architecture", "quantization", "shared"),
     [
-        *[("llama", "auto", True), ("gpt2", "none", True), ("mpt", "none", True)],
-        *[("bloom", "none", False), ("llama", "bitsandbytes", False)],
+        ("llama", "auto", True),
+        ("gpt2", "none", True),
+        ("mpt", "none", True),
+        ("bloom", "none", False),
+        pytest.param("llama", "bitsandbytes", False, marks=needs_cpu_bitsandbytes),
     ],
 )
 def test_concurrent_generations_share_passes_and_nothing_else(tiny, monkeypatch, architecture, quantization, shared):
-    if quantization == "bitsandbytes" and not compat.BITSANDBYTES_ON_CPU:
-        pytest.skip("transformers 4 wants a GPU for it")
     monkeypatch.setenv("QUOTH_QUANTIZATION", quantization)
     handler = EndpointHandler(tiny(architecture))
     bodies = [*prompts(5), ask()]

@@ -6,6 +6,9 @@ import json
 
 from fastapi import FastAPI, Request
 from fastapi.responses import JSONResponse, Response
+from huggingface_hub import constants
+
+from quoth.deploying import publish
 
 TOKEN = "hf_writeTokenForTests"
 
@@ -20,6 +23,15 @@ def _merge(old, new):
 def _oid(path, content):
     large = path.endswith(".safetensors")
     return (hashlib.sha256(content) if large else hashlib.sha1(b"blob %d\0" % len(content) + content)).hexdigest()
+
+
+def deploy_to(url, patch):
+    """Points the Hub's client at a mock. `patch` is `setattr`, or monkeypatch's."""
+    patch(constants, "ENDPOINT", url)
+    patch(constants, "HUGGINGFACE_CO_URL_TEMPLATE", url + "/{repo_id}/resolve/{revision}/{filename}")
+    patch(constants, "INFERENCE_ENDPOINTS_ENDPOINT", url)
+    patch(constants, "HF_HUB_DISABLE_XET", True)
+    patch(publish, "POLL_SECONDS", 0.01)
 
 
 class Hub:

@@ -129,7 +129,12 @@ def make_tokenizer(kind="bytes", chat="chatml"):
 
 
 def make_model(architecture, vocabulary, length=512, **changes):
-    values = {"hidden_size": 64, "num_hidden_layers": 2, "initializer_range": 0.2, **ARCHITECTURES[architecture]}
+    values = {
+        "hidden_size": 64,
+        "num_hidden_layers": 2,
+        "initializer_range": 0.2,
+        **ARCHITECTURES.get(architecture, {}),
+    }
     values |= {"max_seq_len" if architecture == "mpt" else "max_position_embeddings": length, **changes}
     config = transformers.AutoConfig.for_model(
         architecture, vocab_size=vocabulary, bos_token_id=1, eos_token_id=2, **values
@@ -176,17 +181,25 @@ def save_deberta(folder):
     return folder
 
 
+def rewrite_config(folder, *dropped, **changes):
+    config = json.loads((folder / "config.json").read_text())
+    own = config.get("text_config", config)
+    for name in [name for name in own if any(word in name for word in dropped)]:
+        del own[name]
+    own.update(changes)
+    (folder / "config.json").write_text(json.dumps(config))
+    return folder
+
+
 def save_with_own_code(folder, source, change="pass"):
     """A copy of a model as remote code, whose forward pass first runs `change` on its `options`."""
-    config = json.loads((shutil.copytree(source, folder) / "config.json").read_text())
-    (parent,) = config["architectures"]
+    (parent,) = json.loads((shutil.copytree(source, folder) / "config.json").read_text())["architectures"]
     (folder / "own.py").write_text(
         f"import functools\nimport torch\nimport transformers\nclass Model(transformers.{parent}):\n"
         f"    @functools.wraps(transformers.{parent}.forward)\n"
         f"    def forward(self, **options):\n        {change}\n        return super().forward(**options)\n"
     )
-    (folder / "config.json").write_text(json.dumps(config | {"auto_map": {"AutoModelForCausalLM": "own.Model"}}))
-    return folder
+    return rewrite_config(folder, auto_map={"AutoModelForCausalLM": "own.Model"})
 
 
 def save_model(folder, architecture="llama", kind="bytes", chat="chatml", **changes):
