@@ -21,8 +21,7 @@ from .generation.chat import ALPACA_STOP_STRINGS, ChatFormat
 from .generation.decoding import TextGenerator
 from .generation.prompts import Prompts
 from .model.embedding import Embedder
-from .model.fingerprint import fingerprint
-from .model.int8 import weight_bytes
+from .model.linear import weight_bytes
 from .model.source import resolve
 from .options import AnswerOptions
 from .qa.bm25 import rank
@@ -51,7 +50,7 @@ class _Causal:
     """The parts that only a causal model has."""
 
     def __init__(self, engine: Engine, settings: Settings) -> None:
-        tokenizer, listed = engine.tokenizer, engine.configured_end_ids
+        tokenizer, listed = engine.tokenizer, engine.facts.end_ids
         self.chat = chat = ChatFormat(tokenizer, settings.chat_template, settings.chat_template_kwargs)
         self.template = template = choose_template(settings.template, tokenizer, chat, engine.max_tokens)
         unlisted = [] if chat.closer_id is None or chat.closer_id in listed else [chat.closer_id]
@@ -83,7 +82,7 @@ class Runtime:
         shown = ("model", "device", "precision", "kernel", "weight_bytes", "template", "end_ids")
         raw = ". Its scores are not calibrated: run `quoth calibrate`." if self.quirks["uncalibrated"] else ""
         log.info("Quoth loaded %s%s", " ".join(f"{name}={self.info[name]}" for name in shown), raw)
-        if self.engine.fallback:
+        if self.engine.facts.fallback:
             log.warning("%s", self.info["parity"])
 
     def _set_up(self, settings: Settings, learnt: Learnt | None) -> None:
@@ -91,8 +90,7 @@ class Runtime:
         self.parser = RequestParser(settings.parameters, not engine.is_encoder, settings.fields)
         self.causal = causal = None if engine.is_encoder else _Causal(engine, settings)
         template = causal.template.signature if causal else "none"
-        digest = fingerprint(engine.checkpoint)
-        self.identity = ModelIdentity(str(settings.model), digest, template, engine.precision.name)
+        self.identity = ModelIdentity(str(settings.model), engine.facts.fingerprint, template, engine.precision.name)
         calibrator, calibration = choose_calibrator(settings.calibration, self.identity)
         self.reader: Reader = causal.reader if causal else EncoderReader(engine)
         ranker = MeaningRanker(Embedder(settings.embedding_model), rank) if settings.embedding_model else rank
@@ -104,7 +102,7 @@ class Runtime:
         # What `quoth check` tells the owner about.
         self.quirks = (causal.quirks if causal else {}) | {
             "uncalibrated": calibrator is None and (options.mode, options.reply) != ("generate", "text"),
-            "fallback": engine.fallback is not None,
+            "fallback": engine.facts.fallback is not None,
         }
 
     def _describe(self, options: AnswerOptions) -> dict[str, Any]:
@@ -129,7 +127,7 @@ class Runtime:
             "kernel": engine.precision.kernel,
             "dtype": engine.precision.dtype,
             "runner": engine.runner.name,
-            "parity": engine.parity,
+            "parity": engine.facts.parity,
             "cache_mb": math.ceil(engine.prefixes.limit / 2**20),
             "weight_bytes": weight_bytes(engine.runner.model),
             "threads": torch.get_num_threads(),

@@ -23,7 +23,7 @@ FORMAT_VERSION = 1
 _TEMPLATES = ("auto", "examples", "chat", "plain", "instruction")
 _CHAT_TEMPLATES = ("auto", "chatml", "alpaca")
 # The settings that say where the model's files are.
-MODEL_SOURCE = ("model", "revision", "tokenizer", "tokenizer_revision", "gguf_file", "learnt")
+MODEL_SOURCE = ("model", "revision", "tokenizer", "tokenizer_revision", "gguf_file", "learnt", "quantized_weights")
 
 
 @checks.rule(type="string")
@@ -53,7 +53,9 @@ class Settings:
     trust_remote_code: bool = option(False, boolean)
     quantization: str = option("auto", choice("auto", "bitsandbytes", "none"))
     dtype: str = option("auto", choice("auto", "float16", "bfloat16", "float32"))
-    kernel: str = option("auto", choice("auto", "onednn", "fbgemm", "int8pack", "portable"))
+    kernel: str = option("auto", choice("auto", "vnni", "avx2", "onednn", "fbgemm", "int8pack", "portable"))
+    weights_cache: bool = option(True, boolean)
+    quantized_weights: str | None = option(None, text)
     outlier_threshold: float = option(6.0, number(0, 1000))
     threads: int | None = option(None, integer(1, 4096))
     cache_mb: int | None = option(None, integer(0))

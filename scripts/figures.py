@@ -1,13 +1,11 @@
 """Writes the figures of the README, the manual and the model card from docs/results: python scripts/figures.py"""
 
-import json
-import statistics
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from benchmarking import summary
-from benchmarking.summary import ratio
+from benchmarking import pages
+from benchmarking.pages import BIG, BLUE, NAMES, ROBERTA, table
 from learning import load_results as load_training
 from matplotlib.figure import Figure
 from quality import ROOT, load_results
@@ -15,9 +13,6 @@ from quality import ROOT, load_results
 from quoth.deploying.card import replace_section, write_results
 from quoth.evaluation.plot import draw
 
-BIG, SMALL = "HuggingFaceTB/SmolLM2-1.7B-Instruct", "HuggingFaceTB/SmolLM2-360M-Instruct"
-ROBERTA, DISTILBERT = "deepset/roberta-base-squad2", "distilbert/distilbert-base-cased-distilled-squad"
-NAMES = {BIG: "SmolLM2-1.7B", ROBERTA: "roberta-base-squad2", SMALL: "SmolLM2-360M", DISTILBERT: "distilbert-squad"}
 SETS = {
     "short": "Invoices, tables and notes",
     "clauses": "CUAD clauses, as `passage`",
@@ -56,7 +51,6 @@ MEASURES = {
     "calibration_error": "Calibration error",
 }
 _BLANKS = ("false_blanks", "unanswerable_accuracy")
-_BLUE = "#1f5f8b"
 # The measures that are shown for each run, in the manual and in the README.
 SHOWN = {
     "short": ("answerable_exact_match", "unanswerable_accuracy", "calibration_error"),
@@ -97,15 +91,8 @@ LEARNT = {
     "time_share": ("Time for 41 fields, as a share of the untrained reader's", "{:.1%}"),
 }
 CARD = ("short", "reddit", "covidqa", "policyqa", "squad2", "xquad.en", "xquad.de", "xquad.es", "xquad.zh")
-WORK = {work: summary.WORK[work][0] for work in ("question", "read", "decode")}
-PEERS = ("plain handler", "fp32 transformers", "CTranslate2", "llama.cpp", "the limit")
 Report = dict[str, Any]  # of scripts/quality.py
-Run = dict[str, Any]  # of scripts/benchmark
 Results = dict[tuple[str, str], Report]
-
-
-def table(header: list[str], rows: list[list[str]]) -> str:
-    return "\n".join("| " + " | ".join(row) + " |" for row in (header, ["---"] * len(header), *rows))
 
 
 def cell(report: Report | None, key: str) -> str:
@@ -148,90 +135,16 @@ def exact_quotes(results: Results) -> str:
     return "Every answer was an exact quote." if least == 100 else f"At least {least:.1f}% were exact quotes."
 
 
-def load_run(name: str) -> Run:
-    return dict(json.loads((ROOT / "docs/results" / f"{name}.json").read_text()))
-
-
-def label(run: Run) -> str:
-    return f"{NAMES[run['model']]}, {'VNNI' if 'avx512_vnni' in run['instruction_sets'] else 'AVX2'}"
-
-
-def times(run: Run, work: str, name: str, base: str = "Quoth") -> str:
-    median = ratio(run["seconds"][work], name, base)[0]
-    return f"{median:.1f}" if median >= 1 else f"{median:.2f}"
-
-
-def milliseconds(run: Run, work: str) -> str:
-    return f"{1000 * statistics.median(run['seconds'][work]['Quoth']):,.0f} ms"
-
-
-def speed_table(causal: list[Run], encoders: list[Run]) -> str:
-    rows = []
-    for run in causal:
-        for work, title in WORK.items():
-            ratios = (f"{times(run, work, name)}x" if name in run["seconds"][work] else "" for name in PEERS)
-            rows.append([label(run) * (work == "question"), title, milliseconds(run, work), *ratios])
-        for key, title, form in (("peak_gigabytes", "Peak memory", "{:.2f} GB"), ("load_seconds", "Start", "{:.1f} s")):
-            rows.append(["", title, *(form.format(run[key][name]) for name in ("Quoth", *PEERS[:-1])), ""])
-    for run in encoders:
-        float32 = f"{times(run, 'encoder', 'fp32')}x"
-        rows.append([label(run), WORK["question"], milliseconds(run, "encoder"), "", float32, "", "", ""])
-    return table(
-        ["Model, CPU", "Work", "Quoth", *(name.replace("plain", "Plain") for name in PEERS[:-1]), "Limit"], rows
-    )
-
-
-def default_model_facts(run: Run, papers: Run) -> str:
-    perplexity = run["perplexity"]
-    peak = max(*papers["peak_gigabytes"].values(), run["peak_gigabytes"]["Quoth, after long texts"])
-    facts = [
-        f"Perplexity is {perplexity['Quoth']:.2f} in 8-bit, and {perplexity['fp32 transformers']:.2f} in float32.",
-        f"A second question on 500 tokens is {times(run, 'again', 'first', 'second')} times as fast as the first.",
-        f"20 questions on 1,000 tokens take {times(run, 'twenty', 'twenty', 'one')} times as long as one.",
-        f"Speculation makes a reply that repeats a passage {times(run, 'drafting', 'off', 'on')} times as fast.",
-        f"On a paper, reading the ranked windows is {times(papers, 'paper', 'all', 'ranked')} times as fast as all.",
-        f"A question on 1 MB takes {times(papers, 'size', '1 MB', '100 KB')} times as long as one on 100 KB.",
-        f"After long texts, peak memory is {peak:.1f} GB.",
-    ]
-    return "\n".join(f"- {fact}" for fact in facts)
-
-
-def steps_table(run: Run) -> str:
-    rows = [
-        [summary.WORK[work][0], milliseconds(run, work), f"{times(run, work, other)}x for {other}"]
-        for work, (_, other) in run["seconds"].items()
-    ]
-    return table(["Step", "Quoth", "Beside it"], rows)
-
-
-def headline(results: Results, run: Run) -> str:
+def headline(results: Results) -> str:
     rows = [
         [*titles, *(f"{results[model, name][key]:.0f}" for model in (BIG, ROBERTA))]
         for name, key, titles in measures(HEADLINE)
     ]
-    plain, fastest = (times(run, "question", name) for name in ("plain handler", "CTranslate2"))
     return (
         table(["Data", "Measure", f"{NAMES[BIG]}, the default", NAMES[ROBERTA]], rows)
         + f"\n\nBoth got the same questions, in 8-bit. {exact_quotes(results)}\n\n"
-        "On 2 cores of a recent CPU, the default model answers about a new paragraph in a median of "
-        f"{milliseconds(run, 'question')}, and needs {run['peak_gigabytes']['Quoth']:.1f} GB.\nOn the median question "
-        f"it is {plain} times as fast as a hand-written bitsandbytes handler, and {fastest} times as fast as "
-        "CTranslate2."
+        + pages.headline()
     )
-
-
-def draw_speed(runs: list[Run], file: Path) -> None:
-    picture = Figure(figsize=(10, 2.3 * len(runs)), layout="constrained")
-    for row, run in zip(picture.subplots(len(runs), len(WORK), squeeze=False), runs, strict=True):
-        for axes, (work, title) in zip(row, WORK.items(), strict=True):
-            names = [name for name in run["seconds"][work] if name != "the limit"]
-            median, least, most = zip(*(ratio(run["seconds"][work], name, "Quoth") for name in names), strict=True)
-            spread = [[abs(a - b) for a, b in zip(median, bound, strict=True)] for bound in (least, most)]
-            axes.barh(names, median, xerr=spread, color=[_BLUE if "Quoth" in name else "#b9b4a7" for name in names])
-            axes.invert_yaxis()
-            axes.set_title(f"{title}\n{label(run)}", fontsize="medium")
-    picture.supxlabel("Median time, as a multiple of Quoth's. Lines span the rounds.", fontsize="medium")
-    picture.savefig(file, dpi=100)
 
 
 def by_contracts(training: Mapping[str, Report]) -> dict[int, Report]:
@@ -266,9 +179,9 @@ def tuning_facts(policies: Report, instruction: Report) -> str:
 def draw_learning(reports: Mapping[int, Report], file: Path) -> None:
     picture = Figure(figsize=(7, 3.4), layout="constrained")
     axes, hits = picture.subplots(), [report["hit"] for report in reports.values()]
-    axes.plot(list(reports), hits, marker="o", color=_BLUE)
+    axes.plot(list(reports), hits, marker="o", color=BLUE)
     low, high = zip(*(report["intervals"]["hit"] for report in reports.values()), strict=True)
-    axes.fill_between(list(reports), low, high, color=_BLUE, alpha=0.15, linewidth=0, label="95% interval")
+    axes.fill_between(list(reports), low, high, color=BLUE, alpha=0.15, linewidth=0, label="95% interval")
     for count, hit in zip(reports, hits, strict=True):
         axes.annotate(f"{hit:.0f}%", (count, hit), (0, 10), textcoords="offset points", ha="center")
     axes.set(xlabel="Labelled contracts", ylabel="Clauses found, %", xticks=list(reports), ylim=(0, 100))
@@ -278,15 +191,11 @@ def draw_learning(reports: Mapping[int, Report], file: Path) -> None:
 
 
 def write_text(root: Path) -> None:
-    results, causal = load_results(), [load_run(name) for name in ("peers-1", "peers-2", "avx2-peers")]
-    speed = speed_table(causal, [load_run("documents-1"), load_run("avx2-documents")])
-    training = load_training()
+    results, training = load_results(), load_training()
     for page, name, content in (
-        ("README.md", "figures", headline(results, causal[0])),
+        ("README.md", "figures", headline(results)),
         ("docs/models.md", "quality", f"{quality_table(results)}\n\n{exact_quotes(results)}"),
-        ("docs/speed.md", "speed", speed),
-        ("docs/speed.md", "default", default_model_facts(causal[0], load_run("documents-2"))),
-        ("docs/speed.md", "steps", steps_table(load_run("steps"))),
+        *(("docs/speed.md", name, content) for name, content in pages.sections().items()),
         ("docs/training.md", "fields", fields_table(by_contracts(training))),
         ("docs/training.md", "tuning", tuning_facts(training["policyqa"], training["instruction"])),
     ):
@@ -299,6 +208,6 @@ if __name__ == "__main__":
     write_text(ROOT)
     stored = load_results()
     draw({short: stored[model, "reddit"] for model, short in measured(stored).items()}, ROOT / "docs/calibration.png")
-    draw_speed([load_run("peers-1"), load_run("peers-2")], ROOT / "docs/speed.png")
+    pages.draw_speed(ROOT / "docs/speed.png")
     trained = {count: run["plotted"] for count, run in by_contracts(load_training()).items()}
     draw_learning({0: stored[ROBERTA, "more clauses"]} | trained, ROOT / "docs/training.png")

@@ -1,8 +1,10 @@
 import functools
 import os
+import tempfile
 from unittest import mock
 
 import pytest
+from huggingface_hub import constants
 from hypothesis import HealthCheck, settings
 from support.samples import DISTILBERT, MEDIUM, ROBERTA
 from support.tiny import save_model
@@ -16,6 +18,14 @@ settings.register_profile(
 settings.load_profile("quick")
 for variable in [name for name in os.environ if name.startswith("QUOTH_")]:
     del os.environ[variable]
+
+
+def pytest_configure(config):
+    """One cache of quantized weights for the run, and never the user's own."""
+    if not hasattr(config, "workerinput"):
+        folder = tempfile.TemporaryDirectory()
+        config.add_cleanup(folder.cleanup)
+        os.environ["HF_ASSETS_CACHE"] = constants.HF_ASSETS_CACHE = folder.name
 
 
 @pytest.fixture(scope="session")

@@ -43,6 +43,9 @@ def register(commands: common.Commands) -> None:
         parser.add_argument(
             "--weights", action="store_true", help="copy a Hub model's weights, rather than pin its commit"
         )
+        parser.add_argument(
+            "--quantized", action="store_true", help="carry the 8-bit weights, so that a CPU starts sooner"
+        )
     for parser in (check, deploy):
         parser.add_argument(
             "--endpoint",
@@ -67,7 +70,7 @@ def _hardware(arguments: argparse.Namespace) -> Hardware:
 def _bundle(arguments: argparse.Namespace, folder: Path) -> None:
     from ..deploying.bundle import write_bundle
 
-    write_bundle(folder, *_source(arguments), weights=arguments.weights)
+    write_bundle(folder, *_source(arguments), weights=arguments.weights, quantized=arguments.quantized)
 
 
 def run_bundle(arguments: argparse.Namespace) -> None:
@@ -115,7 +118,9 @@ def _plan(arguments: argparse.Namespace, hardware: Hardware, bundles: bool) -> s
     from ..deploying.publish import ENVIRONMENT
 
     if bundles:
-        model, files = outline.of_a_new_bundle(arguments.folder, *_source(arguments), weights=arguments.weights)
+        model, files = outline.of_a_new_bundle(
+            arguments.folder, *_source(arguments), weights=arguments.weights, quantized=arguments.quantized
+        )
         settings = f" with the settings {arguments.settings}" if arguments.settings else ""
         first = f"Bundle {model}{settings}, and check the bundle."
     else:
@@ -146,7 +151,9 @@ def run_deploy(arguments: argparse.Namespace) -> None:
     if not re.fullmatch(r"[a-z0-9]([a-z0-9-]{0,30}[a-z0-9])?", arguments.name):
         raise InputError("`--name` must be at most 32 lower-case letters, digits and inner hyphens.")
     hardware = _hardware(arguments)
-    bundles = bool(arguments.model or arguments.settings or arguments.weights or not arguments.folder)
+    bundles = bool(
+        arguments.model or arguments.settings or arguments.weights or arguments.quantized or not arguments.folder
+    )
     if arguments.dry_run:
         print(printable(_plan(arguments, hardware, bundles)))
         return

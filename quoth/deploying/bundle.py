@@ -8,6 +8,7 @@ from typing import Any
 
 from huggingface_hub import ModelCard
 
+from ..engine.loading import write_quantized
 from ..model.adapters import has_answer_head
 from ..model.checkpoint import Checkpoint
 from ..model.fingerprint import fingerprint
@@ -22,6 +23,7 @@ from .rebundling import move_in
 from .weights import place_model
 from .wording import for_settings
 
+QUANTIZED = "quantized.safetensors"
 _PACKAGE = Path(__file__).parents[1]
 _PACKAGE_SUFFIXES = (".py", ".json", ".html", ".css", ".js")
 
@@ -62,11 +64,14 @@ def _is_reader(checkpoint: Checkpoint) -> bool:
     return is_encoder(config) or bool(checkpoint.adapter and has_answer_head(checkpoint.adapter))
 
 
-def _fill(folder: Path, settings: Settings, values: dict[str, Any], *, weights: bool) -> None:
+def _fill(folder: Path, settings: Settings, values: dict[str, Any], *, weights: bool, quantized: bool) -> None:
     with explained(str(settings.model), NOT_FOUND_REMEDY):
         where, checkpoint = place_model(settings, folder, copy=weights)
     values = {name: value for name, value in {**values, **where}.items() if value is not None}
-    write_file(folder / FILE_NAME, values)
+    quantized = quantized or bool(settings.quantized_weights)
+    write_file(folder / FILE_NAME, values | ({"quantized_weights": f"./{QUANTIZED}"} if quantized else {}))
+    if quantized:
+        write_quantized(resolve_alone(folder), folder / QUANTIZED)
     summary = read_index(Path(settings.learnt)).get("summary", "") if settings.learnt else ""
     card = for_settings(_card(checkpoint, values), load_settings(folder / FILE_NAME), encoder=_is_reader(checkpoint))
     (folder / "README.md").write_text(with_training(card, summary), "utf-8")
@@ -98,7 +103,14 @@ def gather_settings(
     return settings, others, file
 
 
-def write_bundle(folder: Path, model: str | None, settings_path: Path | None = None, *, weights: bool = False) -> None:
+def write_bundle(
+    folder: Path,
+    model: str | None,
+    settings_path: Path | None = None,
+    *,
+    weights: bool = False,
+    quantized: bool = False,
+) -> None:
     folder = folder.resolve()
     folder.parent.mkdir(parents=True, exist_ok=True)
     with alone(folder, "quoth bundle"):
@@ -108,5 +120,5 @@ def write_bundle(folder: Path, model: str | None, settings_path: Path | None = N
         sources = [Path(path) for path in paths if path]
         from_itself = any(path.exists() and path.resolve().is_relative_to(folder) for path in sources)
         with scratch_folder(folder.parent) as staged:
-            _fill(staged, settings, others, weights=weights)
+            _fill(staged, settings, others, weights=weights, quantized=quantized)
             move_in(staged, folder, earlier, from_itself=from_itself)

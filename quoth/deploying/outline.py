@@ -6,7 +6,7 @@ from pathlib import Path
 from ..model.checkpoint import Checkpoint, find_checkpoint
 from ..model.source import resolve_alone
 from ..settings import LEARNT_FOLDER, LEARNT_INDEX, LEARNT_WEIGHTS, Settings
-from .bundle import gather_settings, package_files
+from .bundle import QUANTIZED, gather_settings, package_files
 from .manifest import CHECKSUMS, MANIFEST, bundle_files, written_earlier
 from .weights import parts_of
 
@@ -32,13 +32,14 @@ def _model_files(settings: Settings, *, copy: bool) -> Iterator[str]:
 
 
 def of_a_new_bundle(
-    folder: Path | None, model: str | None, settings_path: Path | None, *, weights: bool
+    folder: Path | None, model: str | None, settings_path: Path | None, *, weights: bool, quantized: bool
 ) -> tuple[str, list[str]]:
     """The model, and a line for each file."""
     earlier = folder if folder and written_earlier(folder) else None
     settings, *_ = gather_settings(earlier, model, settings_path)
     package = f"quoth/: the package, {len(package_files()) + 1} files"
-    return str(settings.model), [*_OWN, package, *_model_files(settings, copy=weights)]
+    carried = [f"{QUANTIZED}: the weights in 8-bit"] if quantized or settings.quantized_weights else []
+    return str(settings.model), [*_OWN, package, *_model_files(settings, copy=weights), *carried]
 
 
 def of_a_bundle(folder: Path) -> tuple[str, list[str]]:

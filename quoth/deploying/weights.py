@@ -76,21 +76,13 @@ def parts_of(settings: Settings, checkpoint: Checkpoint) -> Iterator[Part]:
         yield Part("embedding", Checkpoint(settings.embedding_model), extras=_EMBEDDING)
 
 
-def _commit(source: Checkpoint) -> str:
-    """The Hub's cache keeps each file in a folder that is named after its commit."""
-    for name in (source.gguf_file or "config.json", "tokenizer_config.json", "tokenizer.json"):
-        if file := source.file(name):
-            return file.parents[name.count("/")].name
-    raise LoadError(f"Could not find {source.name} on the Hub. Check the name, and HF_TOKEN if it is private.")
-
-
 def place_model(settings: Settings, folder: Path, *, copy: bool) -> tuple[dict[str, Any], Checkpoint]:
     """Returns the settings that name the model from inside the bundle. What is local is always copied."""
 
     def place(part: Part) -> tuple[str, str | None]:
-        if copy or part.source is checkpoint.adapter or Path(part.source.name).is_dir():
+        if copy or part.source is checkpoint.adapter or part.source.is_local:
             return part.copy(folder), None
-        return part.source.name, _commit(part.source)
+        return part.source.name, part.source.commit()
 
     checkpoint = find_checkpoint(settings)
     parts = {part.name: part for part in parts_of(settings, checkpoint)}

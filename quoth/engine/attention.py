@@ -1,11 +1,13 @@
 """Attention for a pass that packs several sequences, each with its own cache and its own branches."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn.functional import scaled_dot_product_attention
+from torch.nn.functional import pad, scaled_dot_product_attention
 
+from ..compiled.layout import MOST_LANES
 from .kvcache import KVCache
 from .sequences import ForwardRequest
 
@@ -19,6 +21,7 @@ class Scoring(NamedTuple):
     window: int | None = None
     softcap: float | None = None
     slopes: Tensor | None = None  # ALiBi's, one for each head
+    compiled: Callable[..., Tensor] | None = None  # the kernel's own attention, which knows of the window alone
 
 
 def _mix(
@@ -52,6 +55,7 @@ class _Segment:
         if request.sequence.kv_cache is None:
             request.sequence.kv_cache = KVCache()
         self._masks: dict[tuple[int | None, int, torch.device], tuple[Tensor | None, Tensor | None]] = {}
+        self._branch_mask: Tensor | None = None
 
     def _hidden(self, start: int, rows: Tensor, keys: Tensor, window: int | None) -> Tensor:
         """For each row, the slots from `start` on that it may not see."""
@@ -78,11 +82,26 @@ class _Segment:
             self._masks[scoring.window, groups, device] = mask.flatten(0, 1), distances
         return self._masks[scoring.window, groups, device]
 
+    def _by_slot(self, start: int, scoring: Scoring, groups: int) -> Tensor:
+        """The mask as compiled attention takes it: a row for each slot that some query may not see."""
+        if self._branch_mask is None:
+            start = start if scoring.window else self.request.sequence.trunk
+            mask, _ = self._mask(start, scoring, 1, torch.empty(0))
+            assert mask is not None
+            self._branch_mask = pad(mask.T.repeat_interleave(groups, 1), (0, -self.count * groups % MOST_LANES))
+        return self._branch_mask
+
     def attend(self, layer: int, queries: Tensor, new: Tensor, scoring: Scoring) -> Tensor:
         sequence, window = self.request.sequence, scoring.window
         held = sequence.kv_cache.write(layer, self.first, new)
         (heads, count, size), key_heads = queries.shape, new.shape[1]
         start = max(0, min(self._lowest - window + 1, sequence.trunk)) if window else 0
+        if scoring.compiled and self.request.parents is None:
+            return scoring.compiled(queries, held, self.first, start, window)
+        if scoring.compiled:
+            return scoring.compiled(
+                queries, held, self.first, start, None, self._by_slot(start, scoring, heads // key_heads)
+            )
         if start:  # what came before has slid out of every row's window
             held = held[:, :, start:]
         if self.request.is_decode and held.is_cpu:

@@ -30,7 +30,7 @@ def _token_bytes(runner: Runner) -> int:
         return 0
     sequence = TokenSequence()
     runner.run([ForwardRequest(sequence, [0], [])])
-    return sum(held[:, :, 0].nbytes for held in sequence.kv_cache.layers.values())
+    return sum(held[:, :, 0].nbytes for held in sequence.kv_cache.layers.values()) if sequence.kv_cache else 0
 
 
 def budget_for(runner: Runner) -> Budget:

@@ -71,9 +71,9 @@ def checked_runner(model: Any, sample: list[int]) -> tuple[Runner, str | None]:
 
 def parity_words(source: Pretrained, runner: Runner, fallback: str | None) -> str:
     """For `info`: why the runner's logits can be trusted."""
-    if source.is_encoder:
+    if runner.name == "pairs":
         return "It runs through its own forward pass."
-    if is_tested(source.model):
+    if source.is_encoder or is_tested(source.model):
         return "Its family is tested against its own forward pass."
     if fallback is None:
         return "On a sample, the runner agreed with the model's own forward pass."

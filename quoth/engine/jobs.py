@@ -1,14 +1,15 @@
 """Jobs: work written as generators that stop before each forward pass.
 
-A job yields a `ForwardRequest` and is sent its logits. It may also yield a `Piece` of its reply, or None to
-let others run. Whoever drives it decides when passes run and which of them are shared.
+A job yields a list of `ForwardRequest`s for one pass, and is sent their logits. It may also yield a `Piece` of its
+reply, or None to let others run. Whoever drives it decides when passes run and which of them are shared.
 """
 
 import contextlib
+import itertools
 import math
 import time
 import traceback
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import Any, TypeVar
 
 import torch
@@ -20,7 +21,8 @@ from ..text.cutting import BLOCK
 from .sequences import ForwardRequest
 
 T = TypeVar("T")
-Step = ForwardRequest | Piece | None
+Step = list[ForwardRequest] | Piece | None
+Reply = list[Tensor] | Exception | None
 Job = Generator[Step, Any, T]
 # A job that yields its values one at a time, so that a deadline loses none of those that are done.
 Yielding = Generator[Step | T, Any, None]
@@ -81,12 +83,45 @@ def check_finite(logits: Tensor) -> None:
         )
 
 
-def logits_of(request: ForwardRequest, deadline: Deadline) -> Job[Tensor]:
+def logits_of_each(requests: list[ForwardRequest], deadline: Deadline) -> Job[list[Tensor]]:
     """No pass begins after the deadline."""
     deadline.check()
-    logits: Tensor = yield request
-    check_finite(logits)
-    return logits
+    each: list[Tensor] = yield requests
+    for logits in each:
+        check_finite(logits)
+    return each
+
+
+def logits_of(request: ForwardRequest, deadline: Deadline) -> Job[Tensor]:
+    return (yield from logits_of_each([request], deadline))[0]
+
+
+def size_of(requests: list[ForwardRequest]) -> int:
+    return sum(len(request.tokens) for request in requests)
+
+
+def together(jobs: Iterable[Job[None]], most_tokens: int, deadline: Deadline) -> Job[None]:
+    """Runs jobs side by side, in passes of up to `most_tokens`. Each starts only when a pass has room for more."""
+    unstarted, waiting = iter(jobs), dict[Job[None], list[ForwardRequest]]()
+
+    def resume(job: Job[None], reply: Reply) -> Job[None]:
+        with contextlib.suppress(StopIteration):
+            step = job.send(reply)
+            while not isinstance(step, list):
+                step = job.send((yield step))
+            waiting[job] = step
+
+    while True:
+        while sum(map(size_of, waiting.values())) < most_tokens and (job := next(unstarted, None)):
+            yield from resume(job, None)
+        if not waiting:
+            return
+        totals = itertools.accumulate(map(size_of, waiting.values()))
+        taken = {job: waiting.pop(job) for job in [*waiting][: max(1, sum(total <= most_tokens for total in totals))]}
+        deadline.check()
+        logits = iter((yield [*itertools.chain(*taken.values())]))
+        for job, requests in taken.items():
+            yield from resume(job, [*itertools.islice(logits, len(requests))])
 
 
 @contextlib.contextmanager
@@ -105,7 +140,7 @@ def named_memory_errors() -> Iterator[None]:
         ) from None
 
 
-def advance(job: Job[T], reply: Tensor | Exception | None) -> Step:
+def advance(job: Job[T], reply: Reply) -> Step:
     """Runs a job up to its next stop. A failed pass is raised inside the job that asked for it."""
     with torch.inference_mode(), named_memory_errors():
         return job.throw(reply) if isinstance(reply, Exception) else job.send(reply)
@@ -113,7 +148,7 @@ def advance(job: Job[T], reply: Tensor | Exception | None) -> Step:
 
 def stream(job: Job[T], forward: Forward) -> Generator[Piece, None, T]:
     """Drives one job alone."""
-    reply: Tensor | Exception | None = None
+    reply: Reply = None
     with contextlib.closing(job):
         while True:
             try:
@@ -125,7 +160,7 @@ def stream(job: Job[T], forward: Forward) -> Generator[Piece, None, T]:
                 yield step
             elif step is not None:
                 try:
-                    reply = forward([step])[0]
+                    reply = forward(step)
                 except OutOfMemoryError as error:
                     reply = error
 
@@ -146,7 +181,7 @@ def receive(job: Yielding[T], take: Callable[[T], object]) -> Job[None]:
     with contextlib.closing(job), contextlib.suppress(StopIteration):
         while True:
             step, reply = job.send(reply), None
-            if isinstance(step, Step):
+            if isinstance(step, list | Piece | None):
                 reply = yield step
             else:
                 take(step)

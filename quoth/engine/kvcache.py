@@ -1,9 +1,14 @@
 """The keys and values of one sequence."""
 
+import math
+
 import torch
 from torch import Tensor
 
+from ..model.cpu import return_freed_memory, zeros_off_the_heap
+
 _SPARE_SLOTS = 64
+_LARGE = 2**23  # bytes in a layer. The heap is quicker, but keeps the holes that such caches leave as they grow
 
 
 class KVCache:
@@ -22,7 +27,11 @@ class KVCache:
         if held is None or held.shape[2] < end:
             slots = (self._expected if end <= self._expected else end + end // 8) + _SPARE_SLOTS
             self.given_dtype, dtype = new.dtype, torch.float32 if new.is_cpu and self._wide else new.dtype
-            grown = new.new_empty((2, new.shape[1], slots, new.shape[3]), dtype=dtype)
+            shape = 2, new.shape[1], slots, new.shape[3]
+            is_large = new.is_cpu and math.prod(shape) * dtype.itemsize > _LARGE
+            if is_large and layer == 0:
+                return_freed_memory()
+            grown = zeros_off_the_heap(shape, dtype) if is_large else new.new_empty(shape, dtype=dtype)
             if held is not None:
                 grown[:, :, :first] = held[:, :, :first]
             held = self.layers[layer] = grown

@@ -4,22 +4,18 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import silu
 
+from ..compiled.layout import Before
 from ..model import compat
 from ..model.checkpoint import WeightFiles
 from ..model.cpu import instruction_sets
-from ..model.int8 import Linear, ObservedLinear
+from ..model.int8 import ObservedLinear
+from ..model.kernels import Kernel
+from ..model.linear import Linear, Parts, as_module
 from .attention import Batch, Scoring
+from .families import is_tested
 from .sequences import ForwardRequest
 from .states import middle_layers
-
-
-def is_llama_like(model: Any) -> bool:
-    config = model.config
-    known = config.model_type in ("llama", "mistral", "qwen2") and not getattr(config, "use_sliding_window", False)
-    biased = any(getattr(config, name, False) for name in ("mlp_bias", "attention_bias"))
-    return known and config.hidden_act == "silu" and not biased and compat.rope_switch(config) is None
 
 
 class _Fuser:
@@ -47,65 +43,71 @@ class _Fuser:
         return ObservedLinear(read, shape, bias, norm.weight.detach().float() if norm else 1)
 
 
-class _Layer(nn.Module):
-    def __init__(self, source: Any, fuse: _Fuser) -> None:
-        super().__init__()
-        attention, mlp = source.self_attn, source.mlp
-        self.qkv = fuse(attention.q_proj, attention.k_proj, attention.v_proj, norm=source.input_layernorm, rotary=2)
-        self.out = fuse(attention.o_proj)
-        self.gate_up = fuse(mlp.gate_proj, mlp.up_proj, norm=source.post_attention_layernorm)
-        self.down = fuse(mlp.down_proj)
-
-
 class LlamaRunner:
     name, packs = "llama", True
 
-    def __init__(self, source: Any, files: WeightFiles, *, wide_cache: bool) -> None:
-        config, attention = source.config, source.model.layers[0].self_attn
-        fuse = _Fuser(source, files, attention.head_dim)
-        self._embeddings, self._rotary = source.model.embed_tokens.weight, source.model.rotary_emb
-        self._layers = [_Layer(layer, fuse) for layer in source.model.layers]
-        self.model: Any = nn.ModuleDict({"layers": nn.ModuleList(self._layers)})
-        self.model.embeddings, self.model.head = self._embeddings, fuse(source.lm_head, norm=source.model.norm)
-        self._epsilon = torch.tensor(config.rms_norm_eps)
-        self._middle = middle_layers(len(self._layers)) if len(self._layers) > 1 else []
-        self._heads, self._key_heads = config.num_attention_heads, config.num_key_value_heads
-        self._scoring = Scoring(window=config.sliding_window if config.model_type == "mistral" else None)
-        # Keys and values take 16 bits. Qwen's biases make attention scores too large for bfloat16's few digits.
-        fast = "avx512_bf16" in instruction_sets() and attention.k_proj.bias is None
-        self._cache_dtype = torch.float32 if wide_cache else torch.bfloat16 if fast else torch.float16
+    @staticmethod
+    def suits(model: Any) -> bool:
+        config = model.config
+        known = config.model_type in ("llama", "mistral", "qwen2") and not getattr(config, "use_sliding_window", False)
+        biased = any(getattr(config, name, False) for name in ("mlp_bias", "attention_bias"))
+        usual = known and config.hidden_act == "silu" and not biased and compat.rope_switch(config) is None
+        return usual and is_tested(model) and hasattr(model, "lm_head")
 
-    def _normed(self, linear: Linear, rows: Tensor) -> Tensor:
-        """An RMS norm, and the layer that has its gain."""
-        length = torch.linalg.vector_norm(rows, 2, 1, True)
-        factor = torch.addcmul(self._epsilon, length, length, value=1 / rows.shape[1]).rsqrt_()
-        return Tensor.mul_(*linear.unscaled(rows, factor))
+    @staticmethod
+    def take_apart(source: Any, files: WeightFiles) -> tuple[dict[str, Any], Parts]:
+        config, body = source.config, source.model
+        fuse = _Fuser(source, files, body.layers[0].self_attn.head_dim)
+        parts: Parts = {"embeddings": body.embed_tokens.weight.detach(), "angles": body.rotary_emb.inv_freq.float()}
+        for index, layer in enumerate(body.layers):
+            attention, mlp = layer.self_attn, layer.mlp
+            projections = attention.q_proj, attention.k_proj, attention.v_proj
+            parts[f"{index}.qkv"] = fuse(*projections, norm=layer.input_layernorm, rotary=2)
+            parts[f"{index}.out"] = fuse(attention.o_proj)
+            parts[f"{index}.gate_up"] = fuse(mlp.gate_proj, mlp.up_proj, norm=layer.post_attention_layernorm)
+            parts[f"{index}.down"] = fuse(mlp.down_proj)
+        shape = {
+            "layers": len(body.layers),
+            "heads": config.num_attention_heads,
+            "key_heads": config.num_key_value_heads,
+            "epsilon": config.rms_norm_eps,
+            "window": config.sliding_window if config.model_type == "mistral" else None,
+            "rotary_gain": float(body.rotary_emb.attention_scaling),
+        }
+        return shape, parts | {"head": fuse(source.lm_head, norm=body.norm)}
+
+    def __init__(self, shape: dict[str, Any], parts: Any, kernel: Kernel, dtype: str) -> None:
+        self.model, self._shape = as_module(parts), shape
+        self._embeddings, self._angles, self._head = parts["embeddings"], parts["angles"], parts["head"]
+        names = "qkv", "out", "gate_up", "down"
+        self._layers = [[parts[f"{index}.{name}"].project for name in names] for index in range(shape["layers"])]
+        self._middle = middle_layers(len(self._layers)) if len(self._layers) > 1 else []
+        self._scoring = Scoring(window=shape["window"], compiled=kernel.attention())
+        # Keys and values take 16 bits. torch is faster with bfloat16, but Qwen's biases need more digits than it has.
+        fast = "avx512_bf16" in instruction_sets() and parts["0.qkv"].bias is None and not self._scoring.compiled
+        self._cache_dtype = torch.float32 if dtype == "float32" else torch.bfloat16 if fast else torch.float16
 
     def run(self, requests: list[ForwardRequest]) -> list[Tensor]:
-        batch = Batch(requests)
-        hidden = self._embeddings[batch.tokens].float()
-        count, heads, turned = len(hidden), self._heads, self._heads + self._key_heads
-        angles = self._rotary(hidden, torch.tensor([batch.positions]))
-        cos, sin = (angle[0, :, None].chunk(2, -1)[0] for angle in angles)
-        turn, half = torch.complex(cos, sin), cos.shape[-1]
+        batch, shape = Batch(requests), self._shape
+        hidden, epsilon = self._embeddings[batch.tokens].float(), shape["epsilon"]
+        count, heads, turned, half = len(hidden), shape["heads"], shape["heads"] + shape["key_heads"], len(self._angles)
+        angles = torch.tensor(batch.positions)[:, None, None] * self._angles
+        turn = torch.complex(angles.cos(), angles.sin()) * shape["rotary_gain"]
         states = []
-        for index, layer in enumerate(self._layers):
-            qkv = self._normed(layer.qkv, hidden)
-            if layer.qkv.bias is not None:
-                qkv += layer.qkv.bias
+        for index, (to_qkv, out, gate_up, down) in enumerate(self._layers):
+            qkv = to_qkv(hidden, Before.RMS_NORM, epsilon)
             qkv.view(torch.complex64).view(count, -1, half).narrow(1, 0, turned).mul_(turn)
             queries, new = qkv.view(count, -1, 2 * half).transpose(0, 1).tensor_split((heads,))
             new = new.to(self._cache_dtype).view(2, -1, count, 2 * half)
             mixed = batch.attend(index, queries, new, self._scoring).reshape(count, -1)
-            if layer is self._layers[-1]:
+            if index == len(self._layers) - 1:
                 # The cache is complete now, so the rest matters only where logits are wanted.
                 if not batch.wanted:
                     return batch.split(torch.empty(0, 0))
                 hidden, mixed = hidden[batch.wanted], mixed[batch.wanted]
-            hidden.addcmul_(*layer.out.unscaled(mixed))
-            gate, up = self._normed(layer.gate_up, hidden).chunk(2, dim=1)
-            hidden.addcmul_(*layer.down.unscaled(silu(gate, inplace=True).mul_(up)))
+            out(mixed, add_to=hidden)
+            down(gate_up(hidden, Before.RMS_NORM, epsilon), Before.SWIGLU, add_to=hidden)
             if index in self._middle:
                 states.append(hidden.clone())
         batch.report_states(torch.cat(states, 1) if states else None)
-        return batch.split(self._normed(self.model.head, hidden))
+        return batch.split(self._head.project(hidden, Before.RMS_NORM, epsilon))

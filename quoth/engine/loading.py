@@ -1,79 +1,112 @@
 """From settings to an engine whose model is finished: on its device, with its runner, and in 8-bit."""
 
+import contextlib
+from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 
 import torch
 
+from ..errors import InputError
 from ..model import int8
-from ..model.checkpoint import WeightFiles
+from ..model.checkpoint import Checkpoint
 from ..model.cpu import bound_kernel_caches, keep_freed_memory, return_freed_memory, set_threads
-from ..model.precision import is_mixed
-from ..model.pretrained import Pretrained, explained, load_pretrained
+from ..model.kernels import Kernel, choose_kernel
+from ..model.precision import Precision, is_mixed
+from ..model.pretrained import Pretrained, checkpoint_of, explained, load_pretrained, reload_tokenizer
+from ..model.stored import Quantized
+from ..model.tokens import Tokenizer
+from ..model.weights_cache import WeightsCache
 from ..settings import Settings
 from .budget import ON_A_CPU, budget_for
-from .core import Engine
-from .families import checked_runner, is_tested
-from .llama import LlamaRunner, is_llama_like
-from .packed import PackedRunner
-from .pairs import PairRunner, pair_request
-from .sequences import ForwardRequest, Runner, TokenSequence
-from .states import MiddleStates
-
-# What a model reads once while it loads, to show which channels run large. Variety matters, not meaning.
-_SAMPLE = (
-    "The old harbour bridge, opened in 1932, carries 4,500 cars a day.\n"
-    'Question: Who built it?\nAnswer: Nobody knows; see "notes" (p. 7).\n'
-    "def f(x): return x + 1\nDas Wetter ist sch\u00f6n. \u4eca\u5929\u5f88\u597d\u3002"
-)
+from .building import FUSED, facts_of, own_runner, quantize_fused, quantize_own
+from .core import Engine, Facts
+from .pairs import PairRunner
 
 
-def _sample(pretrained: Pretrained) -> ForwardRequest:
-    tokenizer, most = pretrained.tokenizer, pretrained.max_tokens
-    ids = tokenizer.encode_plain(_SAMPLE).ids
-    if not pretrained.is_encoder:
-        ids = tokenizer.with_one_bos(ids)[:most]
-        return ForwardRequest(TokenSequence(), ids, list(range(len(ids))))
-    question = tokenizer.encode_plain("Who built it?").ids
-    return pair_request(tokenizer, question, ids[: most - len(tokenizer.pair_layout) - len(question)])
+@contextlib.contextmanager
+def _trying(settings: Settings, checkpoint: Checkpoint) -> Iterator[None]:
+    fix = 'Try `quantization` "none".' if settings.quantization != "none" else "Try a newer transformers."
+    with explained(checkpoint.name, f"It failed on a sample text. {fix}"), torch.no_grad():
+        yield
 
 
-def _runner(pretrained: Pretrained, settings: Settings) -> tuple[Runner, str | None]:
-    """And why a faster one was passed over. With a kernel, its linear layers are observed ones, and saw the sample."""
-    model, sample = pretrained.model, _sample(pretrained)
-    runner: Runner
-    if pretrained.kernel and not pretrained.is_encoder and is_tested(model) and is_llama_like(model):
-        runner = LlamaRunner(model, WeightFiles(pretrained.checkpoint), wide_cache=settings.dtype == "float32")
-    else:
-        if pretrained.kernel:
-            int8.observe(model)
-        if not (pretrained.is_encoder or is_tested(model)):
-            return checked_runner(model, sample.tokens)
-        runner = PairRunner(model) if pretrained.is_encoder else PackedRunner(model, MiddleStates(model))
-    if pretrained.kernel:
-        runner.run([sample])
-    return runner, None
+def _cache_for(settings: Settings, checkpoint: Checkpoint) -> WeightsCache | None:
+    """None where there is nothing to keep, or where the model's own code could make anything of its files."""
+    if settings.quantization != "auto" or torch.cuda.is_available():
+        return None
+    with contextlib.suppress(Exception):  # loading the model will say what is wrong with its files
+        config = checkpoint.read_json("config.json")
+        if not config.get("quantization_config") and not (settings.trust_remote_code and "auto_map" in config):
+            return WeightsCache(settings, checkpoint, choose_kernel(settings.kernel))
+    return None
+
+
+def _fused_engine(
+    settings: Settings, checkpoint: Checkpoint, weights: Quantized, kernel: Kernel, tokenizer: Tokenizer
+) -> Engine:
+    notes = weights.notes
+    tokenizer.fit_to(len(weights.tensors["embeddings"]))
+    with _trying(settings, checkpoint):
+        runner = FUSED[notes["runner"]](notes["shape"], weights.take(kernel), kernel, settings.dtype)
+        precision = Precision("int8", kernel.name, "float32")
+        return Engine(runner, tokenizer, checkpoint, precision, Facts(**notes["facts"]), budget_for(runner))
+
+
+def _built_engine(
+    settings: Settings, pretrained: Pretrained, cache: WeightsCache | None, weights: Quantized | None
+) -> Engine:
+    def kept(fresh: Quantized) -> Quantized:
+        return cache.keep(fresh) if cache else fresh
+
+    checkpoint, kernel, precision = pretrained.checkpoint, pretrained.kernel, pretrained.precision
+    with _trying(settings, checkpoint):
+        if kernel and (weights := weights or quantize_fused(pretrained, kernel)) and weights.notes["runner"]:
+            weights = kept(weights)
+            return _fused_engine(settings, checkpoint, weights, kernel, pretrained.tokenizer)
+        runner, facts = own_runner(pretrained)
+        if kernel:
+            weights = weights or kept(quantize_own(pretrained, runner, kernel))
+            int8.put_in_place(runner.model, weights.take(kernel))
+        if precision.kernel != "none":
+            precision = replace(precision, mixed=is_mixed(runner.model))
+        return Engine(runner, pretrained.tokenizer, checkpoint, precision, facts, budget_for(runner))
 
 
 def load_engine(settings: Settings) -> Engine:
     set_threads(settings.threads)
     bound_kernel_caches()
     keep_freed_memory()
-    pretrained = load_pretrained(settings)
-    remedy = "It failed on a sample text. " + (
-        'Try `quantization` "none".' if settings.quantization != "none" else "Try a newer transformers."
-    )
-    with explained(pretrained.checkpoint.name, remedy), torch.no_grad():
-        runner, fallback = _runner(pretrained, settings)
-        if pretrained.kernel:
-            int8.quantize(runner.model, pretrained.kernel)
-        budget = budget_for(runner)
-    if pretrained.precision.kernel != "none" and not isinstance(runner, LlamaRunner):
-        pretrained = replace(pretrained, precision=replace(pretrained.precision, mixed=is_mixed(runner.model)))
+    checkpoint = checkpoint_of(settings)
+    cache = _cache_for(settings, checkpoint)
+    weights = cache.find() if cache else None
+    if cache and weights and weights.notes["runner"]:
+        tokenizer = reload_tokenizer(settings, checkpoint, *weights.notes["tokenizer"])
+        return _fused_engine(settings, checkpoint, weights, cache.kernel, tokenizer)
+    engine = _built_engine(settings, load_pretrained(settings, checkpoint), cache, weights)
     return_freed_memory()
-    return Engine(runner, pretrained, budget, fallback)
+    return engine
+
+
+def write_quantized(settings: Settings, file: Path) -> None:
+    """Writes what `quantized_weights` can name, on any machine."""
+    checkpoint = checkpoint_of(settings)
+    cache = _cache_for(settings, checkpoint)
+    pretrained = load_pretrained(settings, checkpoint, weights=cache is not None)
+    if cache is None:
+        raise InputError(
+            "`--quantized` is for a model that Quoth itself quantizes: on a CPU, with `quantization` set to "
+            '"auto", not quantized already, and with no code of its own. Leave it out, or if this machine has a '
+            "GPU, set CUDA_VISIBLE_DEVICES to nothing."
+        )
+    with _trying(settings, checkpoint):
+        weights = quantize_fused(pretrained, cache.kernel)
+        weights = weights or quantize_own(pretrained, own_runner(pretrained)[0], cache.kernel)
+    weights.write(file, cache.portable_key)
 
 
 def hollow_engine(settings: Settings) -> Engine:
     """One without weights: it loads at once, and cannot run."""
-    pretrained = load_pretrained(settings, weights=False)
-    return Engine(PairRunner(pretrained.model), pretrained, ON_A_CPU, None)
+    empty = load_pretrained(settings, weights=False)
+    runner = PairRunner(empty.model)
+    return Engine(runner, empty.tokenizer, empty.checkpoint, empty.precision, facts_of(empty, runner, None), ON_A_CPU)

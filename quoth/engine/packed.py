@@ -6,8 +6,8 @@ import inspect
 from typing import Any
 
 import torch
+import transformers
 from torch import Tensor
-from transformers import AttentionInterface
 
 from ..model import compat
 from .attention import Batch, Scoring
@@ -53,7 +53,7 @@ class PackedRunner:
             for layer, block in enumerate(model.base_model.blocks):
                 block.attn.forward = functools.partial(_mpt_attention, block.attn, layer)
         else:
-            AttentionInterface.register("quoth", _attention)
+            transformers.AttentionInterface.register("quoth", _attention)
             self._own_attention = compat.use_attention(model, "quoth")
 
     def unplug(self) -> None:

@@ -15,6 +15,7 @@ class TokenSequence:
         self.lineage: dict[int, tuple[int, ...]] = {}  # for each branch slot, its path from the trunk
         self.kv_cache: Any = None  # in the runner's own form
         self.long_rope = False  # whether it is read with LongRoPE's long factors
+        self.unread: tuple[tuple[int, ...], ...] = ()  # the prefix key of a last chunk that waits for the next pass
         self.twin: TokenSequence | None = None  # the same tokens with those factors, once a branch needs them
 
     def extend(self, tokens: list[int], parents: list[int] | None) -> list[int]:

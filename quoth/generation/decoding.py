@@ -60,7 +60,7 @@ class TextGenerator:
         """Each pass feeds the last token and a draft of the next ones. The draft holds while the sampler agrees."""
         lookup, draft = PromptLookup(), list[int]()
         while True:
-            for accepted, logits in enumerate((yield step)):
+            for accepted, logits in enumerate((yield [step])[0]):
                 check_finite(logits)
                 token = sampler.choose(logits, reply.history)
                 reply.add(token, float(logits[token] - logits.logsumexp(-1)))

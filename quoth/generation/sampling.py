@@ -7,14 +7,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
+import transformers
 from torch import Tensor
-from transformers import (
-    GenerationConfig,
-    MinPLogitsWarper,
-    NoRepeatNGramLogitsProcessor,
-    RepetitionPenaltyLogitsProcessor,
-    TopKLogitsWarper,
-)
 
 from ..options import GenerateOptions
 
@@ -35,7 +29,7 @@ def generation_config(options: GenerateOptions, budget: int, end_ids: Sequence[i
         "typical_p": options.typical_p,
         "min_p": options.min_p,
     }
-    return GenerationConfig(
+    return transformers.GenerationConfig(
         max_new_tokens=budget,
         eos_token_id=list(end_ids),
         pad_token_id=next(iter(end_ids), None) if pad_id is None else pad_id,
@@ -77,16 +71,16 @@ class Sampler:
         self.seed: int | None = None
         self._random: torch.Generator | None = None
         if config.repetition_penalty != 1:
-            self._penalties.append(RepetitionPenaltyLogitsProcessor(config.repetition_penalty))
+            self._penalties.append(transformers.RepetitionPenaltyLogitsProcessor(config.repetition_penalty))
         if config.no_repeat_ngram_size:
-            self._penalties.append(NoRepeatNGramLogitsProcessor(config.no_repeat_ngram_size))
+            self._penalties.append(transformers.NoRepeatNGramLogitsProcessor(config.no_repeat_ngram_size))
         if config.do_sample:
             # 53 bits, so that JavaScript can send the reported seed back unchanged.
             self.seed = secrets.randbits(53) if options.seed in (None, -1) else options.seed
             filters: list[tuple[Callable[[Any], Any], float, int]] = [
-                (TopKLogitsWarper, config.top_k, 0),
+                (transformers.TopKLogitsWarper, config.top_k, 0),
                 (lambda mass: functools.partial(_top_p, mass), config.top_p, 1),
-                (MinPLogitsWarper, config.min_p, 0),
+                (transformers.MinPLogitsWarper, config.min_p, 0),
                 (lambda mass: functools.partial(_typical, mass), config.typical_p, 1),
             ]
             self._filters = [kind(value) for kind, value, off in filters if value != off]

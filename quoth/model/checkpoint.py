@@ -1,7 +1,7 @@
 """What kind of checkpoint a folder or a Hub repository holds."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +27,11 @@ class Checkpoint:
     revision: str | None = None
     gguf_file: str | None = None
     adapter: "Checkpoint | None" = None
+    _fetched: dict[str, Path] = field(default_factory=dict, init=False, compare=False, repr=False)
+
+    @property
+    def is_local(self) -> bool:
+        return Path(self.name).is_dir()
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -35,8 +40,10 @@ class Checkpoint:
 
     def file(self, name: str) -> Path | None:
         """A local copy of one of its files, if it has that file."""
-        if Path(self.name).is_dir():
+        if self.is_local:
             return Path(self.name, name) if Path(self.name, name).is_file() else None
+        if name in self._fetched:  # each look is a request to the Hub
+            return self._fetched[name]
         found = cached_file(
             self.name,
             name,
@@ -44,7 +51,14 @@ class Checkpoint:
             _raise_exceptions_for_missing_entries=False,
             _raise_exceptions_for_connection_errors=False,
         )
-        return Path(found) if found else None
+        return self._fetched.setdefault(name, Path(found)) if found else None
+
+    def commit(self) -> str:
+        """The Hub's cache keeps each file in a folder that is named after its commit."""
+        for name in (self.gguf_file or "config.json", "adapter_config.json", "tokenizer_config.json", "tokenizer.json"):
+            if file := self.file(name):
+                return file.parents[name.count("/")].name
+        raise LoadError(f"Could not find {self.name} on the Hub. Check the name, and HF_TOKEN if it is private.")
 
     def read_json(self, name: str) -> dict[str, Any]:
         file = self.file(name)
@@ -60,7 +74,7 @@ class Checkpoint:
             self.adapter.fetch_weights()
 
     def list_files(self) -> list[str]:
-        if Path(self.name).is_dir():
+        if self.is_local:
             return sorted(file.name for file in Path(self.name).iterdir() if file.is_file())
         return sorted(HfApi().list_repo_files(self.name, revision=self.revision))
 

@@ -2,6 +2,7 @@
 
 import ctypes
 import math
+import mmap
 import os
 import platform
 from pathlib import Path
@@ -73,7 +74,16 @@ def keep_freed_memory(megabytes: int = 128) -> None:
         libc.mallopt(_M_TRIM_THRESHOLD, megabytes * 2**20)
 
 
+def zeros_off_the_heap(shape: tuple[int, ...], dtype: torch.dtype) -> torch.Tensor:
+    """A tensor in pages of its own. They take memory once they are written, and leave no hole when it is freed."""
+    try:
+        pages = mmap.mmap(-1, math.prod(shape) * dtype.itemsize, access=mmap.ACCESS_COPY)
+    except OSError:
+        raise MemoryError from None
+    return torch.frombuffer(pages, dtype=dtype).view(shape)
+
+
 def return_freed_memory() -> None:
-    """Gives back what loading left between the weights."""
+    """Gives the holes in the heap back to the system."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)

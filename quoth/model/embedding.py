@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
+import transformers
 from numpy.typing import NDArray
-from transformers import AutoModel, AutoTokenizer
 
 from ..errors import LoadError
 from .checkpoint import Checkpoint
@@ -20,8 +20,9 @@ class Embedder:
     def __init__(self, name: str) -> None:
         source = Checkpoint(name)
         with explained(f"the `embedding_model` {name}", NOT_FOUND_REMEDY):
-            self._tokenizer = AutoTokenizer.from_pretrained(name)
-            self._model = AutoModel.from_pretrained(name).to("cuda" if torch.cuda.is_available() else "cpu").eval()
+            self._tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+            device = "cuda" if torch.cuda.is_available() else "cpu"
+            self._model = transformers.AutoModel.from_pretrained(name).to(device).eval()
             pooling, self._prompts = source.read_json(POOLING_FILE), source.read_json(PROMPTS_FILE).get("prompts") or {}
         ways = {"mean": "pooling_mode_mean_tokens", "cls": "pooling_mode_cls_token"}
         self._pooling = pooling.get("pooling_mode") or next(

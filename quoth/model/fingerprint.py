@@ -13,8 +13,8 @@ _TENSOR_SAMPLES, _TENSOR_SAMPLE_BYTES = 16, 4096
 
 def fingerprint(checkpoint: Checkpoint) -> str:
     """Two digests with a hyphen between. The first is all that 0.1.0 stored, and can miss a small tensor."""
-    files = _weight_files(checkpoint)  # for a Hub model, a request
-    adapter_files = _weight_files(checkpoint.adapter) if checkpoint.adapter else []
+    files = weight_files(checkpoint)
+    adapter_files = weight_files(checkpoint.adapter) if checkpoint.adapter else []
     coarse = _by_files(files, _by_files(adapter_files) if checkpoint.adapter else "")
     digest = hashlib.sha256()
     for file in (*files, *adapter_files):
@@ -23,7 +23,7 @@ def fingerprint(checkpoint: Checkpoint) -> str:
     return f"{coarse}-{digest.hexdigest()[:16]}"
 
 
-def _weight_files(checkpoint: Checkpoint) -> list[Path]:
+def weight_files(checkpoint: Checkpoint) -> list[Path]:
     marker = checkpoint.file(checkpoint.gguf_file or "config.json") or checkpoint.file("adapter_config.json")
     assert marker is not None
     patterns = [marker.name] if checkpoint.gguf_file else ["*.safetensors", "*model*.bin"]

@@ -1,5 +1,6 @@
-"""Int8 matrix products for each class of CPU, behind one interface."""
+"""8-bit linear layers for each class of CPU, behind one interface."""
 
+import functools
 import logging
 import warnings
 from collections.abc import Callable
@@ -7,25 +8,63 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from ..compiled.layout import AVX2, BLOCK, VNNI, Before, Rounded, Target
 from ..errors import LoadError
 from .cpu import instruction_sets
+from .linear import Linear
+from .rounding import FEW_ROWS, padded, rotate, round_layer
 
 log = logging.getLogger("quoth")
+_UNIT, _LEAST_SCALE, _ONE = torch.tensor(1 / 127), torch.tensor(1e-30), torch.tensor(1.0)
 
 # Takes float rows, which it may overwrite, and the per-token scale of each.
 # Returns the product, still to be multiplied by those scales.
 Product = Callable[[Tensor, Tensor], Tensor]
 
 
-_ONEDNN_LINEAR = getattr(torch.ops.mkldnn, "_linear_pointwise", None) if torch.backends.mkldnn.is_available() else None
+def _largest(rows: Tensor) -> Tensor:
+    """For a few rows the number of calls counts. For many, it is the memory that a copy would take."""
+    if len(rows) <= FEW_ROWS:
+        return rows.abs().amax(1, keepdim=True)
+    return torch.maximum(rows.amax(1, keepdim=True), rows.amin(1, keepdim=True).neg_())
 
 
-def float_product(rows: Tensor, weights: Tensor, *, many: bool) -> Tensor:
-    """`rows @ weights.T`. On AMD, oneDNN does many rows about three times as fast as torch's default, MKL."""
-    if many and _ONEDNN_LINEAR is not None:
-        product: Tensor = _ONEDNN_LINEAR(rows, weights, None, "none", [], "")
-        return product
-    return torch.nn.functional.linear(rows, weights)
+class _Int8Linear(Linear):
+    def __init__(self, shape: tuple[int, int], rounded: Rounded) -> None:
+        super().__init__(shape, rounded.bias[: shape[0]] if rounded.bias.any() else None)
+        self.weight_bytes = rounded.panels.nbytes + rounded.scales.nbytes + rounded.smoothing.nbytes
+
+    def _unpadded(self, outputs: Tensor) -> Tensor:
+        return outputs[:, : self.out_features].contiguous() if self.out_features % BLOCK else outputs
+
+
+class _TorchLinear(_Int8Linear):
+    def __init__(self, shape: tuple[int, int], rounded: Rounded, kernel: "Kernel") -> None:
+        super().__init__(shape, rounded)
+        self._product, self._smoothing = kernel.pack(rounded.matrix, rounded.scales), rounded.smoothing
+
+    def unscaled(self, rows: Tensor, factor: Tensor | None) -> tuple[Tensor, Tensor]:
+        rotated = rotate(padded(rows) * self._smoothing)
+        scale = torch.addcmul(_LEAST_SCALE, _largest(rotated), _UNIT)
+        # Each row is rounded to its own scale, so its factor can wait until after the product.
+        return self._unpadded(self._product(rotated, scale)), scale if factor is None else scale.mul_(factor)
+
+
+class _CompiledLinear(_Int8Linear):
+    def __init__(self, shape: tuple[int, int], rounded: Rounded, target: Target) -> None:
+        from ..compiled.linear import Layer
+
+        super().__init__(shape, rounded)
+        self._fuses = not any(size % BLOCK for size in shape)  # padding has to go between the steps
+        self._layer = Layer(target, rounded if self._fuses else rounded._replace(bias=torch.zeros_like(rounded.bias)))
+
+    def project(
+        self, rows: Tensor, before: Before = Before.NOTHING, epsilon: float = 0, add_to: Tensor | None = None
+    ) -> Tensor:
+        return (self._layer if self._fuses else super().project)(rows, before, epsilon, add_to)
+
+    def unscaled(self, rows: Tensor, factor: Tensor | None) -> tuple[Tensor, Tensor]:
+        return self._unpadded(self._layer(padded(rows), Before.NOTHING, 0, None)), _ONE if factor is None else factor
 
 
 class Kernel:
@@ -34,6 +73,13 @@ class Kernel:
     name = "portable"
     # Without VNNI, x86 adds neighbouring products in 16 bits. Such weights must sum to 128 or less.
     reduce_range = False
+
+    def linear(self, shape: tuple[int, int], rounded: Rounded) -> Linear:
+        return _TorchLinear(shape, rounded, self)
+
+    def attention(self) -> Callable[..., Tensor] | None:
+        """One that is faster than torch's, if it has one."""
+        return None
 
     def pack(self, weights: Tensor, scales: Tensor) -> Product:
         """Takes int8 weights, one row for each output, and the scale of each row."""
@@ -45,8 +91,25 @@ class Kernel:
         return product
 
 
+class Compiled(Kernel):
+    """Quoth's own. It does in one call what takes torch a dozen, on weights that stay in their file."""
+
+    def __init__(self, name: str, target: Target) -> None:
+        self.name, self.reduce_range, self._target = name, not target.has_vnni, target
+
+    def linear(self, shape: tuple[int, int], rounded: Rounded) -> Linear:
+        if self._target.needs not in instruction_sets():
+            raise RuntimeError(f"this CPU has no {self._target.needs}")
+        return _CompiledLinear(shape, rounded, self._target)
+
+    def attention(self) -> Callable[..., Tensor]:
+        from ..compiled.attention import attend
+
+        return functools.partial(attend, self._target)
+
+
 class OneDnn(Kernel):
-    """AVX-512 VNNI and AMX."""
+    """AMX, and AVX-512 VNNI."""
 
     name = "onednn"
 
@@ -69,7 +132,7 @@ class OneDnn(Kernel):
 
 
 class Fbgemm(Kernel):
-    """AVX2, and small models on VNNI. torch has deprecated these operators: `choose_kernel` tries them first."""
+    """AVX2. torch has deprecated these operators: `choose_kernel` tries them first."""
 
     name = "fbgemm"
     reduce_range = True
@@ -95,37 +158,37 @@ class Int8Pack(Kernel):
     name = "int8pack"
 
     def pack(self, weights: Tensor, scales: Tensor) -> Product:
-        if weights.shape[0] % 4 or weights.shape[1] % 16:  # the vector code reads whole blocks
-            return super().pack(weights, scales)
         ones = torch.ones(len(weights), dtype=torch.bfloat16)
         return lambda rows, scale: torch._weight_int8pack_mm((rows / scale).bfloat16(), weights, ones) * scales
 
 
-KERNELS = {kernel.name: kernel for kernel in (OneDnn(), Fbgemm(), Int8Pack(), Kernel())}
+_KERNELS = Compiled("vnni", VNNI), Compiled("avx2", AVX2), OneDnn(), Fbgemm(), Int8Pack(), Kernel()
+KERNELS = {kernel.name: kernel for kernel in _KERNELS}
+_BEST_FIRST = (
+    *(("amx_tile", "onednn"), ("avx512_vnni", "vnni"), ("avx512_vnni", "onednn")),
+    *(("avx2", "avx2"), ("avx2", "fbgemm"), ("neon", "int8pack")),
+)
 
 
-def preferred_kernels(features: list[str], *, small_products: bool = False) -> list[str]:
-    x86 = [("avx512_vnni", "onednn"), ("avx2", "fbgemm")]
-    if small_products and "amx_tile" not in features:
-        x86.reverse()  # oneDNN multiplies faster, but each call to it costs more
-    return [name for feature, name in (*x86, ("neon", "int8pack")) if feature in features] + ["portable"]
+def preferred_kernels(features: list[str]) -> list[str]:
+    return [*dict.fromkeys(name for feature, name in _BEST_FIRST if feature in features), "portable"]
 
 
 def fault_of(kernel: Kernel) -> str | None:
     """Why the kernel cannot be used here, if so. Extreme values show up sums that overflow in silence."""
-    weights = torch.full((16, 64), 64 if kernel.reduce_range else 127, dtype=torch.int8)
-    weights[::2] *= -1
-    rows = torch.tensor([[127.0], [-127.0], [3.0]]).repeat(1, 64)
+    # The rotation spreads one channel evenly over its block, so every weight and input is as large as can be.
+    weights, rows = torch.zeros(BLOCK, BLOCK), torch.zeros(3, BLOCK)
+    weights[:, 0], rows[:, 0] = torch.tensor([1.0, -1.0]).repeat(BLOCK // 2), torch.tensor([1.0, -1.0, 3.0])
+    rounded = round_layer([weights], BLOCK, torch.ones(BLOCK), reduce_range=kernel.reduce_range)
     try:
-        product = kernel.pack(weights, torch.ones(16))(rows.clone(), torch.ones(3, 1))
-    except (AttributeError, RuntimeError, TypeError) as error:
+        product = kernel.linear((BLOCK, BLOCK), rounded).project(rows)
+    except (AttributeError, ImportError, OSError, RuntimeError, TypeError) as error:
         return str(error).splitlines()[0]
-    return None if torch.allclose(product, rows @ weights.float().T, rtol=0.01) else "its sums overflow on this CPU"
+    return None if torch.allclose(product, rows @ weights.T, rtol=0.02) else "its sums overflow on this CPU"
 
 
-def choose_kernel(setting: str, *, small_products: bool = False) -> Kernel:
-    preferred = preferred_kernels(instruction_sets(), small_products=small_products)
-    for name in preferred if setting == "auto" else [setting]:
+def choose_kernel(setting: str) -> Kernel:
+    for name in preferred_kernels(instruction_sets()) if setting == "auto" else [setting]:
         fault = fault_of(KERNELS[name])
         if fault is None:
             return KERNELS[name]

@@ -2,21 +2,19 @@
 
 import importlib.util
 import logging
-import math
 from dataclasses import dataclass
 from typing import Any
 
 import torch
+import transformers
 from torch import nn
-from transformers import BitsAndBytesConfig
 
 from ..errors import LoadError
 from ..settings import Settings
 from . import compat
-from .int8 import Linear
-from .kernels import Kernel, choose_kernel
+from .kernels import KERNELS, Compiled, Kernel, choose_kernel
+from .linear import Linear
 
-_WIDE = 1024
 _NOTABLE_SHARE = 0.1  # routers and the like stay in float, and are too small to mention
 
 
@@ -36,14 +34,14 @@ def _dtype(settings: Settings, usual: str) -> torch.dtype:
     return dtype
 
 
-def _bitsandbytes(settings: Settings, cuda: bool, encoder: bool) -> BitsAndBytesConfig:
+def _bitsandbytes(settings: Settings, cuda: bool, encoder: bool) -> Any:
     if importlib.util.find_spec("bitsandbytes") is None:
         raise LoadError('bitsandbytes is not installed. Run `pip install bitsandbytes`, or set `quantization` "none".')
     if not cuda and not compat.BITSANDBYTES_ON_CPU:
         raise LoadError('transformers 4 runs bitsandbytes on a GPU only. Set `quantization` to "auto", which is 8-bit.')
     # It reports its cast to float16 for every layer of every pass.
     logging.getLogger("bitsandbytes.autograd._functions").setLevel(logging.ERROR)
-    return BitsAndBytesConfig(
+    return transformers.BitsAndBytesConfig(
         load_in_8bit=True,
         llm_int8_threshold=settings.outlier_threshold,
         llm_int8_skip_modules=["qa_outputs", "classifier"] if encoder else None,
@@ -67,9 +65,7 @@ def plan_precision(settings: Settings, config: Any, *, encoder: bool, gguf: bool
         return Plan(arguments | dtype)
     if cuda or settings.quantization == "bitsandbytes":
         return Plan(arguments | dtype | {"quantization_config": _bitsandbytes(settings, cuda, encoder)})
-    # An encoder reads a whole window in each pass. A causal model often reads a token or a few.
-    small = not encoder and getattr(config, "hidden_size", math.inf) < _WIDE
-    return Plan(arguments | compat.dtype_argument("auto"), choose_kernel(settings.kernel, small_products=small))
+    return Plan(arguments | compat.dtype_argument("auto"), choose_kernel(settings.kernel))
 
 
 @dataclass(frozen=True)
@@ -80,6 +76,10 @@ class Precision:
     # Whether a row's result depends on the rows beside it. bitsandbytes picks outlier columns across all of them.
     couples_rows: bool = False
     mixed: bool = False  # whether much of the model stayed in float, as experts do that are not linear layers
+
+    @property
+    def is_compiled(self) -> bool:
+        return isinstance(KERNELS.get(self.kernel), Compiled)
 
     @property
     def label(self) -> str:

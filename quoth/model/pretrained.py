@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from accelerate import init_empty_weights
-from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForQuestionAnswering
+import transformers  # its classes take seconds to import, so each is named only where it is needed
 
 from ..errors import LoadError, QuothError
 from ..settings import Settings
@@ -69,13 +68,26 @@ def explained(what: str, remedy: str) -> Iterator[None]:
         raise LoadError(f"Could not load {what}. {remedy} ({type(error).__name__}: {cause})") from error
 
 
-def load_tokenizer(settings: Settings, checkpoint: Checkpoint, config: Any) -> Tokenizer:
+def tokenizer_source(settings: Settings, checkpoint: Checkpoint) -> Checkpoint:
     if settings.tokenizer:
-        source = Checkpoint(settings.tokenizer, settings.tokenizer_revision)
-    elif checkpoint.adapter and any(map(checkpoint.adapter.file, VOCABULARY_FILES)):
-        source = checkpoint.adapter
-    else:
-        source = checkpoint
+        return Checkpoint(settings.tokenizer, settings.tokenizer_revision)
+    return (
+        checkpoint.adapter if checkpoint.adapter and any(map(checkpoint.adapter.file, VOCABULARY_FILES)) else checkpoint
+    )
+
+
+def reload_tokenizer(settings: Settings, checkpoint: Checkpoint, class_name: str, digest: str) -> Tokenizer:
+    """AutoTokenizer takes seconds to import. The class that it once chose will do, if that gives the same result."""
+    source = tokenizer_source(settings, checkpoint)
+    with contextlib.suppress(Exception):  # the long way explains what is wrong
+        tokenizer = Tokenizer(getattr(transformers, class_name).from_pretrained(source.name, **source.arguments))
+        if tokenizer.digest() == digest:
+            return tokenizer
+    return load_tokenizer(settings, checkpoint, load_config(settings, checkpoint))
+
+
+def load_tokenizer(settings: Settings, checkpoint: Checkpoint, config: Any) -> Tokenizer:
+    source = tokenizer_source(settings, checkpoint)
     remedy = "Set `tokenizer` to the repository or folder that has it (MPT uses EleutherAI/gpt-neox-20b)."
     with explained(f"a tokenizer from {source.name}", remedy):
         if not source.gguf_file and not any(map(source.file, (*VOCABULARY_FILES, "tokenizer_config.json"))):
@@ -100,7 +112,7 @@ def load_config(settings: Settings, checkpoint: Checkpoint) -> Any:
         saved = {} if checkpoint.gguf_file else checkpoint.read_json("config.json")
         own_code = settings.trust_remote_code and "auto_map" in saved
         config = None if own_code else compat.read_older_config(saved)
-        config = config or AutoConfig.from_pretrained(
+        config = config or transformers.AutoConfig.from_pretrained(
             checkpoint.name, trust_remote_code=settings.trust_remote_code, **checkpoint.arguments
         )
     compat.read_newer_config(config)
@@ -130,11 +142,13 @@ def _max_tokens(model: Any, encoder: bool) -> int:
 
 
 def _model_class(config: Any) -> Any:
-    return AutoModelForQuestionAnswering if is_encoder(config) else AutoModelForCausalLM
+    return transformers.AutoModelForQuestionAnswering if is_encoder(config) else transformers.AutoModelForCausalLM
 
 
 def empty_model(settings: Settings, config: Any) -> Any:
     """The model's layers, with no memory behind their weights."""
+    from accelerate import init_empty_weights
+
     with explained(str(settings.model), "Check its config.json."), init_empty_weights():
         model = _model_class(config).from_config(config, trust_remote_code=settings.trust_remote_code)
     model.tie_weights()
@@ -168,9 +182,13 @@ def _load_model(settings: Settings, checkpoint: Checkpoint, config: Any, plan: P
     return model
 
 
-def load_pretrained(settings: Settings, *, weights: bool = True) -> Pretrained:
+def checkpoint_of(settings: Settings) -> Checkpoint:
     with explained(str(settings.model), NOT_FOUND_REMEDY):
-        checkpoint = find_checkpoint(settings)
+        return find_checkpoint(settings)
+
+
+def load_pretrained(settings: Settings, checkpoint: Checkpoint | None = None, *, weights: bool = True) -> Pretrained:
+    checkpoint = checkpoint or checkpoint_of(settings)
     if checkpoint.adapter:
         require_peft(checkpoint.adapter)
     config = load_config(settings, checkpoint)

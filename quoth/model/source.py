@@ -65,6 +65,8 @@ def _located(path: str | os.PathLike[str] | None, *overrides: Mapping[str, Any])
     else:
         model = locate(os.fspath(path), Path())
     others = {name: locate(values[name], base, words) for name, words in _OTHER_PATHS.items() if name in values}
+    if "quantized_weights" in values:  # if it is missing, that costs only time
+        others["quantized_weights"] = str((base / Path(values["quantized_weights"]).expanduser()).absolute())
     return values | others | {"model": model}
 
 

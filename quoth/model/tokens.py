@@ -2,6 +2,7 @@
 
 import bisect
 import functools
+import hashlib
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -44,6 +45,10 @@ class Tokenizer:
         self.bos_id: int | None = pretrained.bos_token_id
         self.adds_bos = self.bos_id is not None and pretrained("a")["input_ids"][:1] == [self.bos_id]
         self.size = self._backend.get_vocab_size()
+
+    def digest(self) -> str:
+        described = self._backend.to_str(), self.pretrained.special_tokens_map, self.pretrained.chat_template
+        return hashlib.sha256(repr((described, self.adds_bos)).encode()).hexdigest()
 
     def fit_to(self, embeddings: int) -> None:
         """Some tokenizers add a pad token that the model lacks. An ordinary token out of range is a mismatch."""

@@ -4,7 +4,7 @@ import itertools
 from dataclasses import dataclass, field, replace
 
 from ..calibration import Calibrator
-from ..engine.jobs import Deadline, Job, Pace, receive
+from ..engine.jobs import Deadline, Job, Pace, receive, together
 from ..errors import InputError, TimeLimitError
 from ..requests import AnswerRequest, Question
 from ..results import VALUE_TYPES, Windows
@@ -130,18 +130,21 @@ class Pipeline:
     def _read(self) -> Job[None]:
         """Each window is read once, for all the questions that want it."""
         wanted = dict[Window, list[_Progress]]()
-        options = replace(self._options, top_k=1, many=False) if self._wants_passages else self._options
         for each in self._progress.values():
             yield from self._pace.spend(len(each.priors))
             for window in each.priors:
                 wanted.setdefault(window, []).append(each)
-        for window, group in wanted.items():
-            if window.mentions == []:  # it has no value of the type, and serves as evidence alone
-                for each in group:
-                    each.results.append(WindowResult(window, [], 1.0))
-                continue
-            floors = {each.question: self._floor(each, window) for each in group}
-            yield from receive(self._reader.read(window, floors, options, self._pace), self._record)
+        reads = itertools.starmap(self._read_window, wanted.items())
+        yield from together(reads, self._reader.shared_tokens, self._pace.deadline)
+
+    def _read_window(self, window: Window, group: list[_Progress]) -> Job[None]:
+        if window.mentions == []:  # it has no value of the type, and serves as evidence alone
+            for each in group:
+                each.results.append(WindowResult(window, [], 1.0))
+            return
+        options = replace(self._options, top_k=1, many=False) if self._wants_passages else self._options
+        floors = {each.question: self._floor(each, window) for each in group}
+        yield from receive(self._reader.read(window, floors, options, self._pace), self._record)
 
     def _record(self, read: tuple[Question, WindowResult | InputError]) -> None:
         each, result = self._progress[read[0].field], read[1]
@@ -151,7 +154,10 @@ class Pipeline:
             each.results.append(result)
 
     def _predict(self, each: _Progress) -> selection.Prediction:
-        question, results, priors, options = each.question.text, each.results, each.priors, self._options
+        question, priors, options = each.question.text, each.priors, self._options
+        # They came in an order that depends on the other questions.
+        by_window = {result.window: result for result in each.results}
+        results = [by_window[window] for window in priors]
         windows = Windows(len(results), len(results) + each.unread)
         if self._wants_passages:
             signals = passages.signals_of(question, results, priors, self._calibrator)

@@ -4,16 +4,15 @@ transformers' own continuous batching owns the cache and the sampling loop, so i
 the span search nor the stopping rules. This is the small part that is left: whose pass is next.
 """
 
+import itertools
 import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from torch import Tensor
-
 from ..engine.core import Engine
-from ..engine.jobs import Deadline, advance
+from ..engine.jobs import Deadline, Reply, advance, size_of
 from ..engine.sequences import ForwardRequest
 from ..results import Piece
 from ..wire.calls import Call
@@ -31,7 +30,7 @@ class Ticket:
     deadline: Deadline
     send: Callable[[Piece | Ended], None]  # called in the scheduler's thread
     cancelled: bool = False
-    request: ForwardRequest | None = None  # the pass that it is waiting for
+    requests: list[ForwardRequest] = field(default_factory=list)  # the pass that it is waiting for
     queued_at: float = field(default_factory=time.monotonic)  # the wait for a place is not the request's own time
 
 
@@ -57,7 +56,7 @@ class Scheduler:
         """Decoding steps and other work take turns, so neither holds the other up for more than a pass."""
         while self._admit():
             self._decode()
-            self._serve_one_other()
+            self._serve_others()
 
     def _admit(self) -> bool:
         with self._changed:
@@ -75,46 +74,58 @@ class Scheduler:
         for ticket in [ticket for ticket in self.active if ticket.cancelled]:
             ticket.call.job.close()
             self._end(ticket, Ended())
-        return [ticket for ticket in self.active if decoding == bool(ticket.request and ticket.request.is_decode)]
+        return [ticket for ticket in self.active if decoding == any(each.is_decode for each in ticket.requests)]
 
     def _decode(self) -> None:
         tickets = self._live(decoding=True)
         for group in [tickets] if tickets and self._engine.can_batch else [[ticket] for ticket in tickets]:
             self._forward(group)
 
-    def _serve_one_other(self) -> None:
-        for ticket in self._live(decoding=False)[:1]:
-            self.active.remove(ticket)
-            self.active.append(ticket)
-            if ticket.request is None:
+    def _serve_others(self) -> None:
+        """The next in turn. An encoder's pass takes in those after it too, while their windows fit."""
+        group: list[Ticket] = []
+        room = self._engine.shared_tokens
+        for ticket in self._live(decoding=False):
+            if not ticket.requests:
                 self._resume(ticket, None)
-            if ticket.request is not None:
-                self._forward([ticket])
+            if group and size_of(ticket.requests) > room:
+                break
+            if ticket in self.active:
+                self.active.remove(ticket)
+                self.active.append(ticket)
+            group += [ticket] if ticket.requests else []
+            room -= size_of(ticket.requests)
+            if room <= 0 or not group:
+                break
+        if group:
+            self._forward(group)
 
     def _forward(self, tickets: list[Ticket]) -> None:
-        requests = [ticket.request for ticket in tickets if ticket.request is not None]
+        requests = [request for ticket in tickets for request in ticket.requests]
         lengths = [request.sequence.trunk for request in requests]
         try:
-            replies: list[Tensor | Exception] = [*self._engine.forward(requests)]
+            logits = iter(self._engine.forward(requests))
+            replies: list[Reply] = [[*itertools.islice(logits, len(ticket.requests))] for ticket in tickets]
             self._on_pass(requests)
         except Exception as error:
             replies = [error] if len(tickets) == 1 else []
         if not replies:
             # Whose fault it was shows when each tries alone.
-            for ticket, request, length in zip(tickets, requests, lengths, strict=True):
+            for request, length in zip(requests, lengths, strict=True):
                 request.sequence.rewind(length)
+            for ticket in tickets:
                 self._forward([ticket])
         for ticket, reply in zip(tickets, replies, strict=False):
             self._resume(ticket, reply)
 
-    def _resume(self, ticket: Ticket, reply: Tensor | Exception | None) -> None:
+    def _resume(self, ticket: Ticket, reply: Reply) -> None:
         try:
             step = advance(ticket.call.job, reply)
             while isinstance(step, Piece):
                 if ticket.call.events is not None:
                     ticket.send(step)
                 step = advance(ticket.call.job, None)
-            ticket.request = step
+            ticket.requests = step or []
             if step is None:
                 # Work on text drops the GIL often and takes it straight back, which can starve the event loop.
                 time.sleep(1e-4)
@@ -125,5 +136,5 @@ class Scheduler:
 
     def _end(self, ticket: Ticket, ending: Ended) -> None:
         self.active.remove(ticket)
-        ticket.request = None
+        ticket.requests = []
         ticket.send(ending)

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from ..model.int8 import Int8Linear, ObservedLinear
+from ..model.int8 import ObservedLinear
 from ..model.kernels import Kernel
 
 Product = Callable[[Tensor], Tensor]
@@ -17,8 +17,11 @@ class _Quantizing:
     """Its first input is the sample from which it works out its smoothing."""
 
     def __init__(self, weight: Tensor, bias: Tensor | None, kernel: Kernel) -> None:
-        self._observed = ObservedLinear(lambda: [weight], (len(weight), weight.shape[1]), bias)
-        self._quantized = functools.cache(lambda: Int8Linear(self._observed, kernel))
+        shape = len(weight), weight.shape[1]
+        self._observed = observed = ObservedLinear(lambda: [weight], shape, bias)
+        self._quantized = functools.cache(
+            lambda: kernel.linear(shape, observed.rounded(reduce_range=kernel.reduce_range))
+        )
 
     def __call__(self, rows: Tensor) -> Tensor:
         layer = self._quantized() if len(self._observed.smoothing) else self._observed

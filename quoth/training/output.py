@@ -36,7 +36,8 @@ def inherited(path: str | None, settings: Settings, folder: Path) -> dict[str, A
     if earlier := settings_file(folder):
         values |= {name: value for name, value in read_file(earlier).items() if name not in _REPLACED}
     values |= {name: getattr(settings, name) for name in (*MODEL_SOURCE, "embedding_model")}
-    values |= {"learnt": None, "template": None if settings.template == "auto" else settings.template}
+    values |= {"learnt": None, "quantized_weights": None}
+    values |= {"template": None if settings.template == "auto" else settings.template}
     return {name: value for name, value in values.items() if value is not None}
 
 

@@ -2,26 +2,33 @@
 
 import functools
 import random
-import shutil
+import statistics
 import tempfile
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from transformers import AutoConfig, AutoTokenizer
 
 from quoth.evaluation.data import Example
-from quoth.model.cpu import instruction_sets
-from quoth.model.kernels import KERNELS, preferred_kernels
-from quoth.model.precision import plan_precision
-from quoth.settings import Settings
+from quoth.evaluation.metrics import f1
 
-from .engines import CTranslate2, Float32, LlamaCpp, Ours, PlainHandler, Setup
+from .causal_peers import CTranslate2, Float32, LlamaCpp, OpenVino, PlainHandler
+from .engines import Ours, Seconds, Setup
 from .limits import Limits
 from .workers import Worker
 
 PROMPT_TOKENS, NEW_TOKENS = 256, 24
-Seconds = dict[str, dict[str, list[float]]]
+PEERS: dict[str, dict[str, Any]] = {
+    "transformers": {"plain handler": PlainHandler, "fp32 transformers": Float32},
+    "ctranslate2": {"CTranslate2": CTranslate2},
+    "openvino": {
+        "OpenVINO": functools.partial(OpenVino, caches=False),
+        "OpenVINO, prefix cache": functools.partial(OpenVino, caches=True),
+    },
+    "llama.cpp": {"llama.cpp": LlamaCpp},
+}
 
 
 def _convert(model: str, folder: str) -> None:
@@ -39,13 +46,18 @@ def _layer_weights(model: str) -> tuple[int, int]:
     ), config.vocab_size * width
 
 
-def _time_peers(workers: dict[str, Worker], examples: list[Example], ids: list[int], rounds: int) -> Seconds:
+def _time_peers(
+    workers: dict[str, Worker], examples: list[Example], ids: list[int], rounds: int
+) -> tuple[Seconds, dict[str, float]]:
+    """Also gives each engine's F1 on those questions."""
+    scores: dict[str, list[float]] = defaultdict(list)
     seconds: Seconds = {work: {name: [] for name in workers} for work in ("question", "read", "decode")}
     order = random.Random(0)  # an engine's time depends a little on which one ran before it
     # The first question warms each engine up, and fills its cache of the prompt's head.
     for number, example in enumerate(examples[: rounds + 1]):
         for name, worker in order.sample(list(workers.items()), len(workers)):
-            took = worker.time("answer", example.question, example.context)
+            took, reply = worker.run("answer", example.question, example.context)
+            scores[name] += [f1(reply, example.answers)] if number else []
             seconds["question"][name] += [took] if number else []
     for number in range(max(3, rounds // 2)):
         prompt = ids[number * PROMPT_TOKENS : (number + 1) * PROMPT_TOKENS]
@@ -53,7 +65,8 @@ def _time_peers(workers: dict[str, Worker], examples: list[Example], ids: list[i
             seconds["read"][name].append(worker.time("write", prompt, 1))
             short, long = (worker.time("write", prompt[:16], count) for count in (1, 1 + NEW_TOKENS))
             seconds["decode"][name].append((long - short) / NEW_TOKENS)
-    return seconds
+    scores.pop("fp32 transformers", None)  # it gets no prompt that would make it answer
+    return seconds, {name: 100 * statistics.mean(each) for name, each in scores.items()}
 
 
 def _time_reuse(ours: Worker, questions: list[str], ids: list[int], tokenizer: Any) -> Seconds:
@@ -74,33 +87,25 @@ def _time_reuse(ours: Worker, questions: list[str], ids: list[int], tokenizer: A
 
 
 def compare(
-    model: str, threads: int, examples: list[Example], article: list[Example], rounds: int, gguf: Path | None
+    setup: Setup, examples: list[Example], article: list[Example], rounds: int, peers: list[str], kernels: list[str]
 ) -> dict[str, Any]:
     """`examples` each have a context of their own. `article` is a run of neighbouring paragraphs' questions."""
-    tokenizer = AutoTokenizer.from_pretrained(model)
+    model, threads, tokenizer = setup.model, setup.threads, AutoTokenizer.from_pretrained(setup.model)
     ids = tokenizer(" ".join(dict.fromkeys(example.context for example in article))).input_ids
-    engines: dict[str, Any] = {
-        "Quoth": Ours,
-        "plain handler": PlainHandler,
-        "fp32 transformers": Float32,
-        "CTranslate2": CTranslate2,
-    }
-    default = plan_precision(Settings(), AutoConfig.from_pretrained(model), encoder=False).kernel
-    for name in preferred_kernels(instruction_sets())[:-1]:
-        if default is not KERNELS[name]:
-            engines[f"Quoth, {name}"] = functools.partial(Ours, kernel=name)
-    if gguf and shutil.which("llama-server"):
-        engines["llama.cpp"] = LlamaCpp
-    else:
-        print("Leaving llama.cpp out: it needs llama-server on PATH, and --gguf.")
+    engines: dict[str, Any] = {"Quoth": Ours}
+    engines |= {f"Quoth, {name}": functools.partial(Ours, kernel=name) for name in kernels}
+    for engine in engines.values():  # so that its weights are in the cache
+        Worker(functools.partial(engine, setup)).close()
+    engines |= {name: engine for peer in peers for name, engine in PEERS[peer].items()}
     with tempfile.TemporaryDirectory() as converted:
-        Worker(functools.partial(_convert, model, converted)).close()
-        setup = Setup(model, threads, Path(converted), gguf)
+        if "ctranslate2" in peers:
+            Worker(functools.partial(_convert, model, converted)).close()
+        setup = replace(setup, converted=Path(converted))
         workers = {name: Worker(functools.partial(engine, setup)) for name, engine in engines.items()}
     limits = Worker(functools.partial(Limits, threads))
     try:
         operations, bandwidth = limits.get("int8_operations"), limits.get("bytes_a_second")
-        seconds = _time_peers(workers, examples, ids, rounds)
+        seconds, scores = _time_peers(workers, examples, ids, rounds)
         peaks = {name: worker.get("peak") for name, worker in workers.items()}
         seconds |= _time_reuse(workers["Quoth"], [example.question for example in article], ids, tokenizer)
         operations, bandwidth = (
@@ -109,9 +114,7 @@ def compare(
         )
         texts = [ids[at : at + PROMPT_TOKENS] for at in range(0, 6 * PROMPT_TOKENS, PROMPT_TOKENS)]
         peak_after_long_texts = workers["Quoth"].get("peak")
-        perplexity = {
-            name: workers[name].get("perplexity", texts) for name in workers if name.startswith(("Quoth", "fp32"))
-        }
+        perplexity = {name: value for name, worker in workers.items() if (value := worker.get("perplexity", texts))}
     finally:
         for worker in (*workers.values(), limits):
             worker.close()
@@ -122,6 +125,7 @@ def compare(
         "seconds": seconds,
         "peak_gigabytes": peaks | {"Quoth, after long texts": peak_after_long_texts},
         "load_seconds": {name: worker.load_seconds for name, worker in workers.items()},
+        "f1": scores,
         "perplexity": perplexity,
         "limits": {"int8 GOP/s": operations / 1e9, "memory GB/s": bandwidth / 1e9},
     }

@@ -1,29 +1,19 @@
-"""What long texts cost, and what an encoder gains from 8 bits."""
+"""What long texts cost."""
 
 import functools
 from collections import defaultdict
-from pathlib import Path
 from typing import Any
 
 from quoth.evaluation.data import Example
 
-from .causal import Seconds
-from .engines import Ours, Setup
+from .engines import Ours, Seconds, Setup
 from .workers import Worker
 
 
-def compare(
-    model: str, threads: int, examples: list[Example], papers: list[Example], *, encoder: bool
-) -> dict[str, Any]:
-    setup = Setup(model, threads, Path(), None)
+def compare(model: str, threads: int, examples: list[Example], papers: list[Example]) -> dict[str, Any]:
+    setup = Setup(model, threads)
     seconds: Seconds = defaultdict(lambda: defaultdict(list))
     ours = Worker(functools.partial(Ours, setup))
-    if encoder:
-        exact = Worker(functools.partial(Ours, setup, quantization="none"))
-        for example in examples:
-            for name, worker in (("Quoth", ours), ("fp32", exact)):
-                seconds["encoder"][name].append(worker.time("answer", example.question, example.context))
-        exact.close()
     ours.time("answer", papers[0].question, papers[0].context[:5000])  # warms it up
     for example in papers:
         for name, windows in (("ranked", None), ("all", "all")):

@@ -8,6 +8,7 @@ import torch
 
 from quoth.model.cpu import instruction_sets, keep_freed_memory
 from quoth.model.kernels import KERNELS, fault_of, preferred_kernels
+from quoth.model.rounding import round_layer
 
 
 def _best_seconds(work: Callable[[], object]) -> float:
@@ -29,8 +30,8 @@ class Limits:
         rates = []
         for name in preferred_kernels(instruction_sets())[:-1] or ["portable"]:
             for size in (2048, 4096) if fault_of(KERNELS[name]) is None else ():
-                product = KERNELS[name].pack(torch.randint(-63, 63, (size, size), dtype=torch.int8), torch.ones(size))
-                work = functools.partial(product, torch.randn(512, size), torch.ones(512, 1))
+                rounded = round_layer([torch.randn(size, size)], size, torch.ones(size), reduce_range=True)
+                work = functools.partial(KERNELS[name].linear((size, size), rounded), torch.randn(512, size))
                 rates.append(2 * 512 * size * size / _best_seconds(work))
         return max(rates)
 

@@ -33,15 +33,15 @@ class Worker:
         self._process = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
         self.load_seconds = self._process.submit(_load, make).result()
 
-    def _run(self, method: str, *arguments: Any, **options: Any) -> tuple[float, Any]:
+    def run(self, method: str, *arguments: Any, **options: Any) -> tuple[float, Any]:
         time.sleep(0.25)  # the last engine's threads may still be spinning
         return self._process.submit(_call, method, arguments, options).result()
 
     def time(self, method: str, *arguments: Any, **options: Any) -> float:
-        return self._run(method, *arguments, **options)[0]
+        return self.run(method, *arguments, **options)[0]
 
     def get(self, method: str, *arguments: Any) -> Any:
-        return self._run(method, *arguments)[1]
+        return self.run(method, *arguments)[1]
 
     def close(self) -> None:
         self._process.shutdown()

@@ -219,3 +219,34 @@ def test_a_bundle_runs_on_the_platforms_own_server(tmp_path):
         assert quoth("check", url).code == 0
     log = (tmp_path / "log").read_text()
     assert "Quoth loaded" in log and "Harbour" not in log
+
+
+@pytest.mark.parametrize("model", ["llama", "gpt2", "bert", DISTILBERT])
+def test_a_bundle_carries_its_quantized_weights_and_runs_without_them(tiny, monkeypatch, caplog, model):
+    model = model if "/" in model else tiny(model)
+    expected = Quoth(model, weights_cache=False).answer(WHO, LIGHT)
+    assert "quantized.safetensors" in quoth("deploy", "--name", "a", "--model", model, "--quantized", "--dry-run").out
+    assert quoth("bundle", "out", "--model", model, "--quantized").code == 0
+    assert quoth("bundle", "out").code == 0  # it keeps them
+    assert "quantized.safetensors" in Path("out/MANIFEST.txt").read_text().split()
+    moved = Path(shutil.copytree("out", "moved", copy_function=shutil.copyfile))
+    with monkeypatch.context() as patch:
+        patch.delattr("quoth.model.int8.ObservedLinear.rounded")
+        assert Quoth(moved, weights_cache=False).answer(WHO, LIGHT) == expected
+    for spoil in (lambda file: file.write_bytes(b"damaged"), Path.unlink):
+        (moved / "quantized.safetensors").unlink()
+        (moved / "quantized.safetensors").touch()
+        spoil(moved / "quantized.safetensors")
+        caplog.clear()
+        assert Quoth(moved, weights_cache=False).answer(WHO, LIGHT) == expected
+        assert "quantized.safetensors" in caplog.text
+
+
+def test_carried_weights_serve_only_the_model_that_they_came_from(tiny):
+    quoth("bundle", "out", "--model", tiny(), "--quantized")
+    other = tiny(initializer_range=0.3)
+    shutil.copyfile(Path(other, "model.safetensors"), "out/model/model.safetensors")
+    assert Quoth("out").answer(WHO, LIGHT) == Quoth(other).answer(WHO, LIGHT) != Quoth(tiny()).answer(WHO, LIGHT)
+    write_settings(Path(), quantization="none")
+    refused = quoth("bundle", "float", "--model", tiny(), "--settings", "quoth.json", "--quantized")
+    assert refused.code and "`--quantized`" in refused.err and not Path("float").exists()

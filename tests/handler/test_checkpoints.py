@@ -58,7 +58,7 @@ def test_whole_numbers_and_fractions_in_a_config_mean_the_same(tmp_path):
 @pytest.mark.parametrize("name", ["mixtral", "qwen3-moe"])
 def test_experts_are_8_bit_too(tmp_path, name):
     # With all of Qwen's 128, some get no token of the sample that is read at load.
-    dataclasses.replace(SHAPES[name], tiny={}).save(tmp_path, tiny=True)
+    dataclasses.replace(SHAPES[name], tiny={"moe_intermediate_size": 64}).save(tmp_path, tiny=True)
     rounded, exact = (Quoth(tmp_path, quantization=each).info for each in ("auto", "none"))
     embeddings = 1024 * 64 * 4
     assert rounded["precision"] == "int8" and rounded["weight_bytes"] - embeddings < 0.3 * exact["weight_bytes"]

@@ -88,7 +88,7 @@ def test_the_default_cache_holds_the_head_and_a_window_however_large_the_model(t
     assert model.answer(WHO, context).windows.total == 1 and model.info["cache_mb"] == 1
     with Spy(model) as spy:
         model.answer("What was damp?", context)
-    assert all(request.wanted for batch in spy.passes for request in batch)
+    assert all(request.wanted for request in spy.requests)
 
 
 @pytest.mark.parametrize(

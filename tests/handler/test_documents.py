@@ -77,7 +77,7 @@ def test_an_answer_in_the_overlap_of_windows_comes_once_and_with_one_score(reade
         best = reader(request)
     holders = {
         id(each.sequence)
-        for (each,) in spy.passes
+        for each in spy.requests
         if "4410" in spy.model.tokenizer.decode(each.sequence.tokens or each.tokens)
     }
     assert len(holders) > 1 and (best["answer"], best["start"]) == ("4410", context.index("4410"))
@@ -138,7 +138,7 @@ def test_a_causal_model_reads_the_context_once(tiny, architecture):
     model, questions = Quoth(tiny(architecture), quantization="none", cache_mb=0), QUESTIONS * 10
     with Spy(model) as spy:
         together = model.answer_each(questions, LIGHT)
-    trunk = [token for batch in spy.passes for request in batch if request.parents is None for token in request.tokens]
+    trunk = [token for request in spy.requests if request.parents is None for token in request.tokens]
     assert spy.model.tokenizer.decode(trunk).count("Harbour") == 1
     for question, answer in zip(questions[-3:], together[-3:], strict=True):
         alone = model.answer(question, LIGHT)

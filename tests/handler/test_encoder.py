@@ -81,4 +81,4 @@ def test_an_encoders_passes_go_through_the_engine(tiny):
         with pytest.raises(OutOfMemoryError):
             handler(ask())
         handler({"questions": [WHO, "Why?"], "documents": [LIGHT, FEE]})
-    assert len(spy.passes) == 4
+    assert [len(batch) for batch in spy.passes] == [4]

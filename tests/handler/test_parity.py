@@ -107,7 +107,7 @@ def test_a_text_is_read_once_for_all_requests(shaped, name):
     with Spy(model) as spy:
         for question in QUESTIONS:
             model.answer(question, filler(4) + " 1911")
-    prefilled = [token for (request,) in spy.passes if not request.wanted for token in request.tokens]
+    prefilled = [token for request in spy.requests if not request.wanted for token in request.tokens]
     assert spy.model.tokenizer.decode(prefilled).count("1911") == 1
 
 

@@ -16,7 +16,7 @@ from transformers import AutoModelForCausalLM, LlamaConfig, MixtralConfig
 from quoth import LoadError, Quoth
 from quoth.engine.sequences import ForwardRequest, TokenSequence
 from quoth.model import cpu, kernels
-from quoth.model.int8 import Int8Linear, ObservedLinear
+from quoth.model.int8 import ObservedLinear
 from quoth.model.precision import plan_precision
 from quoth.settings import Settings
 
@@ -42,7 +42,8 @@ def test_a_layer_survives_huge_channels_and_keeps_rows_apart(name, width, output
     size[3], weight[:, 3] = 300, weight[:, 3] / 300
     observed = ObservedLinear(lambda: [weight], weight.shape, bias)
     observed(torch.randn(32, width) * size)
-    layer = Int8Linear(observed, kernels.KERNELS[name])
+    kernel = kernels.KERNELS[name]
+    layer = kernel.linear(weight.shape, observed.rounded(reduce_range=kernel.reduce_range))
     rows = torch.randn(5, width) * size
     exact = rows @ weight.T + bias
     assert (layer(rows) - exact).norm() < 0.03 * exact.norm()
@@ -81,7 +82,7 @@ def test_experts_that_the_sample_never_reaches_are_quantized_too(tmp_path):
 
 
 @pytest.mark.skipif("avx2" not in cpu.instruction_sets(), reason="imitates older x86 CPUs")
-@pytest.mark.parametrize(("aten", "onednn", "expected"), [("avx2", "AVX2", "fbgemm"), ("default", "SSE41", "portable")])
+@pytest.mark.parametrize(("aten", "onednn", "expected"), [("avx2", "AVX2", "avx2"), ("default", "SSE41", "portable")])
 def test_an_older_cpu_gets_a_kernel_that_is_right_on_it(aten, onednn, expected):
     code = (
         "from quoth import Quoth; from quoth.model import kernels\n"
@@ -95,30 +96,25 @@ def test_an_older_cpu_gets_a_kernel_that_is_right_on_it(aten, onednn, expected):
 
 @pytest.mark.parametrize(
     ("features", "first"),
-    [(["avx2", "avx512_vnni", "amx_tile"], "onednn"), (["avx2"], "fbgemm"), (["neon"], "int8pack"), ([], "portable")],
+    [
+        (["avx2", "avx512_vnni", "amx_tile"], "onednn"),
+        (["avx2", "avx512_vnni"], "vnni"),
+        (["avx2"], "avx2"),
+        (["neon"], "int8pack"),
+        ([], "portable"),
+    ],
 )
 def test_the_kernel_for_each_class_of_cpu(features, first):
     assert (kernels.preferred_kernels(features)[0], kernels.preferred_kernels(features)[-1]) == (first, "portable")
 
 
-@pytest.mark.parametrize(
-    ("width", "encoder", "amx", "expected"),
-    [
-        (960, False, [], "fbgemm"),
-        (2048, False, [], "onednn"),
-        (768, True, [], "onednn"),
-        (960, False, ["amx_tile"], "onednn"),
-    ],
-)
-def test_only_a_narrow_causal_model_prefers_cheap_calls(monkeypatch, width, encoder, amx, expected):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    monkeypatch.setattr(kernels, "instruction_sets", lambda: ["avx2", "avx512_vnni", *amx])
-    monkeypatch.setattr(kernels, "fault_of", lambda kernel: None)
-    assert plan_precision(Settings(), LlamaConfig(hidden_size=width), encoder=encoder).kernel.name == expected
-
-
-def test_a_kernel_that_torch_has_dropped_is_passed_over(monkeypatch):
+@pytest.mark.skipif("fbgemm" not in WORKING, reason="needs AVX2")
+def test_a_kernel_that_is_missing_is_passed_over(monkeypatch):
     monkeypatch.setattr(kernels, "instruction_sets", lambda: ["avx2"])
+    with pytest.raises(LoadError, match="no avx512_vnni"):
+        kernels.choose_kernel("vnni")
+    monkeypatch.setitem(sys.modules, "quoth.compiled.linear", None)  # as without llvmlite
+    assert kernels.choose_kernel("auto").name == "fbgemm"
     monkeypatch.delattr(torch, "_make_per_channel_quantized_tensor")
     assert kernels.choose_kernel("auto").name == "portable"
     with pytest.raises(LoadError, match="`kernel`"):
@@ -168,14 +164,14 @@ def test_nothing_is_read_twice_and_the_cache_keeps_its_bound(tiny):
     first = model.answer(WHO, LIGHT)
     with Spy(model) as spy:
         assert model.answer(WHO, LIGHT) == first
-        assert all(request.wanted for batch in spy.passes for request in batch)
+        assert all(request.wanted for request in spy.requests)
         for number in range(16):
             model.answer(WHO, f"{number} {filler(12)}")
             assert 0 < spy.model.prefixes.size <= 2**20
         spy.passes.clear()
         assert model.answer(WHO, LIGHT) == first
     read = spy.model.tokenizer.decode(
-        [token for (request,) in spy.passes if not request.wanted for token in request.tokens]
+        [token for request in spy.requests if not request.wanted for token in request.tokens]
     )
     assert "Harbour" in read and "Varn Canal" not in read
 

@@ -80,7 +80,7 @@ def test_the_prompt_that_is_shown_is_the_one_that_is_read(tiny, architecture, se
         shown = model.prompt(WHO, context, **parameters)
         assert not spy.passes
         model.answer(WHO, context, **parameters)
-    read = [request for (request,) in spy.passes]
+    read = spy.requests
     prompt = read[: 1 + next(at for at, request in enumerate(read) if request.wanted)]
     assert shown == spy.model.tokenizer.decode([token for request in prompt for token in request.tokens])
     assert shown.startswith(("<s>", "[CLS]")) and "Mara Ellison" in shown

@@ -66,6 +66,23 @@ def test_concurrent_generations_share_passes_and_nothing_else(tiny, monkeypatch,
     assert (max(map(len, paced.passes)) > 1) == shared
 
 
+def test_an_encoders_requests_share_passes_and_one_that_fails_fails_alone(tiny):
+    class Greedy(Paced):
+        def run(self, batch):
+            logits = super().run(batch)
+            if any(len(request.tokens) > 200 for request in batch):
+                raise torch.OutOfMemoryError
+            return logits
+
+    handler = EndpointHandler(tiny("bert"))
+    bodies = [{"question": "Who?", "context": "It is in Oslo. " * count} for count in (50, 1, 2, 3, 4, 5)]
+    alone = [handler(body) for body in bodies[1:]]
+    with serving(handler) as url, Greedy(handler) as paced:
+        failed, *others = together(url, paced, bodies)
+    assert failed.status_code == 424 and [reply.json() for reply in others] == alone
+    assert max(map(len, paced.passes)) > 2
+
+
 def test_long_generations_do_not_hold_up_a_question(handler):
     with serving(handler, max_active=1) as url, requests.post(url, json={**LONG, "stream": True}, stream=True):
         assert requests.post(url, json=ask()).json()["answer"]

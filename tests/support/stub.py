@@ -64,8 +64,12 @@ class Spy:
         return self.inner.run(batch)
 
     @property
+    def requests(self):
+        return [request for batch in self.passes for request in batch]
+
+    @property
     def tokens(self):
-        return [token for batch in self.passes for request in batch for token in request.tokens]
+        return [token for request in self.requests for token in request.tokens]
 
 
 class Paced(Spy):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...calibration import log_odds
-from ...engine.jobs import Job, Pace, receive
+from ...engine.jobs import Job, Pace, receive, together
 from ...errors import InputError
 from ...options import AnswerOptions
 from ...requests import Question
@@ -116,8 +116,8 @@ class Spans:
                 raise read[1]
             results.append(read[1])
 
-        for window in windows:
-            yield from receive(reader.read(window, {question: 0.0}, options, self._pace), record)
+        reads = (receive(reader.read(window, {question: 0.0}, options, self._pace), record) for window in windows)
+        yield from together(reads, reader.shared_tokens, self._pace.deadline)
         return results
 
     def _values(self, results: Sequence[WindowResult]) -> Job[dict[tuple[Text, Span], Value]]:

@@ -34,6 +34,7 @@ Tails = dict[Question, list[int]]
 
 class CausalReader:
     pooling: Pooling = "max"
+    shared_tokens = 1  # what one window finds saves work in the next
 
     def __init__(self, engine: Engine, generator: TextGenerator, template: Template) -> None:
         self._engine, self.tokenizer, self._generator, self.template = engine, engine.tokenizer, generator, template
@@ -124,7 +125,7 @@ class CausalReader:
         trie = SpanTrie(view.text, targets.edges, self._encode, self.template.lead, longest, pace)
         for parts, tails in _by_shared_parts(prompts, engine.budget.chunk).items():
             room, rest = _SEARCH_ROOM * min(len(tails), 12), min(map(len, tails.values()))
-            sequence = yield from engine.prefill(parts, room, pace.deadline, rest=rest)
+            sequence = yield from engine.prefill(parts, room, pace.deadline, rest=rest, defers=True)
             shared = sequence.trunk
             for batch in self._batches(tails):
                 sequence.rewind(shared)
@@ -139,6 +140,7 @@ class CausalReader:
                     spans = yield from _spans(question.text, view, targets, search, pace)
                     none = min(1.0, float(np.exp(first[self._refusals]).sum()))
                     yield question, WindowResult(window, spans, none, state=state, mass=1 - none)
+            sequence.kv_cache = sequence.twin = None  # whoever ran its last pass holds on to it until the next
 
     def _batches(self, tails: Tails) -> list[Tails]:
         """The questions that share passes."""

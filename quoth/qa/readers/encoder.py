@@ -2,14 +2,15 @@
 
 import bisect
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
+from torch import Tensor
 
 from ...engine.core import Engine
-from ...engine.jobs import Job, Pace, logits_of
+from ...engine.jobs import Job, Pace, logits_of_each, size_of
 from ...engine.pairs import pair_request
 from ...engine.sequences import ForwardRequest
 from ...errors import InputError
@@ -27,12 +28,14 @@ _WINDOW, _OVERLAP, _QUESTION, _WINDOWS_READ = 384, 128, 192, 5
 # Pairs of tokens that are added up into spans before the best spans are picked.
 _PAIRS = 64
 
+Pairs = tuple[NDArray[np.intp], NDArray[np.intp]]
+
 
 class EncoderReader:
     pooling: Pooling = "softmax"
 
     def __init__(self, engine: Engine) -> None:
-        self.tokenizer, self._max_tokens = engine.tokenizer, engine.max_tokens
+        self.tokenizer, self._max_tokens, self.shared_tokens = engine.tokenizer, engine.max_tokens, engine.shared_tokens
 
     def sizes(self, options: AnswerOptions) -> Sizes:
         if options.mode == "generate":
@@ -47,23 +50,40 @@ class EncoderReader:
     def prompt(self, window: Window, question: Question) -> list[int]:
         return self._request(window, question).tokens
 
+    def _batches(self, window: Window, questions: Iterable[Question]) -> Iterator[dict[Question, ForwardRequest]]:
+        batch: dict[Question, ForwardRequest] = {}
+        for question in questions:
+            request = self._request(window, question)
+            if batch and size_of([*batch.values(), request]) > self.shared_tokens:
+                yield batch
+                batch = {}
+            batch[question] = request
+        yield from filter(None, [batch])
+
     def read(self, window: Window, floors: Mapping[Question, float], options: AnswerOptions, pace: Pace) -> ReadJob:
         targets = Targets(window, options)
-        firsts, lasts = _pairs(window, targets, options.max_answer_len)
-        for question in floors:
-            logits = yield from logits_of(self._request(window, question), pace.deadline)
-            starts, ends = logits.double().softmax(1).numpy()
-            probabilities = starts[1:][firsts] * ends[1:][lasts]
-            bounds = np.stack([window.offsets[firsts, 0], window.offsets[lasts, 1]], 1)
-            spans = yield from _best_spans(window, targets, bounds, probabilities, options, pace)
-            # A window counts by its spans, and for a type by those of that type alone.
-            mass, none = float(probabilities.sum()), float(starts[0] * ends[0])
-            logit = float(logits[:, 1:].logsumexp(1).sum()) if spans else -1e9
-            logit += 0 if window.mentions is None else math.log(max(mass / (starts[1:].sum() * ends[1:].sum()), 1e-30))
-            yield question, WindowResult(window, spans, none, logit, mass=mass)
+        pairs = _pairs(window, targets, options.max_answer_len)
+        for batch in self._batches(window, floors):
+            each = yield from logits_of_each([*batch.values()], pace.deadline)
+            for question, logits in zip(batch, each, strict=True):
+                yield question, (yield from _result(window, targets, pairs, logits, options, pace))
 
 
-def _pairs(window: Window, targets: Targets, longest: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+def _result(
+    window: Window, targets: Targets, pairs: Pairs, logits: Tensor, options: AnswerOptions, pace: Pace
+) -> Job[WindowResult]:
+    (firsts, lasts), (starts, ends) = pairs, logits.double().softmax(1).numpy()
+    probabilities = starts[1:][firsts] * ends[1:][lasts]
+    bounds = np.stack([window.offsets[firsts, 0], window.offsets[lasts, 1]], 1)
+    spans = yield from _best_spans(window, targets, bounds, probabilities, options, pace)
+    # A window counts by its spans, and for a type by those of that type alone.
+    mass, none = float(probabilities.sum()), float(starts[0] * ends[0])
+    logit = float(logits[:, 1:].logsumexp(1).sum()) if spans else -1e9
+    logit += 0 if window.mentions is None else math.log(max(mass / (starts[1:].sum() * ends[1:].sum()), 1e-30))
+    return WindowResult(window, spans, none, logit, mass=mass)
+
+
+def _pairs(window: Window, targets: Targets, longest: int) -> Pairs:
     """The first and last tokens of the spans that compete."""
     lengths = np.arange(len(window.ids)) - np.arange(len(window.ids))[:, None]
     firsts, lasts = np.nonzero((lengths >= 0) & (lengths < longest))

@@ -43,6 +43,7 @@ ReadJob = Yielding[tuple[Question, WindowResult | InputError]]
 class Reader(Protocol):
     tokenizer: Tokenizer
     pooling: Pooling
+    shared_tokens: int  # how many tokens of its windows may share a pass. With 1, each is read after the other
 
     def sizes(self, options: AnswerOptions) -> Sizes: ...
 

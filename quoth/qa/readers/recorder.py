@@ -11,6 +11,8 @@ from .protocol import Reader, ReadJob
 
 
 class PromptRecorder:
+    shared_tokens = 1
+
     def __init__(self, reader: Reader) -> None:
         self.tokenizer, self.pooling, self._reader = reader.tokenizer, reader.pooling, reader
         self.prompts: list[list[int]] = []

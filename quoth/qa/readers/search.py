@@ -10,6 +10,7 @@ import itertools
 import math
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
@@ -113,6 +114,12 @@ class SpanSearch:
         return chosen
 
 
+def _record(fed: list[tuple[SpanSearch, Node]], logits: Tensor) -> Job[None]:
+    """In place, since a wide pass has many rows of a large vocabulary."""
+    for (search, node), row in zip(fed, torch.log_softmax(logits, -1, out=logits).cpu().numpy(), strict=True):
+        yield from search.record(node, row)
+
+
 def search_together(
     engine: Engine,
     sequence: TokenSequence,
@@ -150,9 +157,7 @@ def search_together(
         slots |= {key: slot for slot, key in enumerate(fed, start=len(sequence.tokens))}
         parents = [slots[search, node.parent or root] for search, node in fed]
         request = ForwardRequest(sequence, [node.token for _, node in fed], list(range(len(fed))), parents)
-        rows = (yield from engine.logits_of(request, deadline)).log_softmax(-1).cpu().numpy()
-        for (search, node), row in zip(fed, rows, strict=True):
-            yield from search.record(node, row)
+        yield from _record(fed, (yield from engine.logits_of(request, deadline)))
         searches = list(dict.fromkeys(search for search, _ in fed))
         passes += 1
     return list(itertools.zip_longest(first_rows, (state.numpy() for state in states)))

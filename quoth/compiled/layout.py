@@ -1,0 +1,50 @@
+"""What the kernels and their callers agree on. This module alone imports without llvmlite."""
+
+import enum
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+BLOCK = 64  # a layer's inputs and outputs are padded to a multiple of this, and its inputs are rotated by as many
+PANEL = 16  # outputs whose weights are interleaved, 4 inputs at a time, to fill a cache line
+MOST_LANES = 32  # the rows of an attention mask are padded to a multiple of this
+
+
+@dataclass(frozen=True)
+class Target:
+    """A class of CPU."""
+
+    cpu: str  # LLVM's name for its oldest member
+    needs: str  # the instruction set that marks it
+    lanes: int  # floats in a register
+
+    @property
+    def has_vnni(self) -> bool:
+        return self.needs == "avx512_vnni"
+
+
+AVX2, VNNI = Target("haswell", "avx2", 8), Target("cascadelake", "avx512_vnni", 16)
+
+
+class Before(enum.IntEnum):
+    """What happens to a layer's input first. An RMS norm's gain is already in the smoothing."""
+
+    NOTHING, RMS_NORM, SWIGLU, GELU = range(4)
+
+
+class Rounded(NamedTuple):
+    """An 8-bit layer, padded, as it lies in memory and on disk."""
+
+    smoothing: Tensor  # for each input
+    panels: Tensor  # int8: (outputs / PANEL, inputs / 4, PANEL, 4)
+    offsets: Tensor  # int32, for each output: it takes back what the 128 in every unsigned input adds to the sum
+    scales: Tensor
+    bias: Tensor
+
+    @property
+    def matrix(self) -> Tensor:
+        """A copy of the weights, with one row for each output."""
+        fours = self.panels.view(torch.int32)[..., 0]
+        return fours.mT.reshape(len(self.scales), -1).view(torch.int8)

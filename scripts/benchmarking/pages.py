@@ -1,0 +1,155 @@
+"""The tables, sentences and picture about speed, from the runs in docs/results."""
+
+import json
+import statistics
+from pathlib import Path
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from . import summary
+from .summary import ratio
+
+BIG, SMALL = "HuggingFaceTB/SmolLM2-1.7B-Instruct", "HuggingFaceTB/SmolLM2-360M-Instruct"
+ROBERTA, DISTILBERT = "deepset/roberta-base-squad2", "distilbert/distilbert-base-cased-distilled-squad"
+NAMES = {BIG: "SmolLM2-1.7B", ROBERTA: "roberta-base-squad2", SMALL: "SmolLM2-360M", DISTILBERT: "distilbert-squad"}
+BLUE = "#1f5f8b"
+WORK = {work: summary.WORK[work][0] for work in ("question", "read", "decode")}
+_RESULTS = Path(__file__).parents[2] / "docs/results"
+_CAUSAL_PEERS = ("plain handler", "fp32 transformers", "CTranslate2", "llama.cpp", "OpenVINO", "the limit")
+_FIGURES = {
+    "f1": ("F1", "{:.1f}"),
+    "perplexity": ("Perplexity", "{:.2f}"),
+    "peak_gigabytes": ("Peak memory", "{:.2f} GB"),
+    "load_seconds": ("Loading", "{:.1f} s"),
+}
+Run = dict[str, Any]  # of scripts/benchmark
+
+
+def table(header: list[str], rows: list[list[str]]) -> str:
+    return "\n".join("| " + " | ".join(row) + " |" for row in (header, ["---"] * len(header), *rows))
+
+
+def load_run(name: str) -> Run:
+    return dict(json.loads((_RESULTS / f"{name}.json").read_text()))
+
+
+def label(run: Run) -> str:
+    return NAMES[run["model"]]
+
+
+def times(run: Run, work: str, name: str, base: str = "Quoth") -> str:
+    median = ratio(run["seconds"][work], name, base)[0]
+    return f"{median:.1f}" if median >= 1 else f"{median:.2f}"
+
+
+def milliseconds(run: Run, work: str) -> str:
+    return f"{1000 * statistics.median(run['seconds'][work]['Quoth']):,.0f} ms"
+
+
+def _best_ratio(runs: list[Run], work: str, peer: str) -> str:
+    """A peer that ran in two ways gets the better one."""
+    ratios = [times(run, work, name) for run in runs for name in run["seconds"][work] if name.split(",")[0] == peer]
+    return min(ratios, key=float, default="")
+
+
+def _rows(runs: list[Run], works: tuple[str, ...], peers: tuple[str, ...]) -> list[list[str]]:
+    """The runs are of one model. Quoth's own figures are the first's."""
+    rows = []
+    for work in works:
+        ratios = (_best_ratio(runs[:1] if peer == "the limit" else runs, work, peer) for peer in peers)
+        rows.append([summary.WORK[work][0], milliseconds(runs[0], work), *(each and f"{each}x" for each in ratios)])
+    for key, (title, form) in _FIGURES.items():
+        if known := {name: value for run in reversed(runs) for name, value in run.get(key, {}).items()}:
+            rows.append([title, *(form.format(known[name]) if name in known else "" for name in ("Quoth", *peers))])
+    return rows
+
+
+def _peers_table(runs: list[Run], works: tuple[str, ...], peers: tuple[str, ...]) -> str:
+    titles = (name.replace("plain", "Plain").replace("the limit", "Limit") for name in peers)
+    return table([label(runs[0]), "Quoth", *titles], _rows(runs, works, peers))
+
+
+def starts_table(run: Run) -> str:
+    titles = {"second start": "With its weights kept", "first start": "The first time", "the other version": "0.1.0"}
+    seconds = run["seconds"]["start"]
+    rows = [
+        [title, f"{statistics.median(seconds[name]):.1f} s", f"{times(run, 'start', name, 'second start')}x"]
+        for name, title in titles.items()
+    ]
+    peaks = (f"{run['peak_gigabytes'][name]:.2f} GB" for name in titles)
+    header = [label(run), "To the first answer", "Ratio", "Peak memory"]
+    return table(header, [[*row, peak] for row, peak in zip(rows, peaks, strict=True)])
+
+
+def kernels_table(run: Run) -> str:
+    names = [name for name in run["perplexity"] if name.startswith("Quoth, ")]
+    rows = [
+        [
+            f"`{name.removeprefix('Quoth, ')}`",
+            *(f"{times(run, work, name)}x" for work in WORK),
+            f"{run['perplexity'][name]:.2f}",
+        ]
+        for name in names
+    ]
+    return table([f"{label(run)}, beside `vnni`", *WORK.values(), "Perplexity"], rows)
+
+
+def default_model_facts(run: Run, papers: Run) -> str:
+    peak = max(*papers["peak_gigabytes"].values(), run["peak_gigabytes"]["Quoth, after long texts"])
+    facts = [
+        f"A second question on 500 tokens is {times(run, 'again', 'first', 'second')} times as fast as the first.",
+        f"20 questions on 1,000 tokens take {times(run, 'twenty', 'twenty', 'one')} times as long as one.",
+        f"Speculation makes a reply that repeats a passage {times(run, 'drafting', 'off', 'on')} times as fast.",
+        f"On a paper, reading the ranked windows is {times(papers, 'paper', 'all', 'ranked')} times as fast as all.",
+        f"A question on 1 MB takes {times(papers, 'size', '1 MB', '100 KB')} times as long as one on 100 KB.",
+        f"After long texts, peak memory is {peak:.2f} GB.",
+    ]
+    return "\n".join(f"- {fact}" for fact in facts)
+
+
+def steps_table(run: Run) -> str:
+    rows = [
+        [summary.WORK[work][0], milliseconds(run, work), f"{times(run, work, other)}x for {other}"]
+        for work, (_, other) in run["seconds"].items()
+    ]
+    return table(["Step", "Quoth", "Beside it"], rows)
+
+
+def sections() -> dict[str, str]:
+    big, small = [load_run("peers-1"), load_run("transformers-1")], load_run("peers-2")
+    return {
+        "causal": "\n\n".join(_peers_table(runs, (*WORK,), _CAUSAL_PEERS) for runs in (big, [small])),
+        "encoder": _peers_table([load_run("encoder")], ("question", "fields"), ("fp32 transformers", "ONNX Runtime")),
+        "default": default_model_facts(big[0], load_run("documents")),
+        "starts": starts_table(load_run("starts")),
+        "steps": steps_table(load_run("steps")),
+        "kernels": kernels_table(small),
+    }
+
+
+def headline() -> str:
+    runs, encoder = [load_run("peers-1"), load_run("transformers-1")], load_run("encoder")
+    plain, openvino = (_best_ratio(runs, "question", peer) for peer in ("plain handler", "OpenVINO"))
+    return (
+        "On 2 cores of a recent CPU, the default model answers about a new paragraph in a median of "
+        f"{milliseconds(runs[0], 'question')}, and needs {runs[0]['peak_gigabytes']['Quoth']:.1f} GB.\n"
+        f"That is {plain} times as fast as a hand-written bitsandbytes handler, and {openvino} times as fast as "
+        f"OpenVINO.\nroberta takes {milliseconds(encoder, 'question')}, and fills 20 fields of a contract "
+        f"{times(encoder, 'fields', 'ONNX Runtime')} times as fast as ONNX Runtime reads the same windows."
+    )
+
+
+def draw_speed(file: Path) -> None:
+    runs = [load_run("peers-1"), load_run("peers-2")]
+    picture = Figure(figsize=(12, 2.6 * len(runs)), layout="constrained")
+    for row, run in zip(picture.subplots(len(runs), len(WORK), squeeze=False), runs, strict=True):
+        for axes, (work, title) in zip(row, WORK.items(), strict=True):
+            names = [name for name in run["seconds"][work] if name != "the limit"]
+            median, least, most = zip(*(ratio(run["seconds"][work], name, "Quoth") for name in names), strict=True)
+            spread = [[abs(a - b) for a, b in zip(median, bound, strict=True)] for bound in (least, most)]
+            axes.barh(names, median, xerr=spread, color=[BLUE if "Quoth" in name else "#b9b4a7" for name in names])
+            axes.invert_yaxis()
+            axes.set_title(f"{title}\n{label(run)}", fontsize="medium")
+    picture.supxlabel("Median time, as a multiple of Quoth's. Lines span the rounds.", fontsize="medium")
+    picture.savefig(file, dpi=100)
