@@ -92,8 +92,8 @@ class BertRunner:
             torch.arange(len(ids)) if padding is None else (ids != padding).cumsum(0) * (ids != padding) + padding
         )
         types = request.token_types if request.token_types and len(parts["types"]) > 1 else 0
-        embedded: Tensor = parts["embeddings"][request.tokens] + parts["types"][types] + parts["positions"][positions]
-        return embedded
+        embedded: Tensor = parts["embeddings"][request.tokens] + parts["types"][types]
+        return embedded.add_(parts["positions"].index_select(0, positions))
 
     def _normed(self, rows: Tensor, norm: Tensor) -> Tensor:
         return layer_norm(rows, rows.shape[1:], norm[0], norm[1], self._shape["epsilon"])

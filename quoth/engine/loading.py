@@ -13,7 +13,7 @@ from ..model.checkpoint import Checkpoint
 from ..model.cpu import bound_kernel_caches, keep_freed_memory, return_freed_memory, set_threads
 from ..model.kernels import Kernel, choose_kernel
 from ..model.precision import Precision, is_mixed
-from ..model.pretrained import Pretrained, checkpoint_of, explained, load_pretrained, reload_tokenizer
+from ..model.pretrained import Pretrained, checkpoint_of, explained, load_config, load_pretrained, reload_tokenizer
 from ..model.stored import Quantized
 from ..model.tokens import Tokenizer
 from ..model.weights_cache import WeightsCache
@@ -31,13 +31,16 @@ def _trying(settings: Settings, checkpoint: Checkpoint) -> Iterator[None]:
         yield
 
 
+def _can_be_kept(settings: Settings, checkpoint: Checkpoint) -> bool:
+    """Not if Quoth quantizes nothing, or if the model's own code could make anything of its files."""
+    config = checkpoint.read_json("config.json")
+    its_own = config.get("quantization_config") or (settings.trust_remote_code and "auto_map" in config)
+    return settings.quantization == "auto" and not torch.cuda.is_available() and not its_own
+
+
 def _cache_for(settings: Settings, checkpoint: Checkpoint) -> WeightsCache | None:
-    """None where there is nothing to keep, or where the model's own code could make anything of its files."""
-    if settings.quantization != "auto" or torch.cuda.is_available():
-        return None
     with contextlib.suppress(Exception):  # loading the model will say what is wrong with its files
-        config = checkpoint.read_json("config.json")
-        if not config.get("quantization_config") and not (settings.trust_remote_code and "auto_map" in config):
+        if _can_be_kept(settings, checkpoint):
             return WeightsCache(settings, checkpoint, choose_kernel(settings.kernel))
     return None
 
@@ -56,14 +59,15 @@ def _fused_engine(
 def _built_engine(
     settings: Settings, pretrained: Pretrained, cache: WeightsCache | None, weights: Quantized | None
 ) -> Engine:
+    """From the model as transformers built it. `weights` are its layers in 8-bit, if those were kept."""
+
     def kept(fresh: Quantized) -> Quantized:
         return cache.keep(fresh) if cache else fresh
 
     checkpoint, kernel, precision = pretrained.checkpoint, pretrained.kernel, pretrained.precision
     with _trying(settings, checkpoint):
-        if kernel and (weights := weights or quantize_fused(pretrained, kernel)) and weights.notes["runner"]:
-            weights = kept(weights)
-            return _fused_engine(settings, checkpoint, weights, kernel, pretrained.tokenizer)
+        if kernel and (fused := quantize_fused(pretrained, kernel)):
+            return _fused_engine(settings, checkpoint, kept(fused), kernel, pretrained.tokenizer)
         runner, facts = own_runner(pretrained)
         if kernel:
             weights = weights or kept(quantize_own(pretrained, runner, kernel))
@@ -91,14 +95,15 @@ def load_engine(settings: Settings) -> Engine:
 def write_quantized(settings: Settings, file: Path) -> None:
     """Writes what `quantized_weights` can name, on any machine."""
     checkpoint = checkpoint_of(settings)
-    cache = _cache_for(settings, checkpoint)
-    pretrained = load_pretrained(settings, checkpoint, weights=cache is not None)
-    if cache is None:
+    load_config(settings, checkpoint)  # for what it has to say
+    if not _can_be_kept(settings, checkpoint):
         raise InputError(
             "`--quantized` is for a model that Quoth itself quantizes: on a CPU, with `quantization` set to "
             '"auto", not quantized already, and with no code of its own. Leave it out, or if this machine has a '
             "GPU, set CUDA_VISIBLE_DEVICES to nothing."
         )
+    pretrained = load_pretrained(settings, checkpoint)
+    cache = WeightsCache(settings, checkpoint, choose_kernel(settings.kernel))
     with _trying(settings, checkpoint):
         weights = quantize_fused(pretrained, cache.kernel)
         weights = weights or quantize_own(pretrained, own_runner(pretrained)[0], cache.kernel)

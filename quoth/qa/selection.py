@@ -57,14 +57,14 @@ def _weights(results: Sequence[WindowResult], priors: Priors, pooling: Pooling) 
 
 def merge(results: Sequence[WindowResult], priors: Priors, pooling: Pooling) -> list[Found]:
     """One entry for each text, best first, at the place where it was likeliest."""
-    by_text: dict[str, list[Found]] = {}
+    by_text: dict[str, list[tuple[float, Answer, WindowResult]]] = {}
     for result, weight in zip(results, _weights(results, priors, pooling), strict=True):
         for span in result.spans:
-            by_text.setdefault(span.answer, []).append((replace(span, score=span.score * weight), result))
+            by_text.setdefault(span.answer, []).append((span.score * weight, span, result))
     merged = []
     for same in by_text.values():
-        best, result = max(same, key=lambda found: found[0].score)
-        total = best.score if pooling == "max" else min(1.0, sum(span.score for span, _ in same))
+        score, best, result = max(same, key=lambda found: found[0])
+        total = score if pooling == "max" else min(1.0, sum(score for score, _, _ in same))
         merged.append((replace(best, score=total), result))
     return sorted(merged, key=lambda found: -found[0].score)
 

@@ -1,6 +1,7 @@
 """Where an answer may begin and end: never inside a grapheme, never inside a word."""
 
 import bisect
+import itertools
 import re
 from dataclasses import dataclass
 
@@ -14,6 +15,7 @@ UNSPACED = regex.compile(f"[{_UNSPACED}]")
 _WORDLIKE = regex.compile(rf"[[\p{{L}}\p{{N}}\p{{Pc}}]--[{_UNSPACED}]]", regex.V1)
 _APOSTROPHES = "'\u2019"
 _HIDDEN_JOINERS = "\u00ad\u2060\ufeff"
+_JOINERS = ".," + _APOSTROPHES + _HIDDEN_JOINERS
 _MARGIN = 64
 # A flag is two of these letters, paired up from the start of their run.
 _FLAG_LETTERS = "".join(map(chr, range(0x1F1E6, 0x1F200)))
@@ -30,10 +32,10 @@ class Edges:
 
 
 def _joins(before: str, mark: str, after: str) -> bool:
-    """Whether `mark` is part of the word around it, as in 3.14, 1,000 and don't."""
+    """Whether a joiner is part of the word around it, as in 3.14, 1,000 and don't."""
     if mark in ".,":
         return before.isdigit() and after.isdigit()
-    return mark in _APOSTROPHES + _HIDDEN_JOINERS and bool(_WORDLIKE.match(before) and _WORDLIKE.match(after))
+    return bool(_WORDLIKE.match(before) and _WORDLIKE.match(after))
 
 
 def long_flag_runs(text: str) -> list[int]:
@@ -43,6 +45,8 @@ def long_flag_runs(text: str) -> list[int]:
 
 def _graphemes(text: str, start: int, end: int, flag_runs: list[int]) -> list[tuple[int, int]]:
     before = text[max(0, start - _MARGIN) : start]
+    if (stretch := text[start:end]).isascii() and "\r" not in stretch:
+        return [*itertools.pairwise(range(start, start + len(stretch) + 1))]
     letters = len(before) - len(before.rstrip(_FLAG_LETTERS))
     if letters == _MARGIN:
         letters = start - flag_runs[bisect.bisect_right(flag_runs, start - _MARGIN) - 1]
@@ -66,11 +70,14 @@ def find_edges(
     heads = [" ", *(text[left] for left, _ in spans), " ", " ", " "]
     in_word = [False] * len(heads)
     if words:
-        for i in range(1, len(spans) + 1):
-            in_word[i] = bool(_WORDLIKE.match(heads[i])) or _joins(*heads[i - 1 : i + 2])
+        wordlike = {head for head in set(heads) if _WORDLIKE.match(head)}
+        for i, head in enumerate(heads):
+            in_word[i] = head in wordlike or (head in _JOINERS and _joins(*heads[i - 1 : i + 2]))
 
     edges = Edges([], [])
     for i, (left, right) in enumerate(spans, start=1):
+        if in_word[i - 1] and in_word[i] and in_word[i + 1] and heads[i + 1] not in _APOSTROPHES:
+            continue
         if left < start or right > end or heads[i].isspace() or heads[i] in INVISIBLE:
             continue
         if not (in_word[i] and in_word[i - 1]):

@@ -91,9 +91,9 @@ def compare(model: str, threads: int, examples: list[Example], contracts: list[l
         for contract in contracts:
             questions, text = [example.question for example in contract[:FIELDS]], contract[0].context
             windows = workers["fp32 transformers"].get("windows", questions, text)
-            for name, worker in order.sample([*workers.items()], len(workers)):
-                work = ("read", windows) if name == "ONNX Runtime" else ("answer_each", questions, text)
-                seconds["fields"][name].append(worker.time(*work))
+            works = {"Quoth": ("answer_each", questions, text), "ONNX Runtime": ("read", windows)}
+            for name in order.sample([*works], len(works)):
+                seconds["fields"][name].append(workers[name].time(*works[name]))
         peaks = {name: worker.get("peak") for name, worker in workers.items()}
         pairs = [(example.question, example.context) for example in judged]
         replies = {name: worker.get("answer_all", pairs) for name, worker in workers.items()}

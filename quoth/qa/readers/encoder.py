@@ -85,8 +85,9 @@ def _result(
 
 def _pairs(window: Window, targets: Targets, longest: int) -> Pairs:
     """The first and last tokens of the spans that compete."""
-    lengths = np.arange(len(window.ids)) - np.arange(len(window.ids))[:, None]
-    firsts, lasts = np.nonzero((lengths >= 0) & (lengths < longest))
+    count = len(window.ids)
+    firsts, lengths = np.nonzero(np.arange(count)[:, None] + np.arange(min(longest, count)) < count)
+    lasts = firsts + lengths
     admitted = targets.admits(window.offsets[firsts, 0], window.offsets[lasts, 1])
     return firsts[admitted], lasts[admitted]
 
@@ -121,8 +122,10 @@ def _best_spans(
 
     order = np.argsort(-probabilities)
     for answer in (answer for pair in order[:_PAIRS] for answer in meant(pair)):
-        known = found.setdefault(answer.answer, replace(answer, score=0.0))
-        found[answer.answer] = replace(known, score=min(1.0, known.score + answer.score))
+        known = found.get(answer.answer)
+        found[answer.answer] = (
+            replace(known, score=min(1.0, known.score + answer.score)) if known is not None else answer
+        )
     taken, (count, share) = list[Span](), spans_wanted(options)
     for answer in sorted(found.values(), key=lambda answer: -answer.score):
         if not overlaps((answer.start, answer.end), taken):
