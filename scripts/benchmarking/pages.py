@@ -95,8 +95,9 @@ def kernels_table(run: Run) -> str:
     return table([f"{label(run)}, beside `vnni`", *WORK.values(), "Perplexity"], rows)
 
 
-def default_model_facts(run: Run, papers: Run) -> str:
-    peak = max(*papers["peak_gigabytes"].values(), run["peak_gigabytes"]["Quoth, after long texts"])
+def default_model_facts(runs: list[Run], papers: Run) -> str:
+    run, peaks = runs[0], (each["peak_gigabytes"]["Quoth, after long texts"] for each in runs)
+    peak = max(*papers["peak_gigabytes"].values(), *peaks)
     facts = [
         f"A second question on 500 tokens is {times(run, 'again', 'first', 'second')} times as fast as the first.",
         f"20 questions on 1,000 tokens take {times(run, 'twenty', 'twenty', 'one')} times as long as one.",
@@ -121,7 +122,7 @@ def sections() -> dict[str, str]:
     return {
         "causal": "\n\n".join(_peers_table(runs, (*WORK,), _CAUSAL_PEERS) for runs in (big, [small])),
         "encoder": _peers_table([load_run("encoder")], ("question", "fields"), ("fp32 transformers", "ONNX Runtime")),
-        "default": default_model_facts(big[0], load_run("documents")),
+        "default": default_model_facts(big, load_run("documents")),
         "starts": starts_table(load_run("starts")),
         "steps": steps_table(load_run("steps")),
         "kernels": kernels_table(small),
