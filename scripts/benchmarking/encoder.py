@@ -91,7 +91,7 @@ def compare(model: str, threads: int, examples: list[Example], contracts: list[l
         for contract in contracts:
             questions, text = [example.question for example in contract[:FIELDS]], contract[0].context
             windows = workers["fp32 transformers"].get("windows", questions, text)
-            works = {"Quoth": ("answer_each", questions, text), "ONNX Runtime": ("read", windows)}
+            works: dict[str, Any] = {"Quoth": ("answer_each", questions, text), "ONNX Runtime": ("read", windows)}
             for name in order.sample([*works], len(works)):
                 seconds["fields"][name].append(workers[name].time(*works[name]))
         peaks = {name: worker.get("peak") for name, worker in workers.items()}
