@@ -9,6 +9,7 @@ requirements:
   - bitsandbytes>=0.46.1
   - huggingface-hub>=0.30.2
   - jinja2>=3.1
+  - llvmlite>=0.44; sys_platform == 'linux' and platform_machine == 'x86_64'
   - numpy>=1.26
   - protobuf>=3.20.3
   - pyromark>=0.9
@@ -20,6 +21,7 @@ requirements:
   - text2num>=3.0
   - torch>=2.5.1
   - transformers>=4.51.3
+  - xxhash>=3.0
 resources:
   accelerator: T4
   cpu: "3"

@@ -86,7 +86,12 @@ def test_lessons_are_the_very_tokens_that_answering_reads(tiny, monkeypatch, arc
     model, read = Quoth(tiny(architecture), template="instruction", cache_mb=0), []
     runtime, context = model._runtime, f"# Lights\n\n**{LIGHT}**"
     forward = runtime.engine.forward
-    monkeypatch.setattr(runtime.engine, "forward", lambda batch: read.extend(batch[0].tokens) or forward(batch))
+
+    def recorded(batch):
+        read.extend(token for request in batch for token in request.tokens)
+        return forward(batch)
+
+    monkeypatch.setattr(runtime.engine, "forward", recorded)
     model.answer("designer", context)
     start = context.index("Mara")
     (lesson,) = Lessons(runtime).of([Example("", context, "designer", ("Mara Ellison",), ((start, start + 12),))])
