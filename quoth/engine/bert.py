@@ -38,8 +38,9 @@ def _gain_and_bias(norm: nn.Module) -> Tensor:
     return torch.stack([norm.get_parameter("weight"), norm.get_parameter("bias")]).detach().float()
 
 
-def _torch_attention(queries: Tensor, held: Tensor, _first: int) -> Tensor:
-    return scaled_dot_product_attention(queries[None], *held.split(1))[0].transpose(0, 1)
+def _torch_attention(qkv: Tensor, lengths: list[int]) -> Tensor:
+    windows = (window.permute(1, 2, 0, 3).split(1) for window in qkv.split(lengths))
+    return torch.cat([scaled_dot_product_attention(*window)[0].transpose(0, 1) for window in windows]).flatten(1)
 
 
 class BertRunner:
@@ -83,7 +84,8 @@ class BertRunner:
     def __init__(self, shape: dict[str, Any], parts: Any, kernel: Kernel, _dtype: str) -> None:
         self.model, self._shape, self._parts = as_module(parts), shape, parts
         self._layers = [[parts[f"{index}.{name}"] for name in ("qkv", *_STEPS[3:])] for index in range(shape["layers"])]
-        self._attention = kernel.attention() or _torch_attention
+        longest, width = parts["positions"].shape
+        self._attention = kernel.window_attention(width // shape["heads"], longest) or _torch_attention
 
     def _embed(self, request: ForwardRequest) -> Tensor:
         parts, ids, padding = self._parts, torch.tensor(request.tokens), self._shape["padding"]
@@ -98,16 +100,12 @@ class BertRunner:
     def _normed(self, rows: Tensor, norm: Tensor) -> Tensor:
         return layer_norm(rows, rows.shape[1:], norm[0], norm[1], self._shape["epsilon"])
 
-    def _attend(self, qkv: Tensor) -> Tensor:
-        projected = qkv.view(len(qkv), 3, self._shape["heads"], -1).permute(1, 2, 0, 3)
-        return self._attention(projected[0], projected[1:], len(qkv)).flatten(1)
-
     def run(self, requests: list[ForwardRequest]) -> list[Tensor]:
         parts, lengths = self._parts, [len(request.tokens) for request in requests]
         hidden = self._normed(torch.cat([*map(self._embed, requests)]), parts["norm"])
         for qkv, out, first_norm, up, down, second_norm in self._layers:
-            mixed = [*map(self._attend, qkv.project(hidden).split(lengths))]
-            hidden = self._normed(out.project(torch.cat(mixed) if mixed[1:] else mixed[0], add_to=hidden), first_norm)
+            mixed = self._attention(qkv.project(hidden).view(len(hidden), 3, self._shape["heads"], -1), lengths)
+            hidden = self._normed(out.project(mixed, add_to=hidden), first_norm)
             hidden = self._normed(down.project(up.project(hidden), Before.GELU, add_to=hidden), second_norm)
         windows = zip(requests, hidden.split(lengths), strict=True)
         return [linear(rows[request.wanted], parts["head"], parts["head_bias"]).T for request, rows in windows]

@@ -8,7 +8,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from ..compiled.layout import AVX2, BLOCK, VNNI, Before, Rounded, Target
+from ..compiled.layout import AVX2, BLOCK, HEAD_SIZES, LONGEST_WINDOW, VNNI, Before, Rounded, Target
 from ..errors import LoadError
 from .cpu import instruction_sets
 from .linear import Linear
@@ -81,6 +81,10 @@ class Kernel:
         """One that is faster than torch's, if it has one."""
         return None
 
+    def window_attention(self, head_size: int, longest: int) -> Callable[[Tensor, list[int]], Tensor] | None:
+        """The same for an encoder, whose windows have up to `longest` tokens."""
+        return None
+
     def pack(self, weights: Tensor, scales: Tensor) -> Product:
         """Takes int8 weights, one row for each output, and the scale of each row."""
 
@@ -106,6 +110,12 @@ class Compiled(Kernel):
         from ..compiled.attention import attend
 
         return functools.partial(attend, self._target)
+
+    def window_attention(self, head_size: int, longest: int) -> Callable[[Tensor, list[int]], Tensor] | None:
+        from ..compiled.window_attention import attend_in_windows
+
+        suits = head_size in HEAD_SIZES and longest <= LONGEST_WINDOW
+        return functools.partial(attend_in_windows, self._target) if suits else None
 
 
 class OneDnn(Kernel):

@@ -13,7 +13,7 @@ from torch.nn.functional import gelu, pad, rms_norm, scaled_dot_product_attentio
 from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForQuestionAnswering
 
 from quoth import Quoth
-from quoth.compiled.layout import MOST_LANES, Before
+from quoth.compiled.layout import HEAD_SIZES, LONGEST_WINDOW, MOST_LANES, Before
 from quoth.engine.bert import BertRunner
 from quoth.engine.llama import LlamaRunner
 from quoth.engine.sequences import ForwardRequest, TokenSequence
@@ -115,6 +115,27 @@ def test_attention_follows_torch_and_a_query_is_the_same_in_any_batch(
         assert torch.equal(attend(queries[:, -1:], held, end - 1, max(0, end - (window or end)), window), mixed[-1:])
 
 
+@each_compiled
+@settings(max_examples=60)
+@given(
+    lengths=st.lists(st.sampled_from([1, 2, 7, 16, 65, 130, LONGEST_WINDOW]), min_size=1, max_size=3),
+    size=st.sampled_from(HEAD_SIZES),
+    spread=st.sampled_from([0, 1e-3, 2]),
+    team=st.integers(1, 5),
+)
+def test_window_attention_follows_torch_and_a_window_is_the_same_in_any_batch(name, lengths, size, spread, team):
+    torch.manual_seed(size)
+    attend, qkv = KERNELS[name].window_attention(size, LONGEST_WINDOW), spread * torch.randn(sum(lengths), 3, 2, size)
+    qkv[:, 2] += 1  # where every number is as large as the largest, a sum would be likeliest to overflow
+    qkv[:, :2, 0] += 3
+    with threads(team):
+        mixed = attend(qkv, lengths)
+    for window, rows in zip(qkv.split(lengths), mixed.split(lengths), strict=True):
+        exact = scaled_dot_product_attention(*window.permute(1, 2, 0, 3)).transpose(0, 1).flatten(1)
+        assert ((rows - exact).norm(dim=1) < 0.01 * exact.norm(dim=1)).all()
+        assert torch.equal(attend(window, [len(window)]), rows)
+
+
 def in_float(kind, model, folder, name):
     """The fused runner before its layers are rounded, so that only its own steps can differ from the model."""
     assert kind.suits(model)
@@ -138,10 +159,13 @@ def test_the_llama_runner_gives_the_plain_models_logits_on_trunk_and_branches(ti
 
 @each_attention
 @pytest.mark.parametrize("family", ["bert", "roberta", "xlm-roberta", "camembert", "distilbert"])
-def test_the_bert_runner_gives_the_plain_models_logits(tmp_path, name, family):
-    sizes = {"hidden_size": 48, "num_hidden_layers": 2, "num_attention_heads": 4, "intermediate_size": 80}
+@pytest.mark.parametrize(("heads", "longest", "error"), [(3, 512, 3e-3), (4, 512, 2e-4), (3, 2048, 2e-4)])
+def test_the_bert_runner_gives_the_plain_models_logits(tmp_path, name, family, heads, longest, error):
+    """Only the first shape has its attention in 16 bits."""
+    sizes = {"hidden_size": 48, "num_hidden_layers": 2, "num_attention_heads": heads, "intermediate_size": 80}
+    sizes |= {"vocab_size": 99, "max_position_embeddings": longest}
     torch.manual_seed(0)
-    config = AutoConfig.for_model(family, vocab_size=99, pad_token_id=1, initializer_range=0.2, **sizes)
+    config = AutoConfig.for_model(family, pad_token_id=1, initializer_range=0.2, **sizes)
     plain = AutoModelForQuestionAnswering.from_config(config).eval().requires_grad_(False)
     for weight in (weight for weight in plain.parameters() if weight.dim() == 1):  # biases and gains begin all alike
         weight += torch.randn_like(weight) / 5
@@ -150,7 +174,7 @@ def test_the_bert_runner_gives_the_plain_models_logits(tmp_path, name, family):
     for request, logits in zip(requests, in_float(BertRunner, plain, tmp_path, name).run(requests), strict=True):
         types = {} if family == "distilbert" else {"token_type_ids": torch.tensor([request.token_types])}
         output = plain(torch.tensor([request.tokens]), **types)
-        assert torch.allclose(logits, torch.cat([output.start_logits, output.end_logits])[:, [0, 3, 4]], atol=2e-4)
+        assert torch.allclose(logits, torch.cat([output.start_logits, output.end_logits])[:, [0, 3, 4]], atol=error)
 
 
 def test_a_reader_with_other_steps_keeps_its_own_forward_pass(tmp_path):
