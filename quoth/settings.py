@@ -53,7 +53,7 @@ class Settings:
     trust_remote_code: bool = option(False, boolean)
     quantization: str = option("auto", choice("auto", "bitsandbytes", "none"))
     dtype: str = option("auto", choice("auto", "float16", "bfloat16", "float32"))
-    kernel: str = option("auto", choice("auto", "vnni", "avx2", "onednn", "fbgemm", "int8pack", "portable"))
+    kernel: str = option("auto", choice("auto", "vnni", "avx512", "avx2", "onednn", "fbgemm", "int8pack", "portable"))
     weights_cache: bool = option(True, boolean)
     quantized_weights: str | None = option(None, text)
     outlier_threshold: float = option(6.0, number(0, 1000))

@@ -26,8 +26,14 @@ class Target:
     def has_vnni(self) -> bool:
         return self.needs == "avx512_vnni"
 
+    @property
+    def registers(self) -> int:
+        return 32 if self.lanes == 16 else 16
 
-AVX2, VNNI = Target("haswell", "avx2", 8), Target("cascadelake", "avx512_vnni", 16)
+
+AVX2 = Target("haswell", "avx2", 8)
+AVX512 = Target("skylake-avx512", "avx512_bw", 16)
+VNNI = Target("cascadelake", "avx512_vnni", 16)
 
 
 class Before(enum.IntEnum):

@@ -8,9 +8,9 @@ import functools
 import torch
 from torch import Tensor
 
-from .language import F32, I8, I16, I32, Bytes, Code, Float, Floats, Int, Ints, Pointer, Value
+from .language import F32, I8, I32, Bytes, Code, Float, Floats, Int, Ints, Pointer, Value
 from .layout import BLOCK, PANEL, Before, Rounded, Target
-from .maths import gelu, inverse, reduce, silu
+from .maths import add_byte_products, gelu, inverse, reduce, silu
 from .program import Program
 
 _ROWS_IN_A_TASK = 96
@@ -58,15 +58,6 @@ def _round_row(
     (to + width).store(scale)
 
 
-def _add_products(code: Code, target: Target, sums: Value, unsigned: Value, signed: Value) -> Value:
-    """To each lane, the products of its four pairs of bytes."""
-    if target.has_vnni:
-        return code.call("llvm.x86.avx512.vpdpbusd.512", sums.ir.type, sums, unsigned, signed)
-    ones = code.constant(I16, [1] * 16)
-    pairs = code.call("llvm.x86.avx2.pmadd.ub.sw", ones.ir.type, unsigned.view(I8, 32), signed.view(I8, 32))
-    return sums + code.call("llvm.x86.avx2.pmadd.wd", sums.ir.type, pairs, ones)
-
-
 def _linear(
     code: Code,
     rows: Floats,
@@ -106,7 +97,7 @@ def _linear(
             for source, totals in zip(inputs, sums, strict=True):
                 four = (source.of(I32) + step).load().spread(lanes)
                 for total, signed in zip(totals, loaded, strict=True):
-                    total.set(_add_products(code, target, total, four, signed))
+                    total.set(add_byte_products(target, total, four, signed))
         for down, (source, totals) in enumerate(zip(inputs, sums, strict=True)):
             for at, total in zip(columns, totals, strict=True):
                 scale = (scales + left + at).load(lanes) * (source + width).of(F32).load()
@@ -114,7 +105,7 @@ def _linear(
                 place = results + (top + down) * outputs + left + at
                 place.store(adds.equals(1).choose(place.load(lanes) + result, result))
 
-    shapes = [(6, 64), (3, 64), (1, 64)] if target.has_vnni else [(4, 16), (2, 32), (1, 32)]
+    shapes = [(6, 64), (3, 64), (1, 64)] if target.registers == 32 else [(4, 16), (2, 32), (1, 32)]
     bands = (count + _ROWS_IN_A_TASK - 1) // _ROWS_IN_A_TASK
     for task in code.share(outputs // BLOCK * bands):
         block, first = task // bands * BLOCK, code.variable(task % bands * _ROWS_IN_A_TASK)

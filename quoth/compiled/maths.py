@@ -1,9 +1,10 @@
-"""Functions of whole vectors. Each is right to about one part in a million."""
+"""Functions of whole vectors. Those of floats are right to about one part in a million."""
 
 import math
 from collections.abc import Callable
 
-from .language import F32, I32, Value
+from .language import F32, I8, I16, I32, Value
+from .layout import Target
 
 _NEGLIGIBLE = -60  # below this, exp gives exactly 0, and so never a slow denormal
 # Abramowitz and Stegun, 7.1.26.
@@ -14,6 +15,26 @@ def reduce(vector: Value, combine: Callable[[Value, Value], Value]) -> Value:
     while (half := vector.lanes // 2) > 0:
         vector = combine(vector[[*range(half)]], vector[[*range(half, 2 * half)]])
     return vector.view(vector.element, 0)
+
+
+def add_word_products(target: Target, sums: Value, left: Value, right: Value) -> Value:
+    """To each lane, the products of its two pairs of 16-bit integers."""
+    code, lanes = sums.code, target.lanes
+    if target.has_vnni:
+        return code.call("llvm.x86.avx512.vpdpwssd.512", sums.ir.type, sums, left, right)
+    pmaddwd = "llvm.x86.avx512.pmaddw.d.512" if lanes == 16 else "llvm.x86.avx2.pmadd.wd"
+    return sums + code.call(pmaddwd, sums.ir.type, left.view(I16, 2 * lanes), right.view(I16, 2 * lanes))
+
+
+def add_byte_products(target: Target, sums: Value, unsigned: Value, signed: Value) -> Value:
+    """To each lane, the products of its four pairs of bytes."""
+    code, lanes = sums.code, target.lanes
+    if target.has_vnni:
+        return code.call("llvm.x86.avx512.vpdpbusd.512", sums.ir.type, sums, unsigned, signed)
+    pmaddubsw = "llvm.x86.avx512.pmaddubs.w.512" if lanes == 16 else "llvm.x86.avx2.pmadd.ub.sw"
+    ones = code.constant(I16, [1] * 2 * lanes)
+    pairs = code.call(pmaddubsw, ones.ir.type, unsigned.view(I8, 4 * lanes), signed.view(I8, 4 * lanes))
+    return add_word_products(target, sums, pairs, ones)
 
 
 def _polynomial(x: Value, terms: tuple[float, ...]) -> Value:

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from .language import F32, I16, I32, I64, Code, Floats, Int, Ints, Pointer, Value
 from .layout import HEAD_SIZES, LONGEST_WINDOW, Target
-from .maths import exp, inverse, reduce
+from .maths import add_word_products, exp, inverse, reduce
 from .program import Program
 
 _QUERIES = 6  # at a time
@@ -30,7 +30,7 @@ class _Head:
 
     def __init__(self, code: Code, size: int, target: Target) -> None:
         self._code, self._size, self._target, self._lanes = code, size, target, target.lanes
-        self._panel = target.lanes * (4 if target.has_vnni else 2)  # as many columns as there are registers for
+        self._panel = target.lanes * target.registers // 8  # as many columns as there are registers for
         self._queries, self._keys, self._values = (code.floats(LONGEST_WINDOW * size // 2).of(I32) for _ in range(3))
         self._scores, self._weights = code.floats(_QUERIES * _PITCH), code.floats(_QUERIES * _PITCH // 2).of(I32)
 
@@ -60,11 +60,6 @@ class _Head:
             (self._values + row * pairs).store((value(row) & 0xFFFF) ^ (value(row + 1) << 16))
         return query_unit * key_unit / self._size**0.5, value_unit / _MOST
 
-    def _add_products(self, sums: Value, left: Value, right: Value) -> Value:
-        if self._target.has_vnni:
-            return self._code.call("llvm.x86.avx512.vpdpwssd.512", sums.ir.type, sums, left, right)
-        return sums + self._code.call("llvm.x86.avx2.pmadd.wd", sums.ir.type, left.view(I16, 16), right.view(I16, 16))
-
     def _product(
         self, rows: list[Pointer], matrix: Pointer, pitch: int, breadth: int, steps: Value | int
     ) -> Iterator[tuple[int, int, Value]]:
@@ -76,7 +71,7 @@ class _Head:
             for row, totals in zip(rows, sums, strict=True):
                 pair = (row + step).load().spread(lanes)
                 for total, vector in zip(totals, loaded, strict=True):
-                    total.set(self._add_products(total, pair, vector))
+                    total.set(add_word_products(self._target, total, pair, vector))
         for down, totals in enumerate(sums):
             yield from ((down, at, total.to(F32)) for at, total in zip(columns, totals, strict=True))
 

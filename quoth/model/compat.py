@@ -127,10 +127,11 @@ def mpt_attention_reply(output: torch.Tensor) -> tuple[torch.Tensor | None, ...]
 
 
 def cpu_has(feature: str) -> bool:
-    """Whether the CPU has `avx2`, `avx512_vnni`, `avx512_bf16` or `amx_tile`."""
+    """Whether the CPU has `avx2`, `avx512_bw`, `avx512_vnni`, `avx512_bf16` or `amx_tile`."""
     if hasattr(torch.cpu, "get_capabilities"):
         return bool(torch.cpu.get_capabilities().get(feature))
-    probe = getattr(torch.cpu, f"_is_{feature.replace('avx512_vnni', 'vnni')}_supported", None)
+    name = {"avx512_bw": "avx512", "avx512_vnni": "vnni"}.get(feature, feature)
+    probe = getattr(torch.cpu, f"_is_{name}_supported", None)
     return bool(probe and probe())
 
 

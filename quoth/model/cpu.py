@@ -12,7 +12,7 @@ import torch
 from .compat import cpu_has
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
-_FEATURES = ("avx2", "avx512_vnni", "avx512_bf16", "amx_tile")
+_FEATURES = ("avx2", "avx512_bw", "avx512_vnni", "avx512_bf16", "amx_tile")
 # What a cap on the instruction set hides. Values that are not listed hide nothing.
 _CAPS = {
     "DEFAULT": _FEATURES,
@@ -20,9 +20,9 @@ _CAPS = {
     "AVX": _FEATURES,
     "AVX2": _FEATURES[1:],
     "AVX2_VNNI": _FEATURES[1:],
-    "AVX512_CORE": _FEATURES[1:],
-    "AVX512_CORE_VNNI": _FEATURES[2:],
-    "AVX512_CORE_BF16": _FEATURES[3:],
+    "AVX512_CORE": _FEATURES[2:],
+    "AVX512_CORE_VNNI": _FEATURES[3:],
+    "AVX512_CORE_BF16": _FEATURES[4:],
 }
 
 

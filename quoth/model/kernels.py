@@ -8,7 +8,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from ..compiled.layout import AVX2, BLOCK, HEAD_SIZES, LONGEST_WINDOW, VNNI, Before, Rounded, Target
+from ..compiled.layout import AVX2, AVX512, BLOCK, HEAD_SIZES, LONGEST_WINDOW, VNNI, Before, Rounded, Target
 from ..errors import LoadError
 from .cpu import instruction_sets
 from .linear import Linear
@@ -172,11 +172,11 @@ class Int8Pack(Kernel):
         return lambda rows, scale: torch._weight_int8pack_mm((rows / scale).bfloat16(), weights, ones) * scales
 
 
-_KERNELS = Compiled("vnni", VNNI), Compiled("avx2", AVX2), OneDnn(), Fbgemm(), Int8Pack(), Kernel()
-KERNELS = {kernel.name: kernel for kernel in _KERNELS}
+_COMPILED = Compiled("vnni", VNNI), Compiled("avx512", AVX512), Compiled("avx2", AVX2)
+KERNELS = {kernel.name: kernel for kernel in (*_COMPILED, OneDnn(), Fbgemm(), Int8Pack(), Kernel())}
 _BEST_FIRST = (
     *(("amx_tile", "onednn"), ("avx512_vnni", "vnni"), ("avx512_vnni", "onednn")),
-    *(("avx2", "avx2"), ("avx2", "fbgemm"), ("neon", "int8pack")),
+    *(("avx512_bw", "avx512"), ("avx2", "avx2"), ("avx2", "fbgemm"), ("neon", "int8pack")),
 )
 
 

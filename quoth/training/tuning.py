@@ -19,7 +19,7 @@ from .passes import Passes
 
 _RANK, _RATE, _WARM_UP = 16, 1e-3, 0.05
 _LOWER_SHARE, _KEPT_MEGABYTES = 1 / 3, 2000
-_FAST_KERNELS = ("vnni", "avx2", "onednn", "fbgemm")
+_FAST_KERNELS = ("vnni", "avx512", "avx2", "onednn", "fbgemm")
 
 
 class Tuner:

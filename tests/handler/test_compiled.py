@@ -21,7 +21,7 @@ from quoth.model.checkpoint import Checkpoint, WeightFiles
 from quoth.model.int8 import ObservedLinear
 from quoth.model.kernels import KERNELS, fault_of
 
-COMPILED = [name for name in ("vnni", "avx2") if fault_of(KERNELS[name]) is None]
+COMPILED = [name for name in ("vnni", "avx512", "avx2") if fault_of(KERNELS[name]) is None]
 each_compiled = pytest.mark.parametrize("name", COMPILED)
 each_attention = pytest.mark.parametrize("name", [*COMPILED, "portable"])
 STEPS = {

@@ -98,7 +98,8 @@ def test_an_older_cpu_gets_a_kernel_that_is_right_on_it(aten, onednn, expected):
     ("features", "first"),
     [
         (["avx2", "avx512_vnni", "amx_tile"], "onednn"),
-        (["avx2", "avx512_vnni"], "vnni"),
+        (["avx2", "avx512_bw", "avx512_vnni"], "vnni"),
+        (["avx2", "avx512_bw"], "avx512"),
         (["avx2"], "avx2"),
         (["neon"], "int8pack"),
         ([], "portable"),
