@@ -70,6 +70,10 @@ def _peers_table(runs: list[Run], works: tuple[str, ...], peers: tuple[str, ...]
     return table([label(runs[0]), "Quoth", *titles], _rows(runs, works, peers))
 
 
+def _encoder_table(run: Run) -> str:
+    return _peers_table([run], ("question", "fields"), ("fp32 transformers", "ONNX Runtime"))
+
+
 def starts_table(run: Run) -> str:
     titles = {"second start": "With its weights kept", "first start": "The first time", "the other version": "0.1.0"}
     seconds = run["seconds"]["start"]
@@ -82,7 +86,7 @@ def starts_table(run: Run) -> str:
     return table(header, [[*row, peak] for row, peak in zip(rows, peaks, strict=True)])
 
 
-def kernels_table(run: Run) -> str:
+def kernels_table(run: Run, base: str) -> str:
     names = [name for name in run["perplexity"] if name.startswith("Quoth, ")]
     rows = [
         [
@@ -92,7 +96,7 @@ def kernels_table(run: Run) -> str:
         ]
         for name in names
     ]
-    return table([f"{label(run)}, beside `vnni`", *WORK.values(), "Perplexity"], rows)
+    return table([f"{label(run)}, beside `{base}`", *WORK.values(), "Perplexity"], rows)
 
 
 def default_model_facts(runs: list[Run], papers: Run) -> str:
@@ -119,13 +123,15 @@ def steps_table(run: Run) -> str:
 
 def sections() -> dict[str, str]:
     big, small = [load_run("peers-1"), load_run("transformers-1")], load_run("peers-2")
+    older, older_encoder = load_run("peers-older"), load_run("encoder-older")
     return {
         "causal": "\n\n".join(_peers_table(runs, (*WORK,), _CAUSAL_PEERS) for runs in (big, [small])),
-        "encoder": _peers_table([load_run("encoder")], ("question", "fields"), ("fp32 transformers", "ONNX Runtime")),
+        "encoder": _encoder_table(load_run("encoder")),
+        "older": f"{_peers_table([older], (*WORK,), ('OpenVINO', 'the limit'))}\n\n{_encoder_table(older_encoder)}",
         "default": default_model_facts(big, load_run("documents")),
         "starts": starts_table(load_run("starts")),
         "steps": steps_table(load_run("steps")),
-        "kernels": kernels_table(small),
+        "kernels": f"{kernels_table(small, 'vnni')}\n\n{kernels_table(older, 'avx512')}",
     }
 
 
