@@ -71,8 +71,9 @@ def test_max_windows_and_the_window_sizes_are_honoured(reader):
 
 
 def test_an_answer_in_the_overlap_of_windows_comes_once_and_with_one_score(reader):
-    context, options = f"{filler(8)} The PIN is 4410. {filler(8)}", {"max_seq_len": 128, "doc_stride": 80}
-    request = ask("What is the PIN?", context, max_windows="all", **options)
+    question, context = "What is the PIN of the gate?", f"{filler(8)} The PIN of the gate is 4410. {filler(8)}"
+    options = {"max_seq_len": 128, "doc_stride": 80}
+    request = ask(question, context, max_windows="all", **options)
     with Spy(reader) as spy:
         best = reader(request)
     holders = {
@@ -81,7 +82,7 @@ def test_an_answer_in_the_overlap_of_windows_comes_once_and_with_one_score(reade
         if "4410" in spy.model.tokenizer.decode(each.sequence.tokens or each.tokens)
     }
     assert len(holders) > 1 and (best["answer"], best["start"]) == ("4410", context.index("4410"))
-    replies = reader(ask("What is the PIN?", context, max_windows="all", top_k=5, **options))
+    replies = reader(ask(question, context, max_windows="all", top_k=5, **options))
     assert replies[0] == {**best, "score": pytest.approx(best["score"], abs=0.03)}
     assert len({reply["answer"] for reply in replies}) == 5
 
