@@ -41,6 +41,7 @@ class Answer:
     type: str = "text"
     value: Value = field(default=None, hash=False)  # of a date, a number, money or a duration
     metadata: dict[str, Any] | None = field(default=None, hash=False)  # that of its document
+    warning: str | None = None  # why the reply may be wrong or incomplete
 
     def to_dict(self) -> dict[str, Any]:
         """The platform's reply shape, plus the keys that have something to say."""
@@ -57,6 +58,8 @@ class Answer:
             reply["evidence"] = asdict(self.evidence)
         if self.metadata is not None:
             reply["metadata"] = self.metadata
+        if self.warning is not None:
+            reply["warning"] = self.warning
         return reply
 
 
