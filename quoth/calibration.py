@@ -28,7 +28,6 @@ SIGNALS = (
     "in_form",  # 1 if the span is in a field or a row
     "probe",  # a linear reading of a causal model's state
 )
-OLD_SIGNALS = ("in_sentence",)  # no new fit has it
 
 
 def log_odds(probability: float) -> float:
@@ -80,6 +79,7 @@ class Calibrator:
     questions: int
     probe: str | None = None  # weights for `probe_inputs`, as little-endian float32 in base64
     least_answerable: float = 0.0  # a span must clear this bar too, by the first model alone
+    languages: tuple[str, ...] = ()  # other than English, in which its scores can be trusted
 
     def read_state(self, state: State | None) -> float:
         if self.probe is None or state is None:
@@ -92,14 +92,13 @@ class Calibrator:
 
     def to_dict(self) -> dict[str, Any]:
         values = dataclasses.asdict(self)
-        if not self.least_answerable:
-            del values["least_answerable"]
+        values = {key: each for key, each in values.items() if each or key not in ("least_answerable", "languages")}
         return {**values.pop("identity"), **values}
 
     @classmethod
     def parse(cls, name: str, value: Any) -> "Calibrator":
         identity = [field.name for field in dataclasses.fields(ModelIdentity)]
-        known = [*identity, "answerable", "right", "threshold", "questions", "probe", "least_answerable"]
+        known = [*identity, "answerable", "right", "threshold", "questions", "probe", "least_answerable", "languages"]
         try:
             given = checks.mapping(name, value)
             checks.refuse_unknown(given, known, f"key of `{name}`")
@@ -111,6 +110,7 @@ class Calibrator:
                 checks.integer(1)(f"{name}.questions", given.get("questions")),
                 None if given.get("probe") is None else _probe(f"{name}.probe", given["probe"]),
                 checks.number(0, 1)(f"{name}.least_answerable", given.get("least_answerable", 0)),
+                _languages(f"{name}.languages", given["languages"]) if given.get("languages") else (),
             )
         except InputError as error:
             raise InputError(f"{error} Remove `{name}`, and run `quoth calibrate` to write it anew.") from None
@@ -127,9 +127,15 @@ def _probe(name: str, value: Any) -> str:
     raise checks.must_be(name, "numbers in base64", value)
 
 
+def _languages(name: str, value: Any) -> tuple[str, ...]:
+    return tuple(checks.text(name, each) for each in checks.items(name, value, 200))
+
+
 def _weights(name: str, value: Any) -> dict[str, float]:
-    checks.refuse_unknown(checks.mapping(name, value), ("bias", *SIGNALS, *OLD_SIGNALS), f"key of `{name}`")
-    return {key: checks.number(-1e6, 1e6)(f"{name}.{key}", weight) for key, weight in value.items()}
+    """0.1.0 stored `in_part` as `in_sentence`, which it measured with other sentences and stems."""
+    given = {"in_part" if key == "in_sentence" else key: each for key, each in checks.mapping(name, value).items()}
+    checks.refuse_unknown(given, ("bias", *SIGNALS), f"key of `{name}`")
+    return {key: checks.number(-1e6, 1e6)(f"{name}.{key}", weight) for key, weight in given.items()}
 
 
 def choose_calibrator(own: Calibrator | None, loaded: ModelIdentity) -> tuple[Calibrator | None, str]:

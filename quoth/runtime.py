@@ -25,6 +25,7 @@ from .model.linear import weight_bytes
 from .model.source import resolve
 from .options import AnswerOptions
 from .qa.bm25 import rank
+from .qa.doubts import Languages
 from .qa.learnt import store
 from .qa.learnt.model import Learnt
 from .qa.meaning import MeaningRanker
@@ -94,7 +95,8 @@ class Runtime:
         calibrator, calibration = choose_calibrator(settings.calibration, self.identity)
         self.reader: Reader = causal.reader if causal else EncoderReader(engine)
         ranker = MeaningRanker(Embedder(settings.embedding_model), rank) if settings.embedding_model else rank
-        self.router = Router(ranker, self.reader, calibrator, learnt)
+        languages = Languages(engine.tokenizer, is_causal=bool(causal), fitted=calibrator.languages if calibrator else ())
+        self.router = Router(ranker, self.reader, calibrator, learnt, languages)
         options = settings.parameters.for_answering({})
         needed = engine.budget.cache_bytes(causal.reader.cached_tokens(options) if causal else 0)
         engine.prefixes.limit = needed if settings.cache_mb is None else settings.cache_mb * 2**20

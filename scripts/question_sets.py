@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from quoth.evaluation.data import Example, load_examples, sample
+from quoth.fields import Field
+from quoth.results import VALUE_TYPES
 from quoth.text.terms import terms
 from quoth.text.tidying import view_of
 
@@ -22,12 +24,16 @@ AGREEMENT_DATE, EFFECTIVE_DATE = "What is the date of the contract?", "On what d
 
 
 def own(name: str) -> list[Example]:
+    """A question that stands under a type is a field of that type."""
     documents = tomllib.loads((OWN / f"{name}.toml").read_text())["document"]
-    return [
-        Example(f"{name}-{number}", document["text"], question, tuple(answers))
-        for number, document in enumerate(documents)
-        for question, answers in document["questions"].items()
-    ]
+    examples = []
+    for number, document in enumerate(documents):
+        for kind in ("questions", *VALUE_TYPES):
+            for question, answers in document.get(kind, {}).items():
+                example = Example(f"{name}-{number}", document["text"], question, tuple(answers))
+                typed = replace(example, name=question, field=Field(question, kind))
+                examples.append(example if kind == "questions" else typed)
+    return examples
 
 
 def _as_one_text(name: str) -> list[Example]:
@@ -156,6 +162,7 @@ def _keywords(data: Path, count: int) -> list[Example]:
 # For each run: its questions, given the data and how many are wanted; how many are by default; and its parameters.
 RUNS: dict[str, tuple[Callable[[Path, int], list[Example]], int, dict[str, Any]]] = {
     "short": (lambda _data, _count: own("short"), 60, {}),
+    "forms": (lambda _data, _count: own("forms"), 50, {}),
     "help": (lambda _data, _count: _as_one_text("help"), 31, {"type": "passage"}),
     "clauses": (lambda data, count: clauses(data, count, tuning=False), 100, {"type": "passage"}),
     "more clauses": (lambda data, count: clauses(data, count, tuning=False), 400, {"type": "passage"}),

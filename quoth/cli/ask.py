@@ -107,7 +107,10 @@ def run(arguments: argparse.Namespace) -> int:
     request = runtime.parser.answer(
         [question], context, several, parameters | ({} if arguments.json else {"evidence": True})
     )
-    answers = unwrap(runtime.run(runtime.answer(request))[0]).answers
+    prediction = unwrap(runtime.run(runtime.answer(request))[0])
+    answers = prediction.answers
+    if prediction.is_unlikely:  # standard output holds only the reply, where that is JSON
+        (note if arguments.json else print)(f"{common.UNLIKELY.capitalize()}. This is the best guess:")
     if arguments.json:
         replies = [_as_json(answer, sources) for answer in answers]
         print(json.dumps(replies if request.options.gives_list else replies[0]))
@@ -117,4 +120,6 @@ def run(arguments: argparse.Namespace) -> int:
             for a in answers
         ]
         print("\n\n".join(_as_text(answer, sources, headings=bool(arguments.evidence)) for answer in plain))
+        if answers[0].warning:
+            print(f"\n{answers[0].warning}")
     return 1 if unread else 0

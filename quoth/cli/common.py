@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from ..evaluation.data import Example
     from ..runtime import Runtime
 
+UNLIKELY = "there is probably no answer"
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
 

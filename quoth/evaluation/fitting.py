@@ -116,7 +116,7 @@ def fit_trials(
         [*itertools.compress(signals, labels)], hits, [*itertools.compress(counts, labels)], _RIGHT_SIGNALS
     )
     draft = Calibrator(identity, answerable, right, 0, len(trials), probe)
-    scores = np.array([selection.scores(draft, row, may_abstain=True)[0] for row in signals])
+    scores = np.array([selection.scores(draft, row)[0] for row in signals])
     gains = np.array([metrics.f1(span, answers) - (not answers) for span, answers in pairs])
     chances = [sigmoid(answerable, row) for row in signals]
     return dataclasses.replace(draft, threshold=_best_threshold(scores, gains * counts)), chances

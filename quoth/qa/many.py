@@ -1,34 +1,43 @@
 """Every answer to a question, for `many`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import regex
 
-from ..results import Answer
-from ..text.lists import asks_for_one, members
+from ..engine.jobs import Job, Pace
+from ..options import AnswerOptions
+from ..results import VALUE_TYPES, Answer, Windows
+from ..text.columns import column_of
+from ..text.cutting import Span
+from ..text.lists import asks_for_one, column_meant, members
 from ..text.terms import words
+from ..text.whole import make_whole
 from .readers.protocol import LEAST_SHARE, WindowResult
-from .selection import Found, Priors, distinct, merge
+from .selection import Found, Priors, distinct, merge, quoted
+from .windows import TokenizedDocument
 
+MORE_ROWS = "The table may have more rows than this list has members. Check it against the document."
 # How likely a span must be beside the best one, by the shape that they share. Tuned on half of MultiSpanQA.
 _SHARES = {"name": LEAST_SHARE, "figure": 0.2, "phrase": 0.3, "other": 0.7}
 _LONGEST_NAME = 7  # words
 _DEFINES = regex.compile(r"""(?r)\([^()]{0,60}["\u201c](?:the )?""")
 
 
-def _listed(question: str, found: Found, results: Sequence[WindowResult]) -> Iterator[Found]:
-    """Each member has the score of the span that it came from."""
+def _at(places: Sequence[Span], found: Found, options: AnswerOptions, pace: Pace) -> Job[list[Found]]:
+    """The answers at these places, whether or not their windows were read. Each has the score of the span."""
     span, result = found
-    document, typed = result.window.document, result.window.mentions is not None
-    windows = [each for each in results if each.window.document is document]
-    for start, end in members(document.view, (span.start, span.end), question, within_sentences=not typed):
-        if not typed:
-            yield replace(span, answer=document.view.text[start:end], start=start, end=end), result
+    document, listed = result.window.document, list[Found]()
+    for start, end in places:
+        yield from pace.spend(500 + 2 * (end - start))
+        if options.type not in VALUE_TYPES:
+            listed.append((replace(span, answer=document.view.text[start:end], start=start, end=end), result))
             continue
-        values = ((m, each) for each in windows for m in each.window.mentions or () if start <= m.start < end)
-        for (left, right, _), holder in values:
-            yield replace(span, answer=document.view.text[left:right], start=left, end=right), holder
+        for each in document.mentions(options).within(start, end):
+            holder = replace(result, window=replace(result.window, mentions=[each]))
+            member = replace(span, answer=document.view.text[each.start : each.end], start=each.start, end=each.end)
+            listed.append((member, holder))
+    return listed
 
 
 def _shape(text: str) -> str:
@@ -61,10 +70,34 @@ def _without_aliases(answers: list[Found]) -> list[Found]:
     return [found for found, place, term in zip(answers, places, is_term, strict=True) if not (term and place in named)]
 
 
-def every(question: str, results: Sequence[WindowResult], priors: Priors) -> list[Found]:
+def every(
+    question: str, results: Sequence[WindowResult], priors: Priors, windows: Windows, options: AnswerOptions, pace: Pace
+) -> Job[list[Answer]]:
     """Best first. Windows do not compete here, since each may hold answers of its own."""
-    spans = list(distinct(merge(results, priors, "max")))
-    likely = [found for found in spans if _stands_beside(found[0], spans[0][0], found[1].window.mentions is not None)]
+    spans, typed = list(distinct(merge(results, priors, "max"))), options.type in VALUE_TYPES
+    likely = [found for found in spans if _stands_beside(found[0], spans[0][0], typed)]
     likely = likely[:1] if asks_for_one(question) else likely
-    listed = (member for found in likely for member in _listed(question, found, results))
-    return _without_aliases(list(distinct(listed, repeats=True))) or likely
+    listed, seen, warning = list[Found](), set[tuple[TokenizedDocument, int]](), None
+    for found in likely:
+        document, span = found[1].window.document, (found[0].start, found[0].end)
+        view, cell = document.view, column_meant(document.view, span, question)
+        if (document, cell.start if cell else span[0]) in seen:
+            continue
+        if cell:
+            yield from pace.spend(10 * len(view.cells))
+            column = column_of(view, cell)
+            places = [each[:2] for each in column.cells if view.is_quotable(each.start, each.end)]
+            seen |= {(document, start) for start, _ in places}
+            places = places if typed else [make_whole(view, *place) for place in places]
+            warning = warning if column.is_whole else MORE_ROWS
+        else:
+            places = members(view, span, question, within_sentences=not typed)
+            seen |= {(document, start) for start, _ in places if len(places) > 1}
+            if found is likely[0] and windows.read < windows.total:
+                warning = f"Only {windows.read:,} of {windows.total:,} parts were read, so the list may lack members."
+        listed += yield from _at(places, found, options, pace)
+    answers = []
+    for found in _without_aliases(list(distinct(listed, repeats=True))) or likely:
+        yield from pace.spend(500)
+        answers += (replace(each, warning=warning) for each in quoted([found], windows, options))
+    return answers

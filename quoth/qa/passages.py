@@ -143,7 +143,7 @@ def predict(
     weights: Weights,
 ) -> selection.Prediction:
     ranked = sorted(zip(results, signals, strict=True), key=lambda pair: -sigmoid(weights.right, pair[1]))
-    answerable = sigmoid(weights.answerable, ranked[0][1]) if options.may_abstain else 1.0
+    answerable = sigmoid(weights.answerable, ranked[0][1])
     spans, left = list[Answer](), answerable
     for result, each in ranked:
         score = answerable * sigmoid(weights.right, each)
@@ -153,5 +153,5 @@ def predict(
             left -= spans[-1].score
     spans = [span for span in spans if span.score >= spans[0].score / 2] if options.many else spans[: options.top_k]
     none = replace(blank(question, [ranked[0][0]], options), score=1 - answerable, windows=windows)
-    answers = selection.reply(spans, none, 0 if answerable >= weights.least_answerable else math.inf, options)
-    return selection.Prediction(answers, spans, none, ranked[0][1], considered=list(zip(results, signals, strict=True)))
+    raw = selection.Prediction(spans, spans, none, ranked[0][1], considered=list(zip(results, signals, strict=True)))
+    return selection.with_reply(raw, spans, none, 0 if answerable >= weights.least_answerable else math.inf, options)

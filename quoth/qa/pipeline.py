@@ -8,7 +8,7 @@ from ..engine.jobs import Deadline, Job, Pace, receive, together
 from ..errors import InputError, TimeLimitError
 from ..requests import AnswerRequest, Question
 from ..results import VALUE_TYPES, Windows
-from . import many, passages, selection
+from . import doubts, many, passages, selection
 from .placing import place
 from .ranking import Ranker, Ranking, shortlist
 from .readers.protocol import Reader, WindowResult
@@ -153,7 +153,7 @@ class Pipeline:
         else:
             each.results.append(result)
 
-    def _predict(self, each: _Progress) -> selection.Prediction:
+    def _predict(self, each: _Progress) -> Job[selection.Prediction]:
         question, priors, options = each.question.text, each.priors, self._options
         # They came in an order that depends on the other questions.
         by_window = {result.window: result for result in each.results}
@@ -166,7 +166,7 @@ class Pipeline:
         best = list(itertools.islice(found, options.top_k))
         raw = selection.predict(question, best, results, windows, options)
         if options.many and best:
-            raw = replace(raw, spans=selection.quoted(many.every(question, results, priors), windows, options))
+            raw = replace(raw, spans=(yield from many.every(question, results, priors, windows, options, self._pace)))
         return selection.decide(raw, options, self._calibrator)
 
     def _select(self, question: Question | InputError, late: TimeLimitError | None) -> Job[Outcome]:
@@ -178,8 +178,8 @@ class Pipeline:
         if late and len(each.results) < max(1, len(each.priors)):
             return late
         yield None
-        prediction = self._predict(each)
+        prediction = yield from self._predict(each)
         if options.mode == "generate":
             placed = yield from place(prediction.answers[0], self._documents, self._pace, options)
             return replace(prediction, answers=[placed])
-        return in_text_order(prediction, self._request) if options.many else prediction
+        return doubts.if_partly_read(in_text_order(prediction, self._request) if options.many else prediction)

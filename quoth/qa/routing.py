@@ -7,12 +7,16 @@ from ..engine.jobs import Deadline, Job, Pace
 from ..errors import InputError, TimeLimitError
 from ..options import AnswerOptions
 from ..requests import AnswerRequest, Question
+from .doubts import Languages
 from .learnt import answering
 from .learnt.model import Learnt, LearntField
 from .pipeline import Outcome, Pipeline, in_text_order
 from .ranking import Ranker
 from .readers.protocol import Reader
+from .selection import Prediction
 from .windows import TokenizedDocument, Windowing
+
+_MOST_JUDGED = 20  # documents whose language counts for a blank
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,7 @@ class Router:
     reader: Reader
     calibrator: Calibrator | None
     learnt: Learnt | None
+    languages: Languages
 
     def answer(self, request: AnswerRequest, deadline: Deadline) -> Job[list[Outcome]]:
         groups, known = dict[AnswerOptions, list[Question]](), dict[Question, LearntField]()
@@ -37,7 +42,20 @@ class Router:
             own = replace(request, questions=tuple(questions), options=options)
             pipeline = Pipeline(own, deadline, self.ranker, self.reader, self.calibrator, documents)
             outcomes |= zip(questions, (yield from pipeline.run()), strict=True)
+        for question, outcome in outcomes.items():
+            if isinstance(outcome, Prediction) and request.options_of(question).mode == "span":
+                outcomes[question] = self._in_its_language(outcome, documents, is_learnt=question in known)
+                yield None
         return [outcomes[each] if isinstance(each, Question) else each for each in request.questions]
+
+    def _in_its_language(self, found: Prediction, documents: list[TokenizedDocument], *, is_learnt: bool) -> Prediction:
+        """A learnt field also knows the languages of its labels."""
+        first, labelled = found.answers[0], self.learnt.languages if self.learnt and is_learnt else ()
+        sources = [each for each in documents if not first.answer or each.given.id == first.document]
+        for language in filter(None, (each.language for each in sources[:_MOST_JUDGED])):
+            if not (labelled is None or language in labelled or self.languages.knows(language)):
+                return self.languages.doubted(found, language)
+        return found
 
     def _answer_learnt(
         self, known: dict[Question, LearntField], request: AnswerRequest, documents: list[TokenizedDocument], pace: Pace

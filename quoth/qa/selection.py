@@ -1,5 +1,6 @@
 """Select: all weighing, merging and abstaining, as pure functions."""
 
+import bisect
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -9,7 +10,6 @@ from ..errors import InputError
 from ..options import AnswerOptions
 from ..results import Answer, Windows
 from ..text.cutting import Span
-from ..text.legacy import in_sentence
 from ..text.terms import coverage, words
 from .questions import counts_unit, misfits
 from .quoting import blank, quote
@@ -20,7 +20,9 @@ from .windows import TokenizedDocument, Window
 # Without a calibrator: a span must be likelier than this, and than the model's own "no answer".
 _RAW_THRESHOLD = 0.1
 # With `many`, and nothing said about "no answer", the list is blank if there is an answer by less than this chance.
-_PLAINLY_NONE = 0.25
+PLAINLY_NONE = 0.25
+# The score of a blank from a text with no value of the type. It may have one in a form that is not known.
+NO_SUCH_VALUE = 0.9
 
 Priors = Mapping[Window, float]
 Found = tuple[Answer, WindowResult]
@@ -37,6 +39,7 @@ class Prediction:
     none: float = 0.0
     state: State | None = None
     considered: Sequence[tuple[WindowResult, Signals]] = ()  # each passage that was read, for a fit
+    is_unlikely: bool = False  # the reply is a span only because "no answer" was ruled out
 
 
 def floor(results: Iterable[WindowResult], priors: Priors, window: Window) -> float:
@@ -75,8 +78,9 @@ def distinct(found: Iterable[Found], *, repeats: bool = False) -> Iterator[Found
     said: set[tuple[str, ...]] = set()
     for span, result in found:
         places, key = taken.setdefault(result.window.document, []), tuple(words(span.answer)) or (span.answer,)
-        if (repeats or key not in said) and not overlaps((span.start, span.end), places):
-            places.append((span.start, span.end))
+        at = bisect.bisect(places, (span.start, span.end))
+        if (repeats or key not in said) and not overlaps((span.start, span.end), places[max(0, at - 1) : at + 1]):
+            places.insert(at, (span.start, span.end))
             said.add(key)
             yield span, result
 
@@ -92,7 +96,6 @@ def signals_of(question: str, span: Answer, result: WindowResult) -> Signals:
         "misfit": float(misfits(question, span.answer)),
         "unit": float(counts_unit(question, span.answer, view.text[end : min(part.end, result.window.end)])),
         "in_form": float(part.kind in ("field", "row")),
-        "in_sentence": in_sentence(question, view.source, *view.to_source(start, end)),
     }
 
 
@@ -111,15 +114,15 @@ def predict(
                 f"No whole word of the `context` fits in `max_answer_len` ({options.max_answer_len} tokens). "
                 "Raise it, or set `align_to_words` to false."
             )
-        sure = min(result.none for result in results) if options.type == "text" else 1.0
+        sure = min(result.none for result in results) if options.type == "text" else NO_SUCH_VALUE
         return Prediction([replace(none, score=sure)], [], none, {})
     spans, (best, result) = quoted(found, windows, options), found[0]
     return Prediction(spans, spans, none, signals_of(question, best, result), result.none, result.state)
 
 
-def scores(calibrator: Calibrator, signals: Signals, *, may_abstain: bool) -> tuple[float, float]:
-    """Those of the best span, and of "no answer". A caller who rules that out is telling us that there is one."""
-    answerable = sigmoid(calibrator.answerable, signals) if may_abstain else 1.0
+def scores(calibrator: Calibrator, signals: Signals) -> tuple[float, float]:
+    """Those of the best span, and of "no answer"."""
+    answerable = sigmoid(calibrator.answerable, signals)
     return answerable * sigmoid(calibrator.right, signals), 1 - answerable
 
 
@@ -132,25 +135,29 @@ def decide(prediction: Prediction, options: AnswerOptions, calibrator: Calibrato
         score, none, threshold = best.score, 1 - best.score, max(_RAW_THRESHOLD, prediction.none)
         left = 1.0
     else:
-        signals = calibrator.with_probe(prediction.signals, prediction.state)
-        (score, none), threshold = scores(calibrator, signals, may_abstain=options.may_abstain), calibrator.threshold
-        left, answerable = 1 - none, sigmoid(calibrator.answerable, signals)
-        if options.may_abstain and answerable < calibrator.least_answerable:
-            threshold = math.inf
-        elif options.may_be_empty and not options.may_abstain and answerable < _PLAINLY_NONE:
-            return replace(prediction, answers=[replace(prediction.blank, score=1 - answerable)])
+        score, none = scores(calibrator, calibrator.with_probe(prediction.signals, prediction.state))
+        left = 1 - none
+        threshold = calibrator.threshold if left >= calibrator.least_answerable else math.inf
+        if options.may_be_empty and not options.may_abstain and left < PLAINLY_NONE:
+            return replace(prediction, answers=[replace(prediction.blank, score=none)])
     answers = []
     for span in prediction.spans:
         share = score * (span.score / best.score if best.score else 1)
         answers.append(replace(span, score=share if options.many else max(0.0, min(share, left))))
         left -= answers[-1].score  # only one of them is right
-    return replace(prediction, answers=reply(answers, replace(prediction.blank, score=none), threshold, options))
+    return with_reply(prediction, answers, replace(prediction.blank, score=none), threshold, options)
 
 
-def reply(spans: list[Answer], none: Answer, threshold: float, options: AnswerOptions) -> list[Answer]:
+def with_reply(
+    prediction: Prediction, spans: list[Answer], none: Answer, threshold: float, options: AnswerOptions
+) -> Prediction:
+    if options.may_abstain:
+        return replace(prediction, answers=_reply(spans, none, threshold, options))
+    return replace(prediction, answers=spans, is_unlikely=spans[0].score < threshold and none.score > 0.5)
+
+
+def _reply(spans: list[Answer], none: Answer, threshold: float, options: AnswerOptions) -> list[Answer]:
     """The best span or `none` comes first. Runners-up follow, if they clear `min_score` and do not outscore it."""
-    if not options.may_abstain:
-        return spans
     first = spans[0] if spans[0].score >= (threshold if options.min_score is None else options.min_score) else none
     others = [span for span in spans if span.score >= (options.min_score or 0)]
     if options.many:

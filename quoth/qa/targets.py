@@ -27,13 +27,10 @@ def overlaps(span: Span, others: Iterable[Span]) -> bool:
 
 def with_values(windows: Sequence[Window], options: AnswerOptions, pace: Pace) -> Job[list[Window]]:
     """The windows that have a value of the type that is asked for, or all of them if none has."""
-    from ..values.mentions import Mentions  # its libraries take a while to load
-
-    finder = functools.cache(lambda document: Mentions(document.view, options.type, options.locale))
     searched = []
     for window in windows:
         yield from pace.spend(2 * (window.end - window.start))
-        searched.append(replace(window, mentions=finder(window.document).within(window.start, window.end)))
+        searched.append(replace(window, mentions=window.document.mentions(options).within(window.start, window.end)))
     return [window for window in searched if window.mentions] or searched
 
 

@@ -1,9 +1,10 @@
 """Windows: how large they are for a question, and cutting documents into them."""
 
 import bisect
+import functools
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,12 +16,14 @@ from ..model.tokens import Tokenizer
 from ..options import AnswerOptions
 from ..requests import Document, Question
 from ..text.cutting import BLOCK, cut_at_spaces, cut_windows
+from ..text.language import language_of
 from ..text.tidying import tidy
 from ..text.view import View
 from .questions import as_question
 
 if TYPE_CHECKING:
     from ..values.conventions import Mention
+    from ..values.mentions import Mentions
 
 _LONGEST_TOKEN = 64  # characters: more than this for each token is not text as people write it
 # Room for the question grows in these steps, so that most questions get the very same windows.
@@ -68,6 +71,19 @@ class TokenizedDocument:
     view: View
     ids: NDArray[np.int32]
     offsets: NDArray[np.int32]
+    _mentions: "dict[tuple[str, str | None], Mentions]" = field(default_factory=dict)
+
+    @functools.cached_property
+    def language(self) -> str | None:
+        return language_of(self.view.text)
+
+    def mentions(self, options: AnswerOptions) -> "Mentions":
+        """Its values of the type that is asked for. Questions share what was learnt of its conventions."""
+        from ..values.mentions import Mentions  # its libraries take a while to load
+
+        if (key := (options.type, options.locale)) not in self._mentions:
+            self._mentions[key] = Mentions(self.view, *key)
+        return self._mentions[key]
 
     def token_at(self, offset: int) -> int:
         """The first token that ends after this character."""

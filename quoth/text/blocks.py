@@ -105,7 +105,9 @@ class _Gatherer:
             return False
         goes_on = above is not None and not line.after_gap and above.separator == row.separator
         priced = row.separator == " " and len(row.cells) == 2 and _PRICED.fullmatch(line.text)
-        if not (row.is_sure or row.matches(below) or (goes_on and (row.matches(above) or not priced))):
+        if not (
+            row.is_sure or (row.may_open and row.matches(below)) or (goes_on and (row.matches(above) or not priced))
+        ):
             return False
         block.opens_table = not goes_on
         if not goes_on:

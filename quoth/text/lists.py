@@ -2,7 +2,7 @@
 
 import bisect
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import regex
 
@@ -11,7 +11,7 @@ from .terms import terms
 from .view import Cell, View
 from .whole import make_whole
 
-_LONGEST_LIST = 500  # parts
+_LONGEST_LIST = 500  # parts, for a passage
 _JOINT = regex.compile(
     r"\([^()]*\)|(?P<joint>(?: ?[,;\u3001\uff0c])? (?:and|or|as well as|along with|und|et|y) "
     r"| ?[;\u3001\uff0c] ?| ?,(?! ?(?:Inc|Ltd|LLC|L\.L\.C|LLP|L\.P|N\.A|Jr|Sr|Co|Corp|plc)\b)"
@@ -37,10 +37,10 @@ def asks_for_one(question: str) -> bool:
     return bool(_SINGULAR.search(question))
 
 
-def items_from(view: View, index: int) -> range:
+def items_from(view: View, index: int, most: int = _LONGEST_LIST) -> range:
     """The parts of the list that goes on from this one. A step keeps the text and the code that stand under it."""
     parts, end = view.parts, index
-    for at in range(index, min(len(parts), index + _LONGEST_LIST)):
+    for at in range(index, min(len(parts), index + most)):
         part, first = parts[at], parts[index]
         if part.kind == "item" and part.indent >= first.indent:
             end = at + 1
@@ -51,17 +51,17 @@ def items_from(view: View, index: int) -> range:
     return range(index, end)
 
 
-def list_around(view: View, index: int) -> range:
+def list_around(view: View, index: int, most: int = _LONGEST_LIST) -> range:
     """The whole list that an item is in, at its depth."""
     parts, first = view.parts, index
-    for at in range(index - 1, max(-1, index - _LONGEST_LIST), -1):
+    for at in range(index - 1, max(-1, index - most), -1):
         under = parts[at].kind == "code" or parts[at].indent > parts[index].indent
         if parts[at].kind == "heading" or not (
             under or (parts[at].kind, parts[at].indent) == ("item", parts[index].indent)
         ):
             break
         first = first if under else at
-    return items_from(view, first)
+    return items_from(view, first, most)
 
 
 def _matches(view: View, span: Span | None, asked: set[str]) -> int:
@@ -74,7 +74,7 @@ def _sibling_items(view: View, span: Span, asked: set[str]) -> list[Span]:
     part = view.parts[index]
     if part.kind != "item" or 2 * (span[1] - span[0]) < part.end - part.body:
         return []
-    around = [view.parts[at] for at in list_around(view, index)]
+    around = [view.parts[at] for at in list_around(view, index, len(view.parts))]
     items = [next(same) for _, same in itertools.groupby(around, lambda each: each.block)]
     bodies = [(item.body, item.end) for item in items if (item.kind, item.indent) == ("item", part.indent)]
     lead = view.parts[max(0, view.part_at(around[0].start) - 1)]
@@ -83,24 +83,34 @@ def _sibling_items(view: View, span: Span, asked: set[str]) -> list[Span]:
     return [body for body in bodies if body[0] < body[1]]
 
 
-def _sibling_cells(view: View, span: Span, asked: set[str]) -> list[Span]:
-    """A question that names a row and no column wants the row. One that names no row wants the column."""
+def cell_at(view: View, span: Span) -> Cell | None:
     at = bisect.bisect_right(view.cells, span[0], key=lambda cell: cell.start) - 1
-    if at < 0 or view.cells[at].end < span[1]:
+    return view.cells[at] if at >= 0 and span[1] <= view.cells[at].end else None
+
+
+def row_of(view: View, cell: Cell) -> Sequence[Cell]:
+    part = view.parts[view.part_at(cell.start)]
+    first, last = (bisect.bisect_left(view.cells, at, key=lambda each: each.start) for at in (part.start, part.end))
+    return view.cells[first:last]
+
+
+def column_meant(view: View, span: Span, question: str) -> Cell | None:
+    """A cell of the column that a span stands for. A question that names no row wants the column."""
+    cell, asked = cell_at(view, span), set(terms(question))
+    row = row_of(view, cell) if cell else ()
+    if cell is None or any(_matches(view, each[:2], asked) for each in row if each is not cell):
+        return None
+    if cell.header is None and cell is not row[0] and len(row) < 3:  # a label and its value
+        return None
+    return next((each for each in row if 0 < _matches(view, each.header, asked) == len(asked)), cell)
+
+
+def _rest_of_row(view: View, span: Span, asked: set[str]) -> list[Span]:
+    """A question that names a row and no column wants the row."""
+    cell = cell_at(view, span)
+    if cell is None or cell.header is None or _matches(view, cell.header, asked):
         return []
-    cell = view.cells[at]
-    table = [
-        each
-        for each in view.cells[max(0, at - 20 * _LONGEST_LIST) : at + 20 * _LONGEST_LIST]
-        if each.table == cell.table
-    ]
-    row: list[Cell] = [each for each in table if view.part_at(each.start) == view.part_at(cell.start)]
-    if cell.header is None and cell is not row[0]:
-        return []
-    if not any(_matches(view, each[:2], asked) for each in row if each is not cell):
-        named = next((each for each in row if 0 < _matches(view, each.header, asked) == len(asked)), cell)
-        return [each[:2] for each in table if each.column == named.column]
-    return [] if _matches(view, cell.header, asked) or cell is row[0] else [each[:2] for each in row[1:]]
+    return [each[:2] for each in row_of(view, cell)[1:]]
 
 
 def _pieces(text: str, start: int, end: int) -> Iterator[Span]:
@@ -141,9 +151,9 @@ def _enumerated(view: View, span: Span, *, widen: bool) -> list[Span]:
 
 
 def members(view: View, span: Span, question: str, *, within_sentences: bool) -> list[Span]:
-    """The answers that one span stands for, when all of them are wanted."""
+    """The answers that one span stands for, when all of them are wanted and it stands for no column."""
     asked = set(terms(question))
-    found = _sibling_cells(view, span, asked) or _sibling_items(view, span, asked)
+    found = _rest_of_row(view, span, asked) or _sibling_items(view, span, asked)
     if not within_sentences:
         return found or [span]
     found = found or (

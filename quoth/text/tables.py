@@ -18,6 +18,8 @@ _SEPARATORS = {
 }
 _AMOUNT = regex.compile(r"(?!(?:19|20)\d\d$)[-+(\u2212]?(?:\p{Sc} ?)?[\d.,:/ -]*\d ?[%\p{Sc})]?")
 _DIGIT, _SENTENCE_END = re.compile(r"\d"), re.compile(r"[a-z]{3}[.!?,;]$")
+_BROKEN_SENTENCE = regex.compile(r"[^\t ]+(?: [^\t ]+){3,} *\t *\p{Ll}+(?: [^\t ]+){2,}")
+_WITH_COMMAS = regex.compile(r"(?<![\d,])(?:\d{1,3}(?:,\d\d)*(?:,\d{3})+|\d+,\d{1,2})(?!,?\d)")
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Row:
     cells: list[Span]  # in the line
     texts: list[str]
     is_sure: bool
+    may_open: bool = True  # a table. A line whose only commas are those of a number may just go on with one
 
     def matches(self, other: "Row | None") -> bool:
         if other is None or other.separator != self.separator:
@@ -85,5 +88,6 @@ def as_row(line: str) -> Row | None:
         if separator == "," and len(cells) < 4 and regex.search(r"\d,\d{2,3}\b(?!,)", line) and " " in texts[0]:
             continue  # Total due 1,200
         if sum(map(bool, texts)) > 1 - fenced and (separator in "|\t" or not prose):
-            return Row(separator, cells, texts, fenced or (separator == "\t" and not prose))
+            is_sure = fenced or (separator == "\t" and not prose and not _BROKEN_SENTENCE.fullmatch(line))
+            return Row(separator, cells, texts, is_sure, separator != "," or "," in _WITH_COMMAS.sub("", line))
     return None

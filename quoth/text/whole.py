@@ -28,6 +28,8 @@ _GOES_ON = [
     (regex.compile(span, regex.DOTALL), regex.compile(rest))
     for span, rest in (
         (rf"{SPELT}\b[\p{{L}} -]*", r" \(\p{Sc}?\d[\d,.]*%?\)"),  # five percent (5%)
+        (r".*\d[.,]\d\d", r"-(?![\w\p{Sc}-])| ?(?:CR|DR)\b"),  # 1,248.00- and 142.18 CR
+        (r".*\p{Sc} ?\(?[\d.,]+\)?|Rs\.? ?[\d.,]+", r" (?:thousand|million|billion|trillion|lakh|crore)s?\b"),
         (r"(?:.*[ x\u00d7])?10", r"\^[-\u2212]?\d+"),  # 10^6
         (r".*\d\)", r" (?:business |calendar )?(?:hour|day|week|month|year)s?\b"),  # thirty (30) days
         (
@@ -40,6 +42,7 @@ _CODE = regex.compile(r"(?<![\w-])\p{Lu}+(?:-[\p{Lu}\d]+)*-\d+(?:-[\p{Lu}\d]+)*(
 _SIGN_ALONE = regex.compile(rf"(?r){_SIGN}")
 # Brackets in the place of a figure, and not beside a word, are an accountant's minus sign.
 _NEGATIVE = regex.compile(r"(?r)(?:^|[:\n]|\b(?:is|was|were|are|of|to|at|from)) ?\(")
+_CURRENCY_BEFORE = regex.compile(rf"(?r)(?<!\d ?){_CURRENCY} ?")
 _FIGURE = regex.compile(r"\p{Sc}? ?\d[\d.,]* ?[%\p{Sc}]?")
 _PARTNERS = {"(": ")", "[": "]", "\u201c": "\u201d", "\uff08": "\uff09", "\u300c": "\u300d", "\u300a": "\u300b"}
 _OPENERS = {closer: opener for opener, closer in _PARTNERS.items()}
@@ -48,12 +51,14 @@ _ACCENT = regex.compile(r"[\p{GCB=Extend}\p{GCB=ZWJ}\p{GCB=SpacingMark}]")
 _ABBREVIATED = regex.compile(r"(?r)\b(?:\p{L}\.\p{L}|\p{Lu}|Inc|Ltd|Corp|Co|Jr|Sr|Bros|etc)\.")
 
 
-def is_bracketed_negative(view: View, start: int, end: int) -> bool:
-    """Whether the figure at this place stands in brackets that mean a minus."""
-    text = view.text
-    if not start or text[start - 1] + text[end : end + 1] != "()" or not _FIGURE.fullmatch(text, start, end):
-        return False
-    return view.room(start)[0] == start - 1 or bool(_NEGATIVE.match(text, max(0, start - 8), start))
+def _with_minus_brackets(view: View, start: int, end: int) -> Span | None:
+    """None unless the figure at this place stands in brackets that mean a minus."""
+    text, left = view.text, view.room(start)[0]
+    if text[start - 1] + text[end] != "()" or not _FIGURE.fullmatch(text, start, end):
+        return None
+    if currency := _CURRENCY_BEFORE.match(text, left, start - 1):
+        return currency.start(), end + 1
+    return (start - 1, end + 1) if left == start - 1 or _NEGATIVE.match(text, max(0, start - 8), start) else None
 
 
 def _trimmed(view: View, start: int, end: int) -> Span:
@@ -130,8 +135,8 @@ def _whole(view: View, start: int, end: int) -> Span | None:
         start = max(left, start - len(before[0]))
     if text[end - 1].isdigit() and (after := _AFTER_A_FIGURE.match(text, end)):
         end = min(right, after.end())
-    if is_bracketed_negative(view, start, end) and left < start and end < right:
-        return start - 1, end + 1
+    if left < start and end < right and (negative := _with_minus_brackets(view, start, end)):
+        return negative
     start, end = _trimmed(view, *_balanced(text, start, end, left, right))
     if start == end:
         return None

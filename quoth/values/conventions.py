@@ -1,22 +1,28 @@
-"""How a document writes its figures: from the caller's `locale`, or else from what the document itself shows."""
+"""How a document writes its figures: from the caller's `locale`, and from what the document itself shows."""
 
+import contextlib
 import functools
+import unicodedata
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeVar
 
 import babel
 import regex
-from babel.numbers import get_decimal_symbol
 
 from ..results import Value
-from ..text.view import View
+from ..text.language import language_of
+from ..text.view import ADDED, Part, View
 
-# Names of months and of units are always known in these languages, and in that of the `locale`.
+T = TypeVar("T")
+
+# Names of months, units and scales are always known in these languages, and in the document's own.
 _LANGUAGES = ("en", "de", "es", "fr", "it", "nl", "pt")
-_REACH = 100_000  # characters, from the start and around a figure, in which a document may settle a doubt
-_POINT = regex.compile(r"(?<![\d.,])(?:\d{1,3}(?:,\d{3})+\.\d+|\d{1,3}(?:,\d{3}){2,}|\d+\.\d\d)(?![.,]?\d)")
-_COMMA = regex.compile(r"(?<![\d.,])(?:\d{1,3}(?:\.\d{3})+,\d+|\d{1,3}(?:\.\d{3}){2,}|\d+,\d\d)(?![.,]?\d)")
-_ENGLISH = regex.compile(r"(?i)\b(?:the|and|of|is|for|with|amount|price|due|fee|cost|invoice|revenue)\b|[$\u00a3]")
+_REACH = 50_000  # characters, from the start and around a figure, in which a document may settle a doubt
+_LABEL_LENGTH = 80
+_ALIKE = {"\u2010\u2011\u2012\u2013\ufe63": "-", "\u2019`\u00b4\u02bc\u066c": "'", "\u066b": ".", "\u2044": "/"}
+_PLAIN = {char: plain for chars, plain in _ALIKE.items() for char in chars}
+_OTHER_FORM = regex.compile(rf"[[\d--[0-9]]\uff01-\uff5e\uffe0-\uffe6{''.join(_PLAIN)}]", regex.V1)
 
 
 class Mention(NamedTuple):
@@ -27,30 +33,80 @@ class Mention(NamedTuple):
     value: Callable[[], Value]
 
 
+def normalize(text: str) -> str:
+    """With ASCII's digits, dashes and apostrophes, and no full-width forms. Every offset stays."""
+
+    def plain(found: regex.Match[str]) -> str:
+        char = found[0]
+        return _PLAIN.get(char) or (str(int(char)) if char.isdecimal() else unicodedata.normalize("NFKC", char)[0])
+
+    return _OTHER_FORM.sub(plain, text)
+
+
 class Conventions:
     def __init__(self, view: View, locale: str | None) -> None:
-        self.view, self.text = view, view.text
+        self.view = view
         self.locale = babel.Locale.parse(locale.replace("-", "_")) if locale else None
-        self.language = self.locale.language if self.locale else "en"
-        self.languages = tuple(dict.fromkeys((self.language, *_LANGUAGES)))
-
-    def surroundings(self, at: int) -> str:
-        if len(self.text) <= 2 * _REACH:
-            return self.text
-        return f"{self.text[:_REACH]}\n{self.text[max(_REACH, at - _REACH // 2) : at + _REACH // 2]}"
+        self._learnt: dict[tuple[Callable[[str], Any], int], Any] = {}
 
     @functools.cached_property
-    def decimal_mark(self) -> str | None:
-        """What settles 1,200 and 1.200."""
+    def language(self) -> str | None:
+        """The locale's, or else the text's own."""
         if self.locale:
-            return str(get_decimal_symbol(self.locale))
-        text = self.surroundings(0)
-        shown = [mark for mark, pattern in ((".", _POINT), (",", _COMMA)) if pattern.search(text)]
-        if shown:
-            return shown[0] if len(shown) == 1 else None
-        return "." if _ENGLISH.search(text) else None
+            return str(self.locale.language)
+        with contextlib.suppress(babel.UnknownLocaleError):
+            return (found := language_of(self.view.text)) and str(babel.Locale.parse(found).language)
+        return None
+
+    @functools.cached_property
+    def languages(self) -> tuple[str, ...]:
+        """Where two read a word differently, the first counts."""
+        return tuple(dict.fromkeys((self.language or "en", *_LANGUAGES)))
+
+    def shown(self, survey: Callable[[str], T], at: int) -> T:
+        """What `survey` makes of the text's opening and of the text around an offset. Neighbours share the work."""
+        text = self.view.text
+        block = at // _REACH if len(text) > 3 * _REACH else 0
+        if (survey, block) not in self._learnt:
+            around = text[max(1, block - 1) * _REACH : max(3, block + 2) * _REACH]
+            self._learnt[survey, block] = survey(normalize(text[:_REACH] + "\n" * (block > 2) + around))
+        found: T = self._learnt[survey, block]
+        return found
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """A cell or a run of text to search, normalized. Its methods take offsets into its own `text`."""
+
+    conventions: Conventions
+    text: str
+    offset: int  # of `text` in the view
+    is_cell: bool = False
+
+    def in_view(self, at: int) -> int:
+        return min(max(0, self.offset + at), len(self.conventions.view.text) - 1)
+
+    def part(self, at: int) -> Part:
+        view = self.conventions.view
+        return view.parts[view.part_at(self.in_view(at))]
+
+    def is_added(self, at: int, char: str) -> bool:
+        """Whether this character stands here because the view put it in."""
+        return self.text[at : at + 1] == char and self.conventions.view.origins[self.in_view(at)] == ADDED
+
+    def label(self, at: int) -> str:
+        """The words that lead up to a place. A cell's end in its row's label and its column's name."""
+        end = self.in_view(at)
+        return normalize(self.conventions.view.text[max(self.part(at).start, end - _LABEL_LENGTH) : end])
+
+    def shown(self, survey: Callable[[str], T], at: int) -> T:
+        return self.conventions.shown(survey, self.in_view(at))
 
 
 def any_of(names: Iterable[str]) -> str:
     """A pattern for any of these strings, the longest first."""
     return "(?:" + "|".join(regex.escape(name) for name in sorted(names, key=lambda name: (-len(name), name))) + ")"
+
+
+def without_accents(word: str) -> str:
+    return regex.sub(r"(?<=\p{Latin})\p{M}+", "", unicodedata.normalize("NFD", word))

@@ -2,6 +2,7 @@
 
 import json
 from datetime import date
+from unittest import mock
 
 import pytest
 from babel.dates import format_date
@@ -21,6 +22,12 @@ from quoth.values.mentions import Mentions
 def values(text, type_, locale=None):
     view = view_of(text)
     return [(view.text[m.start : m.end], m.value()) for m in Mentions(view, type_, locale).within(0, len(view.text))]
+
+
+@pytest.fixture(autouse=True, scope="module")
+def in_2026():
+    with mock.patch("quoth.values.years.this_year", lambda: 2026):
+        yield
 
 
 def money(amount, currency):
@@ -95,7 +102,7 @@ def test_the_locale_or_the_document_settles_a_doubt(type_, text, locale, value):
 LOCALES = st.sampled_from(["en_US", "en_GB", "de_DE", "fr_FR", "es_ES", "nl_NL", "pt_BR"])
 
 
-@given(day=st.dates(date(1970, 1, 1), date(2060, 1, 1)), locale=LOCALES, width=st.sampled_from(["short", "long"]))
+@given(day=st.dates(date(1970, 1, 1), date(2050, 1, 1)), locale=LOCALES, width=st.sampled_from(["short", "long"]))
 def test_a_date_as_a_locale_writes_it_is_read_back(day, locale, width):
     assert [value for _, value in values(f"{format_date(day, width, locale)} ", "date", locale)] == [day.isoformat()]
 

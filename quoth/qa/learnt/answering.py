@@ -1,15 +1,21 @@
 """Answering a request's learnt questions: locate, gather candidates, judge."""
 
+import bisect
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+
+import regex
 
 from ...engine.jobs import Job, Pace
 from ...options import AnswerOptions
 from ...requests import Question
 from ...results import Answer
+from ...text.columns import column_of
+from ...text.view import Cell
 from .. import selection
+from ..many import MORE_ROWS
 from ..readers.protocol import Reader
 from ..windows import TokenizedDocument, Windowing
 from .candidates import UNFITTED_RANK, Located, Spans, Text, located_in, passages
@@ -21,7 +27,7 @@ from .model import LearntField
 from .tagger import Edges
 
 _MEMBER = 0.4  # with `many`, how likely a later answer must be
-_PLAINLY_NONE = 0.25
+_SUM = regex.compile(r"(?i)total|\b(?:sum|summe|tax|vat|balance|due)\b")
 
 
 def locate(locator: Locator, documents: Sequence[TokenizedDocument], pace: Pace) -> Job[list[list[Located]]]:
@@ -52,24 +58,58 @@ def span_verdict(field: LearntField, candidates: Sequence[Candidate], of_passage
     return Verdict([each.answer for each in chosen], rights, of_passages.answerable)
 
 
-def predict(verdict: Verdict, nearest: Answer, options: AnswerOptions) -> selection.Prediction:
-    answerable = verdict.answerable if options.may_abstain or not verdict.answers else 1.0
+def predict(verdict: Verdict, nearest: Answer, options: AnswerOptions, members: int = 1) -> selection.Prediction:
+    """A list takes as many `members` as the labels had, even if the last is unlikely: its score then says so."""
+    answerable = verdict.answerable
     blank = replace(nearest, answer="", start=0, end=0, score=1 - answerable, value=None, type=options.type)
     blank = blank if options.evidence else replace(blank, document=None, metadata=None)
-    if options.may_be_empty and not options.may_abstain and verdict.answerable < _PLAINLY_NONE:
-        return selection.Prediction([replace(blank, score=1 - verdict.answerable)], [], blank, {})
     if not verdict.answers:
+        return selection.Prediction([replace(blank, score=selection.NO_SUCH_VALUE)], [], blank, {})
+    if options.may_be_empty and not options.may_abstain and answerable < selection.PLAINLY_NONE:
         return selection.Prediction([blank], [], blank, {})
     spans, left = list[Answer](), answerable
     for answer, right in itertools.islice(zip(*verdict[:2], strict=True), None if options.many else options.top_k):
-        if options.many and spans and right < _MEMBER:
+        if options.many and len(spans) >= members and right < _MEMBER:
             continue
         most = 1.0 if options.many else min(left, spans[-1].score if spans else 1.0)  # only one of them is right
         spans.append(replace(answer, score=max(0.0, min(answerable * right, most))))
         left -= spans[-1].score
     # An answer that is nearly right has some worth, so a doubt about its edges is no reason for a blank.
     is_there = answerable * max(verdict.rights[0], 0.5) >= 1 - answerable
-    return selection.Prediction(selection.reply(spans, blank, 0 if is_there else math.inf, options), spans, blank, {})
+    raw = selection.Prediction(spans, spans, blank, {})
+    return selection.with_reply(raw, spans, blank, 0 if is_there else math.inf, options)
+
+
+def _lacks_rows(answers: Sequence[Answer], documents: Iterable[TokenizedDocument]) -> bool:
+    """Whether a list is cells of a column that has other cells too, a total aside."""
+    document = next(each for each in documents if each.given.id == answers[0].document)
+    view, starts = document.view, sorted(each.start for each in answers if each.document == answers[0].document)
+
+    def is_listed(cell: Cell) -> bool:
+        start, end = view.to_source(cell.start, cell.end)
+        return bisect.bisect_left(starts, start) < bisect.bisect_left(starts, end)
+
+    first = next(filter(is_listed, view.cells), None)
+    if first is None or len(starts) < 2:
+        return False
+    column = column_of(view, first)
+    others = [cell for cell in column.cells if not is_listed(cell)]
+    is_the_list = len(column.cells) - len(others) > 1
+    return is_the_list and not (column.is_whole and all(_SUM.search(view.around(*cell[:2])) for cell in others))
+
+
+def with_gaps_named(
+    found: selection.Prediction, members: int, documents: Iterable[TokenizedDocument]
+) -> selection.Prediction:
+    """For a list."""
+    answers = [each for each in found.answers if each.answer]
+    if answers and len(answers) < members:
+        warning = f"The labelled lists had {members} or more members, and this one has {len(answers)}."
+    elif answers and _lacks_rows(answers, documents):
+        warning = MORE_ROWS
+    else:
+        return found
+    return replace(found, answers=[replace(each, warning=warning) for each in answers])
 
 
 def answer(
@@ -89,6 +129,7 @@ def answer(
         verdict = Growth(located, candidates, field.passages.rank).apply(field.growth, of_passages, options)
     else:
         spans = Spans(located, shares(field.passages.rank, candidates), options, pace, inside=field.spans is None)
-        results = yield from spans.read(reader, question, size)
+        results = (yield from spans.read(reader, question, size)) if field.reads else []
         verdict = span_verdict(field, (yield from spans.candidates(results, field.tagger)), of_passages)
-    return predict(verdict, of_passages.answers[0], options)
+    found = predict(verdict, of_passages.answers[0], options, field.members)
+    return with_gaps_named(found, field.members, (each.text.document for each in located)) if options.many else found

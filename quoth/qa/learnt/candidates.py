@@ -1,6 +1,5 @@
 """What may be a field's answer: the located parts, or spans in them from the reader, the tagger or a type."""
 
-import functools
 import itertools
 import math
 from collections.abc import Iterator, Sequence
@@ -121,14 +120,11 @@ class Spans:
         return results
 
     def _values(self, results: Sequence[WindowResult]) -> Job[dict[tuple[Text, Span], Value]]:
-        from ...values.mentions import Mentions  # its libraries take a while to load
-
-        finder = functools.cache(lambda text: Mentions(text.document.view, self._options.type, self._options.locale))
         found = [(self._texts[each.window.document], m) for each in results for m in each.window.mentions or ()]
         for text, index in self._parts:
             part = text.document.view.parts[index]
             yield from self._pace.spend(2 * (part.end - part.start))
-            found += ((text, mention) for mention in finder(text).within(part.start, part.end))
+            found += ((text, mention) for mention in text.document.mentions(self._options).within(part.start, part.end))
         return {(text, (each.start, each.end)): each.value() for text, each in found[: 10 * len(self._parts) + 100]}
 
     def _tagged(self, tagger: Tagger) -> Job[list[tuple[Text, Span]]]:

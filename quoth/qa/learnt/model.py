@@ -23,12 +23,15 @@ class LearntField:
     growth: Floats
     spans: Judge | None = None  # None, as is `tagger`, if its labels were passages
     tagger: Tagger | None = None
+    reads: bool = True  # whether `spans` was fitted with the reader's opinion
+    members: int = 1  # how many its lists nearly always have at least
 
 
 @dataclass(frozen=True)
 class Learnt:
     locator: Locator
     fields: Sequence[LearntField]
+    languages: Sequence[str] | None = None  # of the labelled documents. Version 1 did not record them
 
     @functools.cached_property
     def _by_question(self) -> dict[str, LearntField]:

@@ -16,8 +16,8 @@ from .locator import Locator
 from .model import Learnt, LearntField
 from .tagger import Linear, Tagger
 
-FORMAT_VERSION = 1
-_ABOUT = ("name", "question", "row", "present")
+FORMAT_VERSION = 2  # it adds keys to version 1, whose fields take their defaults
+_ABOUT = ("name", "question", "row", "present", "reads", "members")
 _REMEDY = "Copy the whole folder again, or run `quoth train` again."
 
 
@@ -37,6 +37,7 @@ def save(folder: Path, learnt: Learnt | None, **notes: Any) -> None:
     content = safetensors.numpy.save(arrays)
     index = {"version": FORMAT_VERSION, "weights_sha256": hashlib.sha256(content).hexdigest()}
     index["fields"] = [{key: getattr(field, key) for key in _ABOUT} for field in fields]
+    index["languages"] = learnt and learnt.languages
     folder.mkdir(exist_ok=True)
     (folder / LEARNT_WEIGHTS).write_bytes(content)
     (folder / LEARNT_INDEX).write_text(json.dumps(index | notes, indent=1, ensure_ascii=False) + "\n", "utf-8")
@@ -47,10 +48,10 @@ def read_index(folder: Path) -> dict[str, Any]:
         index = dict(json.loads((folder / LEARNT_INDEX).read_bytes()))
     except (OSError, ValueError, TypeError) as error:
         raise LoadError(f"{folder / LEARNT_INDEX} cannot be read ({error}). {_REMEDY}") from None
-    if index.get("version") != FORMAT_VERSION:
+    if index.get("version") not in range(1, FORMAT_VERSION + 1):
         raise LoadError(
-            f"{folder / LEARNT_INDEX} is of version {index.get('version')}, and this Quoth reads {FORMAT_VERSION}. "
-            "Upgrade Quoth."
+            f"{folder / LEARNT_INDEX} is of version {index.get('version')}, and this Quoth reads up to "
+            f"{FORMAT_VERSION}. Upgrade Quoth."
         )
     return index
 
@@ -81,4 +82,4 @@ def load(folder: Path) -> Learnt | None:
         ]
     except (KeyError, TypeError) as error:
         raise LoadError(f"{folder / LEARNT_INDEX} has a field that cannot be read ({error}). {_REMEDY}") from None
-    return Learnt(_build(Locator, "locator", arrays), fields) if fields else None
+    return Learnt(_build(Locator, "locator", arrays), fields, index.get("languages")) if fields else None
