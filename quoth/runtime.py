@@ -95,7 +95,9 @@ class Runtime:
         calibrator, calibration = choose_calibrator(settings.calibration, self.identity)
         self.reader: Reader = causal.reader if causal else EncoderReader(engine)
         ranker = MeaningRanker(Embedder(settings.embedding_model), rank) if settings.embedding_model else rank
-        languages = Languages(engine.tokenizer, is_causal=bool(causal), fitted=calibrator.languages if calibrator else ())
+        languages = Languages(
+            engine.tokenizer, is_causal=bool(causal), fitted=calibrator.languages if calibrator else ()
+        )
         self.router = Router(ranker, self.reader, calibrator, learnt, languages)
         options = settings.parameters.for_answering({})
         needed = engine.budget.cache_bytes(causal.reader.cached_tokens(options) if causal else 0)
@@ -147,10 +149,10 @@ class Runtime:
         other.router = dataclasses.replace(self.router, learnt=None)
         return other
 
-    def with_template(self, template: str) -> "Runtime":
-        """The same loaded model, with another prompt."""
+    def with_settings(self, **changes: Any) -> "Runtime":
+        """The same loaded model, with another prompt or other defaults."""
         other = copy.copy(self)
-        other._set_up(dataclasses.replace(self.settings, template=template), self.router.learnt)
+        other._set_up(dataclasses.replace(self.settings, **changes), self.router.learnt)
         return other
 
     def _require_causal(self) -> _Causal:

@@ -34,6 +34,8 @@ SHARES = {
 }
 # The bar for "no answer" is as high as it can be with this share of the posts' answers lost.
 FALSE_BLANKS, FALSE_BLANK_PASSAGES = 0.16, 0.12
+# Beside English: those in which a model did well on XQuAD.
+LANGUAGES = {"HuggingFaceTB/SmolLM2-1.7B-Instruct": ("de", "es", "zh")}
 
 
 def kind_of(example: Example) -> tuple[str, bool]:
@@ -65,9 +67,8 @@ def fit_spans(runtime: Runtime, data: Path) -> Calibrator:
             for trial, chance in zip(trials, chances, strict=True)
             if kind_of(trial.example) == ("reddit", False) and trial.example.question.endswith("?")
         ]
-    return dataclasses.replace(
-        calibrator, threshold=0.0, least_answerable=round(float(np.quantile(posts, FALSE_BLANKS)), 3)
-    )
+    bar, languages = round(float(np.quantile(posts, FALSE_BLANKS)), 3), LANGUAGES.get(runtime.identity.model, ())
+    return dataclasses.replace(calibrator, threshold=0.0, least_answerable=bar, languages=languages)
 
 
 def fit_passages(trials: list[Trial]) -> passages.Weights:

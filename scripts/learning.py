@@ -105,7 +105,9 @@ def instruction(data: Path, folder: Path) -> Figures:
     written = (trial.prediction.answers[0] for trial in run_trials(tuned, examples, {"mode": "generate"}))
     figures["ended"] = 100 * statistics.fmean(answer.finish_reason == "eos_token" for answer in written)
     templates = ("examples", "chat", "plain", "instruction")
-    return figures | {"before": {t: evaluate(untuned.with_template(t), "", examples, {})["f1"] for t in templates}}
+    return figures | {
+        "before": {t: evaluate(untuned.with_settings(template=t), "", examples, {})["f1"] for t in templates}
+    }
 
 
 def load_results() -> dict[str, Figures]:

@@ -102,10 +102,10 @@ def given_fields(arguments: argparse.Namespace) -> Mapping[str, Field] | None:
         raise InputError(f"{arguments.fields}: {error}") from None
 
 
-def read_labels(files: Sequence[Path], fields: Mapping[str, Field] | None) -> "list[Example]":
+def read_labels(files: Sequence[Path], fields: Mapping[str, Field] | None, locale: str | None) -> "list[Example]":
     from ..evaluation.labels import load_labels
 
-    labels = load_labels(files, fields)
+    labels = load_labels(files, fields, locale)
     for problem in labels.problems:
         note(problem)
     return labels.examples

@@ -45,10 +45,12 @@ def register(commands: common.Commands) -> None:
 
 def _examples(arguments: argparse.Namespace) -> "list[Example]":
     from ..evaluation.data import sample
-    from ..evaluation.labels import is_sheet
+    from ..model.source import resolve
 
-    fields = common.given_fields(arguments) if arguments.fields or is_sheet(arguments.file) else None
-    return sample(common.read_labels([arguments.file], fields), arguments.limit, arguments.seed)
+    defaults = resolve(common.model_path(arguments), {}).parameters
+    locale = defaults.for_answering({"locale": getattr(arguments, "locale", None)}).locale
+    examples = common.read_labels([arguments.file], common.given_fields(arguments), locale)
+    return sample(examples, arguments.limit, arguments.seed)
 
 
 def _check_plot(file: Path) -> None:

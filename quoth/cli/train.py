@@ -3,9 +3,11 @@
 import argparse
 import math
 import time
+from dataclasses import replace
 from pathlib import Path
 
 from ..errors import InputError
+from ..options import AnswerOptions, Defaults
 from ..writing import alone, scratch_folder
 from . import common
 from .terminal import note, printable
@@ -30,6 +32,7 @@ def register(commands: common.Commands) -> None:
     )
     parser.add_argument("--out", required=True, type=Path, metavar="DIR", help="new, empty, or from an earlier run")
     common.add_fields_flag(parser)
+    common.add_flags(parser, AnswerOptions, "locale")
     parser.add_argument(
         "--tune", action="store_true", help="also train the reader itself; a rerun goes on after a kill"
     )
@@ -47,20 +50,30 @@ def run(arguments: argparse.Namespace) -> None:
     from ..model.source import resolve
 
     settings, fields = resolve(path, {"template": arguments.template}), common.given_fields(arguments)
-    examples = common.read_labels(arguments.labels, fields)
     from ..training import output
-    from ..training.trainer import Trainer
 
     output.check_folder(folder, settings)
+    values = output.inherited(path, settings, folder)
+    if arguments.locale:  # the folder keeps it, so that it reads new documents as it read these
+        values["parameters"] = values.get("parameters", {}) | {"locale": arguments.locale}
+    locale = Defaults.parse("parameters", values.get("parameters", {})).answering.get("locale")
+    examples = common.read_labels(arguments.labels, fields, locale)
+    from ..training.trainer import Trainer
+
     folder.parent.mkdir(parents=True, exist_ok=True)
     with alone(folder, "quoth train"), scratch_folder(folder.parent) as staged:
         runtime = common.load_runtime(arguments)
         if arguments.template and not runtime.causal:
             raise InputError(f"`--template` is for a causal model, and {settings.model} is an encoder. Leave it out.")
         if arguments.template and not arguments.tune:
-            runtime = runtime.with_template(arguments.template)
+            runtime = runtime.with_settings(template=arguments.template)
+        if locale:
+            defaults = runtime.settings.parameters
+            runtime = runtime.with_settings(
+                parameters=replace(defaults, answering={**defaults.answering, "locale": locale})
+            )
         seconds = 60 * (arguments.minutes or (_MINUTES_TO_TUNE if arguments.tune else _MINUTES))
-        trainer = Trainer(runtime, examples, output.inherited(path, runtime.settings, folder), began, seconds)
+        trainer = Trainer(runtime, examples, values, began, seconds)
         summary, checkpoint = (
             trainer.tune(staged, folder, arguments.template) if arguments.tune else (trainer.fit(), None)
         )

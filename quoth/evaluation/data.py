@@ -14,7 +14,7 @@ from .. import checks
 from ..errors import InputError
 from ..fields import Field
 from ..files.plain import decode_text, read_bytes
-from ..results import Answer
+from ..results import Answer, Value
 from ..text.cutting import Span
 
 _SHAPE = '{"data": [{"paragraphs": [{"context": "...", "qas": [{"question": "...", "answers": [{"text": "..."}]}]}]}]}'
@@ -34,6 +34,7 @@ class Example:
     occurrences: tuple[tuple[Span, ...], ...] = ()  # for each label, every place that it may mean
     name: str | None = None  # of its field, if it is one
     field: Field | None = None
+    values: tuple[Value, ...] = ()  # of a typed field: for each label, its value if it has one
 
     def is_hit(self, reply: Answer) -> bool:
         """Whether a reply overlaps a labelled answer."""

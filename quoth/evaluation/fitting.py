@@ -1,7 +1,9 @@
 """Fitting scores and the no-answer threshold to labelled questions."""
 
 import dataclasses
+import functools
 import itertools
+from collections import Counter
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -10,8 +12,10 @@ import torch
 from ..calibration import SIGNALS, Calibrator, ModelIdentity, Signals, pack_probe, probe_inputs, sigmoid
 from ..errors import InputError
 from ..qa import selection
+from ..results import VALUE_TYPES
 from ..runtime import Runtime
-from . import metrics
+from ..text.language import language_of
+from . import marking, metrics
 from .data import Example
 from .trials import Trial, run_trials
 
@@ -99,32 +103,40 @@ def check_enough(answerable: int) -> None:
         )
 
 
+def _languages(trials: list[Trial]) -> tuple[str, ...]:
+    """Those with enough questions for the fit to speak for them."""
+    counts = Counter(map(functools.cache(language_of), (trial.example.context for trial in trials)))
+    return tuple(sorted(each for each in counts if each and each != "en" and counts[each] >= FEWEST_QUESTIONS))
+
+
 def fit_trials(
     trials: list[Trial], identity: ModelIdentity, count: Callable[[Example], float] = lambda _: 1
 ) -> tuple[Calibrator, list[float]]:
     """The fit, and its chance that each question has an answer. `count` says how much a question counts."""
     trials = [trial for trial in trials if trial.prediction.spans]
     counts = [count(trial.example) for trial in trials]
-    pairs = [(trial.prediction.spans[0].answer, trial.example.answers) for trial in trials]
-    labels = [float(bool(answers)) for _, answers in pairs]
+    pairs = [(trial.prediction.spans[0], trial.example) for trial in trials]
+    labels = [float(bool(example.answers)) for _, example in pairs]
     check_enough(int(sum(labels)))
     probe, readings = _fit_probe(trials, np.array(labels), np.array(counts, float))
     signals: list[Signals] = [{**t.prediction.signals, "probe": x} for t, x in zip(trials, readings, strict=True)]
     answerable = logistic(signals, labels, counts, () if all(labels) else SIGNALS)
-    hits = [metrics.exact_match(span, answers) for span, answers in pairs if answers]
+    hits = [float(marking.is_right(span, example)) for span, example in pairs if example.answers]
     right = logistic(
         [*itertools.compress(signals, labels)], hits, [*itertools.compress(counts, labels)], _RIGHT_SIGNALS
     )
-    draft = Calibrator(identity, answerable, right, 0, len(trials), probe)
+    draft = Calibrator(identity, answerable, right, 0, len(trials), probe, languages=_languages(trials))
     scores = np.array([selection.scores(draft, row)[0] for row in signals])
-    gains = np.array([metrics.f1(span, answers) - (not answers) for span, answers in pairs])
+    gains = np.array([marking.overlap(span, example) - (not example.answers) for span, example in pairs])
     chances = [sigmoid(answerable, row) for row in signals]
     return dataclasses.replace(draft, threshold=_best_threshold(scores, gains * counts)), chances
 
 
 def calibrate(runtime: Runtime, examples: list[Example]) -> Calibrator:
-    parameters = {"top_k": 1, "type": "text", "handle_impossible_answer": True}
+    parameters = {"top_k": 1, "many": False, "handle_impossible_answer": True}
     if runtime.parser.defaults.for_answering(parameters).mode != "span":
         raise InputError('A fit is for spans, and `mode` is "generate" in these settings. Set it to "span".')
-    plain = [dataclasses.replace(example, name=None, field=None) for example in examples]
-    return fit_trials(run_trials(runtime.untrained(), plain, parameters), runtime.identity)[0]
+    typed = [example for example in examples if example.field and example.field.type in VALUE_TYPES]
+    others = [example for example in examples if not (example.field and example.field.type in VALUE_TYPES)]
+    trials = run_trials(runtime.untrained(), others, parameters | {"type": "text"})
+    return fit_trials(trials + run_trials(runtime.untrained(), typed, parameters), runtime.identity)[0]

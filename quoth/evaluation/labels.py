@@ -1,8 +1,10 @@
 """Labels from any file that `train`, `eval` and `calibrate` take."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from ..checks import describe
 from ..errors import InputError, QuothError
@@ -10,17 +12,28 @@ from ..fields import Field, plain
 from ..files.parser import Parser
 from ..files.plain import read_bytes
 from ..sheet.cells import mark
-from ..sheet.finding import DAY_FIRST, EITHER, MONTH_FIRST, Finder, meanings
+from ..sheet.finding import DAY_FIRST, EITHER, MONTH_FIRST, Finder, is_yes_or_no
 from ..sheet.table import CHECKED, FILE, NOTES, Row, Table, read_table
 from .data import Example, load_examples
 
 Fields = Mapping[str, Field]
+_FEW_CHOICES, _MOST_MISSING = 3, 0.25
 
 
 @dataclass(frozen=True)
 class Labels:
     examples: list[Example]
     problems: list[str]  # one for each label that cannot be used, and each document that was read in part
+
+
+class _Missing(NamedTuple):
+    """A label that its document does not hold."""
+
+    field: str
+    label: str
+
+
+Found = Example | _Missing | str
 
 
 def _date_locales(table: Table, fields: Fields) -> Sequence[str]:
@@ -34,9 +47,7 @@ def _date_locales(table: Table, fields: Fields) -> Sequence[str]:
     return [*shown] if len(shown) == 1 else EITHER
 
 
-def _of_cell(
-    table: Table, row: Row, name: str, field: Field, blank: Example, finder: Finder
-) -> Iterator[Example | str]:
+def _of_cell(table: Table, row: Row, name: str, field: Field, blank: Example, finder: Finder) -> Iterator[Found]:
     if any(mark(state, name) in table.get(row, NOTES) for state in ("not read", "not checked")):
         yield f"the row's `{NOTES}` say that it was not checked. Check it, and remove that note."
         return
@@ -48,17 +59,19 @@ def _of_cell(
         return
     for label in (label for label, places in members.items() if not places):
         yield f"{describe(label)} is not in {blank.article}. Paste it from there, or empty the cell if it is absent."
+        yield _Missing(name, label)
     occurrences = tuple(tuple(places) for places in members.values() if places)
     if occurrences or not cell:
         places = tuple(place for places in occurrences for place in places)
         answers = tuple(dict.fromkeys(blank.context[start:end] for start, end in places))
         spans = tuple(blank.context[slice(*places[0])] for places in occurrences if field.many)
-        dates = meanings(answers[0], "date", EITHER) if answers and field.type == "date" else set()
-        date = str(*dates) if len(dates) == 1 else None
-        yield replace(blank, answers=answers, places=places, spans=spans, date=date, occurrences=occurrences)
+        values = tuple(finder.value_of(label, field.type, found) for label, found in members.items() if found)
+        date = str(values[0]) if field.type == "date" and any(values[:1]) else None
+        labelled = replace(blank, answers=answers, places=places, spans=spans, occurrences=occurrences)
+        yield replace(labelled, date=date, values=values)
 
 
-def _of_sheet(file: Path, fields: Fields | None, parser: Parser) -> Iterator[Example | str]:
+def _of_sheet(file: Path, fields: Fields | None, parser: Parser, locale: str | None) -> Iterator[Found]:
     table = read_table(file)
     if not fields:
         raise InputError(f"{file} is a sheet, which does not hold its questions. Give `--fields`.")
@@ -77,7 +90,7 @@ def _of_sheet(file: Path, fields: Fields | None, parser: Parser) -> Iterator[Exa
         except QuothError as error:
             yield f"{file}, row {number}: {error}"
             continue
-        finder = Finder(source.text, dates, numbers)
+        finder = Finder(source.text, dates, numbers, locale)
         if source.warning:
             yield f"{file}, row {number}: {source.warning}"
         for name, field in fields.items():
@@ -86,21 +99,23 @@ def _of_sheet(file: Path, fields: Fields | None, parser: Parser) -> Iterator[Exa
                 yield f"{file}, row {number}, `{name}`: {each}" if isinstance(each, str) else each
 
 
-def _of_json(file: Path, fields: Fields | None) -> Iterator[Example | str]:
+def _of_json(file: Path, fields: Fields | None, locale: str | None) -> Iterator[Found]:
     """An answer without a right offset is looked for as a sheet's is."""
     named = {plain(field.question): (name, field) for name, field in (fields or {}).items()}
     finder, context = Finder(""), ""
     for number, example in enumerate(load_examples(file), 1):
         if example.context != context:
-            finder, context = Finder(example.context), example.context
-        labels = example.labels
-        found = [tuple(finder.find(text)) if place is None else (place,) for text, place in labels]
+            finder, context = Finder(example.context, locale=locale), example.context
+        labels, (name, field) = example.labels, named.get(plain(example.question), (None, None))
+        kind = field.type if field else None
+        found = [tuple(finder.find(text, kind)) if place is None else (place,) for text, place in labels]
         for text in (text for (text, _), places in zip(labels, found, strict=True) if not places):
             yield f"{file}, question {number} ({describe(example.question)}): {describe(text)} is not in its context."
-        name, field = named.get(plain(example.question), (None, None))
+            yield _Missing(name or example.question, text)
+        values = tuple(finder.value_of(text, kind, places) for (text, _), places in zip(labels, found, strict=True))
         occurrences = tuple(filter(None, found))
         places = tuple(places[0] for places in occurrences) if (0, 0) in example.places else example.places
-        yield replace(example, places=places, occurrences=occurrences, name=name, field=field)
+        yield replace(example, places=places, occurrences=occurrences, name=name, field=field, values=values)
 
 
 def is_sheet(file: Path) -> bool:
@@ -109,11 +124,31 @@ def is_sheet(file: Path) -> bool:
     return not read_bytes(file)[:1000].lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"{")
 
 
-def load_labels(files: Sequence[Path], fields: Fields | None) -> Labels:
-    found: list[Example | str] = []
+def _refuse_choices(found: Sequence[Found]) -> None:
+    """A few words that recur as labels and are often not in the document, as "yes" and "no" do, are no quotes."""
+    missing, quoted = defaultdict[str, list[str]](list), defaultdict[str, list[str]](list)
+    for each in found:
+        if isinstance(each, _Missing):
+            missing[each.field].append(plain(each.label))
+        elif isinstance(each, Example):
+            quoted[each.name or each.question] += map(plain, each.answers[:1])
+    for name, lacking in missing.items():
+        labels = lacking + quoted[name]
+        words = sorted(set(labels))
+        recur = len(labels) >= 2 * len(words) and len(words) <= max(_FEW_CHOICES, len(labels) / 4)
+        if (recur or all(map(is_yes_or_no, words))) and len(lacking) > max(1, _MOST_MISSING * len(labels)):
+            raise InputError(
+                f"The labels of `{name}`, such as {' and '.join(map(describe, words[:2]))}, are no quotes from their "
+                "documents, and Quoth learns only quotes. Label the words that say so, or leave that field out."
+            )
+
+
+def load_labels(files: Sequence[Path], fields: Fields | None, locale: str | None = None) -> Labels:
+    found: list[Found] = []
     with Parser() as parser:
         for file in files:
-            found += _of_sheet(file, fields, parser) if is_sheet(file) else _of_json(file, fields)
+            found += _of_sheet(file, fields, parser, locale) if is_sheet(file) else _of_json(file, fields, locale)
+    _refuse_choices(found)
     labels = Labels([e for e in found if isinstance(e, Example)], [e for e in found if isinstance(e, str)])
     if not labels.examples:
         raise InputError("\n".join(["No label can be used.", *labels.problems]))

@@ -3,7 +3,7 @@
 import string
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,12 +28,12 @@ def exact_match(reply: str, answers: Sequence[str]) -> float:
     return float(any(_words(reply) == _words(answer) for answer in answers))
 
 
-def f1(reply: str, answers: Sequence[str]) -> float:
+def f1(reply: str, answers: Sequence[str], words: Callable[[str], list[str]] = _words) -> float:
     def against(answer: str) -> float:
-        said, wanted = Counter(_words(reply)), Counter(_words(answer))
-        return 2 * (said & wanted).total() / max(1, said.total() + wanted.total())
+        said, wanted = Counter(words(reply)), Counter(words(answer))
+        return 1.0 if said == wanted else 2 * (said & wanted).total() / (said.total() + wanted.total())
 
-    return max([exact_match(reply, answers), *map(against, answers)])
+    return max(map(against, answers)) if reply and answers else exact_match(reply, answers)
 
 
 def list_counts(replies: Sequence[str], spans: Sequence[str]) -> tuple[int, int, int]:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..options import AnswerOptions
 from ..runtime import Runtime
-from . import metrics
+from . import marking, metrics
 from .data import Example
 from .trials import Trial, run_trials
 
@@ -54,38 +54,18 @@ def _list_f1(counts: metrics.Floats, rows: Rows) -> float:
     return 200 * float(right / (given + wanted)) if given + wanted else 100.0
 
 
-def judged(trial: Trial, options: AnswerOptions) -> tuple[float, float]:
-    """Whether the reply is right, and its F1. A list is judged whole, and a passage is right if it holds the answer."""
-    replies, example = trial.prediction.answers, trial.example
-    options = trial.options or options
-    texts = [reply.answer for reply in replies]
-    if options.many and example.spans:
-        right, given, wanted = metrics.list_counts(texts, example.spans)
-        return float(right == given == wanted), metrics.f1(" ".join(texts), [" ".join(example.spans)])
-    said = " ".join(texts) if options.many else texts[0]
-    holds = replies[0].type == "passage" and example.answers
-    right_reply = float(example.is_hit(replies[0])) if holds else metrics.exact_match(said, example.answers)
-    return right_reply, metrics.f1(said, example.answers)
-
-
-def _list_counts(trial: Trial) -> tuple[int, int, int]:
-    """Without `spans`, any one of the labelled answers is the whole list."""
-    texts, example = [reply.answer for reply in trial.prediction.answers], trial.example
-    lists = [example.spans] if example.spans else [(answer,) for answer in example.answers or ("",)]
-    return max(metrics.list_counts(texts, each) for each in lists)
-
-
 def summarize(trials: list[Trial], options: AnswerOptions) -> dict[str, Any]:
     """The intervals come from resampling the questions."""
     pairs = [(trial.prediction.answers[0], trial.example) for trial in trials]
-    right, overlap = np.array([judged(trial, options) for trial in trials]).T
+    lists = np.array([(trial.options or options).many for trial in trials])
+    marks = (marking.judged(t.prediction.answers, t.example, many=many) for t, many in zip(trials, lists, strict=True))
+    right, overlap = np.array([*marks]).T
     quoted = np.array([float(example.context[reply.start : reply.end] == reply.answer) for reply, example in pairs])
     scores, seconds = np.array([reply.score for reply, _ in pairs]), np.array([trial.seconds for trial in trials])
     answerable = np.array([bool(example.answers) for _, example in pairs])
     abstained, everyone = np.array([not reply.answer for reply, _ in pairs]), np.ones(len(trials), dtype=bool)
 
     passages, dates = (np.array([reply.type == kind for reply, _ in pairs]) for kind in ("passage", "date"))
-    lists = np.array([(trial.options or options).many for trial in trials])
 
     exact = np.where(passages, [metrics.exact_match(reply.answer, example.answers) for reply, example in pairs], right)
     shares = {"exact_match": (exact, everyone), "f1": (overlap, everyone)}
@@ -103,7 +83,9 @@ def summarize(trials: list[Trial], options: AnswerOptions) -> dict[str, Any]:
         name: functools.partial(_percent, values, among) for name, (values, among) in shares.items() if among.any()
     }
     if lists.any():
-        counts = np.array([_list_counts(trial) for trial in trials], float) * lists[:, None]
+        counts = (
+            np.array([marking.list_counts(t.prediction.answers, t.example) for t in trials], float) * lists[:, None]
+        )
         statistics["list_f1"] = functools.partial(_list_f1, counts)
     if not lists.all():  # a score is about one member, and not about the list
         statistics["calibration_error"] = functools.partial(_calibration_error, scores, right, ~lists)

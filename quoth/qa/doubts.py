@@ -1,4 +1,4 @@
-"""What lowers a reply's score beyond what its reader can know: text that was not read, and a foreign language."""
+"""What lowers a score beyond what its reader can know: unread text, another field's label, a foreign language."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -6,26 +6,38 @@ from dataclasses import replace
 import regex
 
 from ..model.tokens import Tokenizer
+from ..options import AnswerOptions
 from .selection import Prediction
 
-# No calibration has seen these cases. The share keeps such a reply under the sheet's bar for a sure cell.
+# No calibration has seen unread text or a foreign language. This share keeps such a reply from being a sure cell.
 _UNSURE = 0.6
+# On the forms for fitting, three in ten such answers were right, at a mean score of 0.7.
+_UNDER_ANOTHER_LABEL = 0.45
 _MULTILINGUAL_SIZE = 100_000  # tokens: a causal model with so many was trained on many languages
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]")
 
 
-def _scaled(prediction: Prediction, warning: str | None = None) -> Prediction:
-    answers = [
-        replace(each, score=each.score * _UNSURE, warning=" ".join(filter(None, [each.warning, warning])) or None)
-        for each in prediction.answers
-    ]
-    return replace(prediction, answers=answers)
+def _scaled(prediction: Prediction, share: float, options: AnswerOptions) -> Prediction:
+    """A span that falls under `min_score` is dropped, as any other is."""
+    answers = [replace(each, score=each.score * share) for each in prediction.answers]
+    least = options.min_score or 0
+    if answers[0].answer and answers[0].score < least:
+        answers = [replace(prediction.blank, score=min(_UNSURE, 1 - answers[0].score))]
+    return replace(prediction, answers=[each for each in answers if not each.answer or each.score >= least])
 
 
-def if_partly_read(prediction: Prediction) -> Prediction:
+def if_partly_read(prediction: Prediction, options: AnswerOptions) -> Prediction:
     """A blank says nothing of the windows that were left out."""
     first = prediction.answers[0]
-    return _scaled(prediction) if not first.answer and first.windows.read < first.windows.total else prediction
+    is_unsure = not first.answer and first.windows.read < first.windows.total
+    return _scaled(prediction, _UNSURE, options) if is_unsure else prediction
+
+
+def under_another_label(prediction: Prediction, options: AnswerOptions) -> Prediction:
+    if not prediction.answers[0].answer:
+        return prediction
+    scaled = _scaled(prediction, _UNDER_ANOTHER_LABEL, options)
+    return replace(scaled, is_unlikely=bool(scaled.answers[0].answer))
 
 
 class Languages:
@@ -54,10 +66,12 @@ class Languages:
             self._known[language] = self._knows_all or language == "en" or self._has_words_of(language)
         return self._known[language]
 
-    def doubted(self, prediction: Prediction, language: str) -> Prediction:
+    def doubted(self, prediction: Prediction, language: str, options: AnswerOptions) -> Prediction:
         import babel
 
         name = babel.Locale("en").languages.get(language, language)
         own = "is for English" if self._has_words_of("en") else "does not know it"
-        fix = "Use a model that knows it, or train on your own labels."
-        return _scaled(prediction, f"The text seems to be in {name}, and this reader {own}. {fix}")
+        warning = f"The text seems to be in {name}, and this reader {own}. Use another model, or train on your labels."
+        scaled = _scaled(prediction, _UNSURE, options)
+        answers = [replace(each, warning=f"{warning} {each.warning or ''}".strip()) for each in scaled.answers]
+        return replace(scaled, answers=answers, is_unlikely=False)

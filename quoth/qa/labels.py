@@ -1,9 +1,9 @@
-"""Whether the label that a value stands under is the one that an English question asks for.
+"""Whether a figure stands under another label than an English question asks for.
 
-A reader takes any date for the due date if there is no other. The words beside it show that it is another field's.
+A reader takes an invoice's only date for its due date, and is sure of it. The words beside the date say otherwise.
 """
 
-import functools
+from typing import NamedTuple
 
 import regex
 
@@ -11,54 +11,70 @@ from ..text.lists import cell_at
 from ..text.terms import terms
 from ..text.view import View
 
-# Words that forms use for one thing. A word may be in several groups.
-_SAME = (
-    "total sum due owed owe owing payable pay paid payment balance charged gross cost price value grand",
-    "due deadline payable pay paid payment",
-    "tax vat gst hst",
-    "shipping delivery freight postage carriage shipped ship",
-    "delivery arrival arrives delivered required",
-    "subtotal net",
-    "discount rebate",
-    "tip gratuity",
-    "invoice bill billing issue issued dated receipt statement",
-    "order purchase placed bought",
-    "start begin beginning effective commencement opening",
-    "end ending expiry expires expiration valid until closing",
+
+class _Vocabulary(NamedTuple):
+    usual: set[str]  # what a figure with no label of its own is taken for
+    others: list[set[str]]  # the words that forms use for each other thing
+
+    @classmethod
+    def of(cls, usual: str, *others: str) -> "_Vocabulary":
+        return cls(set(terms(usual)), [set(terms(each)) for each in others])
+
+    def synonyms(self, words: set[str]) -> set[str]:
+        return words.union(*(group for group in self.others if group & words))
+
+
+_DOCUMENT = "invoice bill receipt statement contract agreement letter document note quote"
+_OF_DATES = _Vocabulary.of(
+    f"{_DOCUMENT} issue issued dated billing transaction made",
+    "due deadline payable pay payment settle",
+    "pay paid payment received",
+    "delivery delivered arrival arrives required",
+    "ship shipped shipping dispatch dispatched sent",
+    "order ordered placed purchase bought",
+    "start starts begin begins effective commencement arrival check collected",
+    "end ends expiry expires expiration valid until return returned departure check",
     "birth born dob",
-    "salary pay wage",
-    "term period duration length long last",
+)
+_OF_AMOUNTS = _Vocabulary.of(
+    f"{_DOCUMENT} total grand sum due owe owed owing payable pay paid payment balance gross cost price value term",
+    "tax vat gst hst",
+    "shipping delivery freight postage carriage",
+    "subtotal sub net",
+    "discount rebate savings",
+    "tip gratuity",
+    "deposit advance",
+    "order purchase po",
+    "salary wage pay",
+    "opening starting beginning",
+    "closing ending",
+    "annual annually year yearly",
+    "phone telephone tel mobile",
 )
 # These say what kind of thing is asked for, and not which one.
-_KINDS = frozenset(terms("amount date day number no fee charge name he she must"))
-_REACH = 60  # characters
-_AFTER_A_CELL = regex.compile(r"(?s).*\d\S*[.,] ")
+_KINDS = frozenset(terms("amount date day number no fee charge rate period much"))
+_NAMES_A_FIELD = regex.compile(
+    r"(?i)(?:what|how much|when)(?: is| was| are| were|'s) (?!he |she |it )(?:the |my |your )?(?:[\w()'/-]+ ){0,5}[\w()'/-]+\??"
+)
+_ASKS_FOR_A_VALUE = regex.compile(r"(?i)^how much\b|\b(?:date|deadline|amount|fee|charge|cost|price|tax|discount)\W*$")
+_ASKS_FOR_A_DATE = regex.compile(r"(?i)^when\b|\b(?:date|deadline)\b")
+_EARLIER_CELLS = regex.compile(r"(?s).*\d\S*\. ")
+_NEARBY = 1000  # characters
 
 
-@functools.cache
-def _synonyms() -> dict[str, set[str]]:
-    groups = [set(terms(group)) for group in _SAME]
-    return {term: set().union(*(group for group in groups if term in group)) for each in groups for term in each}
-
-
-def _unmet(wanted: set[str], said: set[str]) -> set[str]:
-    return {term for term in wanted if _synonyms().get(term, {term}).isdisjoint(said)}
-
-
-def label_signals(question: str, view: View, start: int, end: int) -> dict[str, float]:
-    """All are 0 where the label is the question's, and for a span that has no label."""
-    part, asked = view.parts[view.part_at(start)], set(terms(question)) - _KINDS
-    before = view.text[max(part.start, start - _REACH) : start]
-    if part.kind in ("field", "row"):
-        label = set(terms(_AFTER_A_CELL.sub("", before) if cell_at(view, (start, end)) else before))
-    else:
-        label = set(terms(view.around(start, end)))
-    own = {term for term in label - _KINDS if term.isalpha()}
-    missing = _unmet(asked, label | set(terms(view.text[start:end])))
-    unseen = _unmet(missing, set(terms(view.text[max(0, start - 2000) : end + 2000])))
-    return {
-        "lacks_word": float(bool(unseen)),
-        "lacks_all": float(bool(asked) and missing == asked),
-        "lacks_field": float(any(term in _synonyms() for term in missing)),
-        "other_label": float(bool(missing and own) and _unmet(own, asked) == own),
-    }
+def is_another_fields(question: str, view: View, start: int, end: int, *, typed: bool) -> bool:
+    """It judges only a figure, and only for a question that names a field, such as "What is the due date?"."""
+    part, answer = view.parts[view.part_at(start)], view.text[start:end]
+    in_form = part.kind in ("field", "row")
+    if not (_NAMES_A_FIELD.fullmatch(question) and any(map(str.isdigit, answer))):
+        return False
+    if not (in_form or typed or _ASKS_FOR_A_VALUE.search(question)):
+        return False
+    vocabulary = _OF_DATES if _ASKS_FOR_A_DATE.search(question) else _OF_AMOUNTS
+    before = view.text[part.start : start] if in_form else ""
+    before = _EARLIER_CELLS.sub("", before) if cell_at(view, (start, end)) else before
+    label, asked = {term for term in terms(before) if term.isalpha()} - _KINDS, set(terms(question)) - _KINDS
+    if particular := asked - vocabulary.usual:
+        around = view.under_heading(start, end) if label else view.text[max(0, start - _NEARBY) : end + _NEARBY]
+        return vocabulary.synonyms(particular).isdisjoint(terms(around))
+    return bool(asked) and label.isdisjoint(vocabulary.usual) and any(label & group for group in vocabulary.others)

@@ -9,6 +9,7 @@ from ..errors import InputError, TimeLimitError
 from ..requests import AnswerRequest, Question
 from ..results import VALUE_TYPES, Windows
 from . import doubts, many, passages, selection
+from .labels import is_another_fields
 from .placing import place
 from .ranking import Ranker, Ranking, shortlist
 from .readers.protocol import Reader, WindowResult
@@ -167,7 +168,12 @@ class Pipeline:
         raw = selection.predict(question, best, results, windows, options)
         if options.many and best:
             raw = replace(raw, spans=(yield from many.every(question, results, priors, windows, options, self._pace)))
-        return selection.decide(raw, options, self._calibrator)
+        decided = selection.decide(raw, options, self._calibrator)
+        for span, result in best[:1] if options.mode == "span" and not options.many else ():
+            view, typed = result.window.document.view, options.type in VALUE_TYPES
+            if is_another_fields(question, view, span.start, span.end, typed=typed):
+                return doubts.under_another_label(decided, options)
+        return decided
 
     def _select(self, question: Question | InputError, late: TimeLimitError | None) -> Job[Outcome]:
         if isinstance(question, InputError):
@@ -182,4 +188,5 @@ class Pipeline:
         if options.mode == "generate":
             placed = yield from place(prediction.answers[0], self._documents, self._pace, options)
             return replace(prediction, answers=[placed])
-        return doubts.if_partly_read(in_text_order(prediction, self._request) if options.many else prediction)
+        prediction = doubts.if_partly_read(prediction, options)
+        return in_text_order(prediction, self._request) if options.many else prediction

@@ -7,6 +7,7 @@ from ..engine.jobs import Deadline, Job, Pace
 from ..errors import InputError, TimeLimitError
 from ..options import AnswerOptions
 from ..requests import AnswerRequest, Question
+from ..results import Answer
 from .doubts import Languages
 from .learnt import answering
 from .learnt.model import Learnt, LearntField
@@ -43,19 +44,21 @@ class Router:
             pipeline = Pipeline(own, deadline, self.ranker, self.reader, self.calibrator, documents)
             outcomes |= zip(questions, (yield from pipeline.run()), strict=True)
         for question, outcome in outcomes.items():
-            if isinstance(outcome, Prediction) and request.options_of(question).mode == "span":
-                outcomes[question] = self._in_its_language(outcome, documents, is_learnt=question in known)
-                yield None
+            options = request.options_of(question)
+            if not isinstance(outcome, Prediction) or options.mode != "span":
+                continue
+            if language := self._foreign_language(outcome.answers[0], documents, is_learnt=question in known):
+                outcomes[question] = self.languages.doubted(outcome, language, options)
         return [outcomes[each] if isinstance(each, Question) else each for each in request.questions]
 
-    def _in_its_language(self, found: Prediction, documents: list[TokenizedDocument], *, is_learnt: bool) -> Prediction:
-        """A learnt field also knows the languages of its labels."""
-        first, labelled = found.answers[0], self.learnt.languages if self.learnt and is_learnt else ()
-        sources = [each for each in documents if not first.answer or each.given.id == first.document]
-        for language in filter(None, (each.language for each in sources[:_MOST_JUDGED])):
-            if not (labelled is None or language in labelled or self.languages.knows(language)):
-                return self.languages.doubted(found, language)
-        return found
+    def _foreign_language(self, answer: Answer, documents: list[TokenizedDocument], *, is_learnt: bool) -> str | None:
+        """That of the answer's document, if the reader does not know it. A learnt field also knows its labels'."""
+        labelled = self.learnt.languages if self.learnt and is_learnt else ()
+        if labelled is None:
+            return None
+        sources = [each for each in documents if not answer.answer or each.given.id == answer.document]
+        languages = filter(None, (each.language for each in sources[:_MOST_JUDGED]))
+        return next((each for each in languages if each not in labelled and not self.languages.knows(each)), None)
 
     def _answer_learnt(
         self, known: dict[Question, LearntField], request: AnswerRequest, documents: list[TokenizedDocument], pace: Pace

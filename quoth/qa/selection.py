@@ -39,7 +39,7 @@ class Prediction:
     none: float = 0.0
     state: State | None = None
     considered: Sequence[tuple[WindowResult, Signals]] = ()  # each passage that was read, for a fit
-    is_unlikely: bool = False  # the reply is a span only because "no answer" was ruled out
+    is_unlikely: bool = False  # the reply is a span, and yet the text probably has no answer
 
 
 def floor(results: Iterable[WindowResult], priors: Priors, window: Window) -> float:
@@ -152,8 +152,8 @@ def with_reply(
     prediction: Prediction, spans: list[Answer], none: Answer, threshold: float, options: AnswerOptions
 ) -> Prediction:
     if options.may_abstain:
-        return replace(prediction, answers=_reply(spans, none, threshold, options))
-    return replace(prediction, answers=spans, is_unlikely=spans[0].score < threshold and none.score > 0.5)
+        return replace(prediction, answers=_reply(spans, none, threshold, options), blank=none)
+    return replace(prediction, answers=spans, blank=none, is_unlikely=spans[0].score < threshold and none.score > 0.5)
 
 
 def _reply(spans: list[Answer], none: Answer, threshold: float, options: AnswerOptions) -> list[Answer]:

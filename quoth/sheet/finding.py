@@ -3,7 +3,7 @@
 import functools
 import itertools
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from datetime import date, timedelta
 
 import regex
@@ -13,18 +13,27 @@ from ..fields import Field
 from ..results import VALUE_TYPES, Value
 from ..text.cutting import Span
 from ..text.edges import UNSPACED
+from ..text.lists import cell_at
 from ..text.tidying import view_of
 from ..text.view import ADDED
+from ..values.equality import comparable, essence
 from ..values.mentions import Mentions
 
 DAY_FIRST, MONTH_FIRST = "de-DE", "en-US"  # they differ in their decimal marks too
 EITHER = (MONTH_FIRST, DAY_FIRST)
 _WORD = regex.compile(rf"{UNSPACED.pattern}|(?:(?!{UNSPACED.pattern})[\p{{L}}\p{{N}}\p{{M}}]|(?<=\d)[.,](?=\d))+")
 _AROUND_A_DATE = regex.compile(r"(?i)^(?:mon|tue|wed|thu|fri|sat|sun)\w*\.?,? |[ T]\d\d?:\d\d(?::\d\d)?(?: ?[AP]M)?$")
-_SHORT_MONTH = regex.compile(r"(\p{L}{3,4})\.?[- ](\d\d)")
+_SHORT_YEAR = regex.compile(r"(\p{L}{3,4}\.?[- ]|\d\d?([./-])\w+\2|\d\d? \p{L}+\.? )(?P<year>\d\d)")
+_IS_SIGNED = regex.compile(r"[-\u2212]\p{Sc}?\d")
+_YES_OR_NO = regex.compile(r"(?i)(?:yes|no|y|n|true|false|ja|nein|nee|oui|non|s[i\u00ed]|none|n/a|x)\.?")
 _DAY_ZERO, _LONGEST_VALUE, _LONGEST_MEMBER = date(1899, 12, 30), 80, 80
 
 Meaning = str | float
+
+
+def is_yes_or_no(label: str) -> bool:
+    """Such a word is in most texts, and is a quote only where a form has it as its answer."""
+    return bool(_YES_OR_NO.fullmatch(label.strip()))
 
 
 def _folded(word: str) -> str:
@@ -72,74 +81,104 @@ def _meaning(value: Value) -> Meaning | None:
     return value.get("amount") if isinstance(value, dict) else value
 
 
-def meanings(cell: str, kind: str, locales: Iterable[str]) -> set[Meaning]:
+def meanings(cell: str, kind: str, locales: Sequence[str]) -> frozenset[Meaning]:
     """What a cell may mean, if it is all one value."""
     if len(cell) > _LONGEST_VALUE or not cell.strip():
-        return set()
-    cell = unicodedata.normalize("NFKC", cell)
+        return frozenset()
+    cell, lead = unicodedata.normalize("NFKC", cell), ""
     if kind == "date":
-        cell = _AROUND_A_DATE.sub("", cell)
+        cell, lead = _AROUND_A_DATE.sub("", cell), "Date: "
         if regex.fullmatch(r"[1-7]\d{4}", cell):  # as a spreadsheet counts days
-            return {(_DAY_ZERO + timedelta(int(cell))).isoformat()}
-        if regex.fullmatch(r"\d{4}-\d\d", cell):
-            return {cell}
-        if short := _SHORT_MONTH.fullmatch(cell):
-            return {each for age in (19, 20) for each in meanings(f"{short[1]} {age}{short[2]}", kind, locales)}
-    view, found = view_of(cell), set()
+            return frozenset([(_DAY_ZERO + timedelta(int(cell))).isoformat()])
+        if short := _SHORT_YEAR.fullmatch(cell):
+            return frozenset().union(*(meanings(f"{short[1]}{age}{short['year']}", kind, locales) for age in (19, 20)))
+    view, found = view_of(lead + cell), set()
     for each, locale in itertools.product(("money", "number") if kind in ("money", "number") else (kind,), locales):
         for start, end, value in Mentions(view, each, locale).within(0, len(view.text)):
-            if not _WORD.search(view.text[:start] + " " + view.text[end:]):
+            if not _WORD.search(view.text[len(lead) : start] + " " + view.text[end:]):
                 found.add(_meaning(value()))
-    return {each for each in found if each is not None}
+    return frozenset(each for each in found if each is not None)
 
 
 class Finder:
-    """For one document. `dates` and `numbers` are the locales in which the sheet may have written them."""
+    """For one document, in its `locale`. `dates` and `numbers` are those in which the sheet may have written them."""
 
-    def __init__(self, context: str, dates: Sequence[str] = EITHER, numbers: Sequence[str] = EITHER) -> None:
-        self._context, self._dates, self._numbers = context, dates, numbers
+    def __init__(
+        self, context: str, dates: Sequence[str] = EITHER, numbers: Sequence[str] = EITHER, locale: str | None = None
+    ) -> None:
+        self._context, self._dates, self._numbers, self._locale = context, dates, numbers, locale
         self._view = functools.cache(lambda: view_of(context))
-        self._letters, self._values = functools.cache(_Letters), functools.cache(self._values_of)
+        self._letters, self._mentions = functools.cache(_Letters), functools.cache(self._mentions_of)
+        self._places = functools.cache(self._places_of)
 
     def _by_letters(self, label: str) -> list[Span]:
         """In the source, or else in the text as it is shown, without its markup."""
-        if found := self._letters(self._context).find(label):
-            return found
-        view = self._view()
-        shown = self._letters(view.text).find(label)
-        return [view.to_source(a, b) for a, b in shown if ADDED not in (view.origins[a], view.origins[b - 1])]
+        found, view = self._letters(self._context).find(label), self._view
+        shown = [] if found else self._letters(view().text).find(label)
+        found += (view().to_source(a, b) for a, b in shown if ADDED not in (view().origins[a], view().origins[b - 1]))
+        if _IS_SIGNED.match(label):
+            return [place for place in found if essence(self._context[slice(*place)]) == essence(label)]
+        return [place for place in found if self._stands_alone(place)] if is_yes_or_no(label) else found
 
-    def _values_of(self, kind: str) -> dict[Meaning, list[Span]]:
+    def _stands_alone(self, place: Span) -> bool:
+        """Whether it is all that a cell or a `Label: value` line holds."""
+        view = self._view()
+        shown = view.from_source(*place) or (0, 0)
+        part, cell = view.parts[view.part_at(shown[0])], cell_at(view, shown)
+        return shown == (cell[:2] if cell else (part.body, part.end)) and part.kind in ("row", "field")
+
+    def _mentions_of(self, kind: str) -> dict[Span, Value]:
+        view = self._view()
+        found = Mentions(view, kind, self._locale).within(0, len(view.text))
+        return {view.to_source(start, end): value() for start, end, value in found}
+
+    def _places_of(self, kind: str) -> dict[Hashable, list[Span]]:
         """Where the document leaves a value in doubt, it stands under each reading."""
-        view, places = self._view(), dict[Meaning, list[Span]]()
-        for start, end, value in Mentions(view, kind, None).within(0, len(view.text)):
-            own = _meaning(value())
-            for each in meanings(view.text[start:end], kind, EITHER) if own is None else [own]:
-                places.setdefault(each, []).append(view.to_source(start, end))
+        places = dict[Hashable, list[Span]]()
+        for place, value in self._mentions(kind).items():
+            for each in meanings(self._context[slice(*place)], kind, EITHER) if value is None else [value]:
+                places.setdefault(comparable(each), []).append(place)
         return places
 
+    def _readings(self, label: str, kind: str) -> frozenset[Meaning]:
+        return meanings(label, kind, self._dates if kind == "date" else self._numbers)
+
     def _by_value(self, label: str, kind: str, evidence: str) -> list[Span]:
-        readings = meanings(label, kind, self._dates if kind == "date" else self._numbers)
-        values = self._values(kind) if readings else {}
-        if kind == "date" and values.keys().isdisjoint(readings):  # a spreadsheet gives a month its first day
-            readings = {str(each)[:7] for each in readings if str(each)[7:] == "-01"}
-        found = {tuple(values[each]) for each in readings if each in values}
+        readings = {comparable(each): each for each in self._readings(label, kind)}
+        places = self._places(kind) if readings else {}
+        if kind == "date" and places.keys().isdisjoint(readings):  # a spreadsheet gives a month its first day
+            readings = {str(each)[:7]: each for each in readings.values() if str(each)[7:] == "-01"}
+        found = {tuple(places[each]) for each in readings if each in places}
         quoted = {places for places in found if any(self._context[a:b] in evidence for a, b in places)}
         if len(found) > 1 and len(quoted) != 1:
-            both = " or ".join(sorted(map(str, readings)))
+            both = " or ".join(sorted(str(readings[each]) for each in readings if each in places))
             raise InputError(f"may mean {both}, and the document has both. Paste it as the document has it.")
         return list(next(iter(quoted or found), ()))
 
+    def _as_pasted(self, label: str, kind: str) -> list[Span]:
+        """The 40.00 of `40.00-` or of `40.00 million` is a piece of another value, and not this label."""
+        found = self._by_letters(label)
+        return [place for place in found if place in self._mentions(kind)] if self._readings(label, kind) else found
+
     def find(self, label: str, kind: str | None = None, evidence: str = "") -> list[Span]:
         """Every place that the label may mean."""
-        typed = [kind] if kind in VALUE_TYPES else []
+        if kind not in VALUE_TYPES:
+            others = (self._by_value(label, each, evidence) for each in ("date", "money", "number"))
+            return self._by_letters(label) or next(filter(None, others), [])
         try:
-            found = next(filter(None, (self._by_value(label, each, evidence) for each in typed)), None)
+            found = self._by_value(label, kind, evidence) or self._as_pasted(label, kind)
         except InputError:
-            if not (found := self._by_letters(label)):
+            if not (found := self._as_pasted(label, kind)):
                 raise
-        others = (self._by_value(label, each, evidence) for each in ("date", "money", "number"))
-        return found or self._by_letters(label) or next(filter(None, others), [])
+        return found or (self._by_value(label, "number", evidence) if kind == "money" else [])
+
+    def value_of(self, label: str, kind: str | None, places: Sequence[Span]) -> Value:
+        """What a label that was found at these places is worth: as the document has it, or else as it was typed."""
+        if kind not in VALUE_TYPES:
+            return None
+        own = next((value for place in places if (value := self._mentions(kind).get(place)) is not None), None)
+        typed = self._readings(label, kind)
+        return next(iter(typed)) if own is None and len(typed) == 1 else own
 
     def members(self, cell: str, field: Field, evidence: str) -> dict[str, list[Span]]:
         """A cell's labels, each with its places. A comma parts a list only where the whole is not found."""

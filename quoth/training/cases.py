@@ -7,6 +7,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+import regex
+
 from ..engine.jobs import Deadline, Pace
 from ..evaluation.data import Example
 from ..fields import MAX_FIELDS, Field, plain
@@ -15,14 +17,14 @@ from ..qa.learnt.features import Bags, bags_of, words_before
 from ..qa.learnt.tagger import Edges
 from ..qa.windows import Windowing
 from ..requests import Document, Question
-from ..results import VALUE_TYPES
 from ..runtime import Runtime
 from ..text.cutting import Span
 from ..text.terms import coverage
 
 _RECURS = 3  # documents that ask a question, for it to count as a field
-# Labels are passages if they have this many characters and are about a whole part, or if they are longer still.
+# Labels are passages if they are sentences of this many characters and about a whole part, or are longer still.
 _LONG, _WHOLE, _VERY_LONG = 60, 0.7, 200
+_PROSE = regex.compile(r"\b(?:\p{Ll}{2,}|THE|AND|OF|TO|OR|BE|IS|ANY|SHALL)\b|[\p{Hiragana}\u3002\u7684]")
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +62,17 @@ class Topic:
     is_passage: bool
 
     @property
+    def present(self) -> int:
+        return sum(bool(case.places) for case in self.cases)
+
+    @property
+    def members(self) -> int:
+        """How many its lists nearly always have at least, if most have one size, as an agreement's parties do."""
+        sizes = sorted(len(case.places) for case in self.cases if case.places and self.field.many)
+        is_steady = len(sizes) >= _RECURS and 2 * sizes.count(statistics.mode(sizes)) >= len(sizes)
+        return sizes[len(sizes) // 3] if is_steady else 1
+
+    @property
     def as_asked(self) -> Field:
         kind = "passage" if self.is_passage else self.field.type or "text"
         return Field(self.field.question, kind, bool(self.field.many))
@@ -89,8 +102,8 @@ def recurring(examples: Sequence[Example]) -> list[list[Example]]:
     for example in examples:
         group = groups.setdefault(key_of(example), {})
         if earlier := group.get(example.context):
-            both = {key: getattr(earlier, key) + getattr(example, key) for key in ("answers", "places", "occurrences")}
-            example = dataclasses.replace(earlier, **both)
+            joined = ("answers", "places", "occurrences", "values")
+            example = dataclasses.replace(earlier, **{at: getattr(earlier, at) + getattr(example, at) for at in joined})
         group[example.context] = example
     kept = [[*same.values()] for same in groups.values()]
     kept = [same for same in kept if len(same) >= (2 if same[0].name else _RECURS)]
@@ -124,12 +137,19 @@ def _settled(examples: Sequence[Example], texts: dict[str, Text]) -> Iterator[li
         yield [max(fit, key=fit.__getitem__) for fit in fits]
 
 
+def _is_prose(text: str) -> bool:
+    """A sentence has small words between its names and figures. An address has few, however long it is."""
+    return len(_PROSE.findall(text)) >= (0.15 if text.isupper() else 0.4) * len(text.split())
+
+
 def _is_passage(field: Field, cases: Sequence[Case]) -> bool | None:
     lengths = [end - start for case in cases for start, end in case.places]
-    if field.type in ("passage", *VALUE_TYPES) or not lengths:
+    if field.type or not lengths:
         return field.type == "passage" if field.type else None
     whole = statistics.median(max(map(case.fit_of, case.parts)) for case in cases if case.places)
-    return statistics.median(lengths) >= (_LONG if whole >= _WHOLE else _VERY_LONG)
+    texts = (case.text.document.view.text[slice(*place)] for case in cases for place in case.places)
+    is_prose = statistics.median(map(_is_prose, texts)) >= 0.5
+    return statistics.median(lengths) >= (_LONG if whole >= _WHOLE and is_prose else _VERY_LONG)
 
 
 def topics_of(runtime: Runtime, examples: Sequence[Example]) -> list[Topic]:

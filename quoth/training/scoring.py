@@ -9,13 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..calibration import Calibrator
-from ..evaluation import metrics
 from ..evaluation.data import Example
 from ..evaluation.fitting import FEWEST_QUESTIONS, fit_trials
-from ..evaluation.report import judged
+from ..evaluation.marking import judged
 from ..evaluation.trials import Trial, run_trials
 from ..fields import Field
-from ..options import AnswerOptions
 from ..qa.targets import overlaps
 from ..runtime import Runtime
 from ..text.tidying import view_of
@@ -28,23 +26,27 @@ _FEWEST_TO_COMPARE = 8
 class Mark(NamedTuple):
     right: float
     f1: float
-    score: float
-    f1_where_present: float | None  # of the best span, even if the reply was blank
+    score: float  # of a list, the lowest
+    present: bool
 
 
-def mark(trial: Trial) -> Mark:
-    spans, answers = trial.prediction.spans, trial.example.answers
-    best = metrics.f1(spans[0].answer if spans else "", answers) if answers else None
-    return Mark(*judged(trial, AnswerOptions()), trial.prediction.answers[0].score, best)
+def key_for(example: Example) -> Key:
+    return key_of(example), example.context
 
 
 def marks(trials: Sequence[Trial]) -> dict[Key, Mark]:
-    return {(key_of(trial.example), trial.example.context): mark(trial) for trial in trials}
+    def mark(trial: Trial) -> Mark:
+        answers, example = trial.prediction.answers, trial.example
+        right, f1 = judged(answers, example, many=bool(trial.options and trial.options.many))
+        return Mark(right, f1, min(each.score for each in answers), bool(example.answers))
+
+    return {key_for(trial.example): mark(trial) for trial in trials}
 
 
-def gain(after: Mapping[Key, Mark], before: Mapping[Key, Mark]) -> tuple[float, float] | None:
-    """In F1, on the questions that both have, and half its 95% interval. None if they are too few to tell."""
-    gains = np.array([after[key].f1 - before[key].f1 for key in after.keys() & before.keys()])
+def gain(after: Mapping[Key, Mark], before: Mapping[Key, Mark], measure: str = "f1") -> tuple[float, float] | None:
+    """On the questions that both have, and half its 95% interval. None if they are too few to tell."""
+    both = after.keys() & before.keys()
+    gains = np.array([getattr(after[key], measure) - getattr(before[key], measure) for key in both])
     if len(gains) < _FEWEST_TO_COMPARE:
         return None
     return float(gains.mean()), 2 * float(gains.std(ddof=1)) / len(gains) ** 0.5
@@ -70,8 +72,10 @@ class Asker:
 
     def ask(self, runtime: Runtime, examples: Sequence[Example], seconds: float, most: int = 10**9) -> list[Trial]:
         """As many as there is time for, in a seeded order."""
-        shuffled = random.Random(0).sample(examples, min(most, len(examples)))
-        named = [dataclasses.replace(e, name=e.name or e.question, field=self._field(e)) for e in shuffled]
+        return self.ask_in_order(runtime, random.Random(0).sample(examples, min(most, len(examples))), seconds)
+
+    def ask_in_order(self, runtime: Runtime, examples: Sequence[Example], seconds: float) -> list[Trial]:
+        named = [dataclasses.replace(e, name=e.name or e.question, field=self._field(e)) for e in examples]
         return run_trials(runtime.untrained(), named, self._parameters, stop_at=time.monotonic() + seconds)
 
     def calibrate(self, runtime: Runtime, trials: Sequence[Trial], seconds: float) -> Calibrator | None:
@@ -89,4 +93,4 @@ def _without_answer(example: Example) -> Example:
     context, parts = example.context, (part.source for part in view_of(example.context).parts)
     kept = (context[start:end] for start, end in parts if not overlaps((start, end), example.places))
     rest = " ".join(text for text in kept if not any(answer in text for answer in example.answers))
-    return dataclasses.replace(example, context=rest, answers=(), places=(), spans=(), occurrences=())
+    return dataclasses.replace(example, context=rest, answers=(), places=(), spans=(), occurrences=(), values=())

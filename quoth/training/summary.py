@@ -1,15 +1,15 @@
 """What training achieved, in Markdown that also reads well in a terminal."""
 
 import statistics
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from ..deploying.card import as_words
 from ..evaluation import metrics
-from .cases import Topic, key_of
-from .scoring import Key, Mark, gain
+from .cases import Topic
+from .scoring import Key, Mark, gain, key_for
 
 _FEWEST_PRESENT, _FEWEST_OVERALL, _LONGEST_NAME, _MOST_ROWS = 5, 20, 60, 50
 
@@ -22,33 +22,38 @@ class Summary:
     trained: dict[Key, Mark] = field(default_factory=dict)
     topics: Sequence[Topic] = ()
     dropped: set[Topic] = field(default_factory=set)
+    unread: set[Topic] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)
 
     def _marks(self, topic: Topic) -> list[Mark]:
-        keys = ((key_of(case.example), case.example.context) for case in topic.cases)
+        keys = (key_for(case.example) for case in topic.cases)
         return [self.trained[key] for key in keys if key in self.trained]
 
     def _rows(self, topics: Sequence[Topic]) -> Iterator[list[str]]:
-        yield ["Field", "Answer", "Present", "Scored", "F1", "F1 where present", "Note"]
+        yield ["Field", "Answer", "Present", "Scored", "Right, %", "Where present, %", "Note"]
         for topic in topics:
-            own = self._marks(topic)
-            found = [each.f1_where_present for each in own if each.f1_where_present is not None]
-            name = " ".join((topic.name or topic.field.question).split())
-            note = "too few labels to tell" if len(found) < _FEWEST_PRESENT else ""
+            own, name = self._marks(topic), " ".join((topic.name or topic.field.question).split())
             yield [
                 as_words(name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 3] + "..."),
                 f"{topic.as_asked.type}{', many' if topic.field.many else ''}",
-                f"{sum(bool(case.places) for case in topic.cases)} of {len(topic.cases)}",
+                f"{topic.present} of {len(topic.cases)}",
                 str(len(own)),
-                _percent([each.f1 for each in own]),
-                _percent(found),
-                "dropped: the reader alone did clearly better" if topic in self.dropped else note,
+                _percent([each.right for each in own]),
+                _percent([each.right for each in own if each.present]),
+                self._note(topic, own),
             ]
+
+    def _note(self, topic: Topic, own: Sequence[Mark]) -> str:
+        if topic in self.dropped:
+            return "left to the reader: the labels do not beat it yet"
+        if topic in self.unread:
+            return "learnt without the reader, for lack of time"
+        return "too few labels to tell" if sum(each.present for each in own) < _FEWEST_PRESENT else ""
 
     def _by_field(self) -> Iterator[str]:
         """In a large set, many questions recur by chance, and their empty rows would hide the others."""
         few = len(self.topics) <= _MOST_ROWS
-        shown = [t for t in self.topics if few or t.name or t in self.dropped or len(self._marks(t)) >= _FEWEST_PRESENT]
+        shown = [t for t in self.topics if few or t.name or len(self._marks(t)) >= _FEWEST_PRESENT]
         if shown:
             rows = list(self._rows(shown))
             widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
@@ -63,14 +68,24 @@ class Summary:
             yield f"Only {len(scored)} labels could be scored, which is too few to tell how well it does. Label more."
         else:
             error = metrics.calibration_error(*np.array([(each.score, each.right) for each in scored]).T)
-            f1 = _percent([each.f1 for each in scored])
-            yield f"On {len(scored):,} labels of documents set aside: F1 {f1}, and a calibration error of {error:.2f}."
+            right = _percent([each.right for each in scored])
+            yield f"On {len(scored):,} labels set aside: {right}% right, and a calibration error of {error:.2f}."
         if both:
-            before, after = (_percent([each[key].f1 for key in both]) for each in (self.untrained, self.trained))
-            change = gain(self.trained, self.untrained)
-            verdict = "That is too few to tell" if change is None else f"The change is {100 * change[0]:+.0f}"
-            verdict += f", give or take {100 * change[1]:.0f}" if change else ""
-            yield f"On a sample of {len(both)}: F1 {before} untrained, and {after} trained. {verdict}."
+            yield f"On a sample of {len(both)}: {self._change(both, 'right', '% right')}"
+        if both and not self.topics:  # a long answer to a new question is seldom exact, and may still be better
+            yield f"By the words that they share with the labels: {self._change(both, 'f1', ' F1')}"
+        if self.unread:
+            yield "The reader had no time for some fields. All their labels count, but more `--minutes` may do better."
+        if any(topic.is_passage for topic in self.topics):
+            yield "A passage counts as right if it overlaps the label."
+
+    def _change(self, keys: Set[Key], measure: str, unit: str) -> str:
+        before, after = ([getattr(each[key], measure) for key in keys] for each in (self.untrained, self.trained))
+        change = gain(self.trained, self.untrained, measure)
+        verdict = "That is too few to tell"
+        if change is not None:
+            verdict = f"The change is {100 * change[0]:+.0f}, give or take {100 * change[1]:.0f}"
+        return f"{_percent(before)}{unit} untrained, and {_percent(after)}{unit} trained. {verdict}."
 
     def __str__(self) -> str:
         opening = f"Trained on {self.labels:,} labels in {self.documents:,} documents."

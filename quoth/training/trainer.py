@@ -18,11 +18,11 @@ from ..model.fingerprint import fingerprint
 from ..qa.learnt.model import Learnt
 from ..runtime import Runtime
 from ..settings import FILE_NAME, MODEL_SOURCE, Settings, write_file
-from . import output
+from . import baseline, output
 from .cases import folds_of, key_of, topics_of
 from .learning import Learner
 from .lessons import Lessons
-from .scoring import Asker, is_clearly_worse, marks
+from .scoring import Asker, is_clearly_worse, key_for, marks
 from .summary import Summary
 
 if TYPE_CHECKING:
@@ -60,16 +60,14 @@ class Trainer:
     ) -> None:
         """`summary.trained` comes with the marks of the reader alone."""
         learning = learner.finish(reader, time.monotonic() + seconds, unseen)
-        by_reader, kept = dict(summary.trained or summary.untrained), []
-        for topic, field in zip(self._topics, learning.learnt.fields, strict=True):
-            own = marks([learning.held_out[case] for case in topic.cases if case in learning.held_out])
-            if is_clearly_worse(own, by_reader):
-                summary.dropped.add(topic)
-                summary.trained |= {key: by_reader[key] for key in own.keys() & by_reader.keys()}
-            else:
-                summary.trained |= own
-                kept.append(field)
-        self._learnt = dataclasses.replace(learning.learnt, fields=kept) if kept else None
+        by_reader, learnt = dict(summary.trained or summary.untrained), marks([*learning.held_out.values()])
+        summary.dropped = baseline.kept_by_reader(self._topics, learnt, by_reader)
+        kept = {t: f for t, f in zip(self._topics, learning.learnt.fields, strict=True) if t not in summary.dropped}
+        for topic in self._topics:
+            own = learnt if topic in kept else by_reader
+            summary.trained |= {key: own[key] for case in topic.cases if (key := key_for(case.example)) in own}
+        summary.unread = {topic for topic, field in kept.items() if not field.reads}
+        self._learnt = dataclasses.replace(learning.learnt, fields=[*kept.values()]) if kept else None
 
     def _keep(self, calibrator: Calibrator | None, summary: Summary) -> None:
         if calibrator:
@@ -86,8 +84,8 @@ class Trainer:
                 "There is too little to learn from. Check two or more rows of a sheet, label the same question in "
                 f"three or more documents, or label {_FEWEST_OTHERS} different questions."
             )
-        fields = [each for each in self._examples if key_of(each) in known]
-        summary = self._summary(self._asker.ask(self._runtime, fields, 0.1 * self._seconds, _MOST_SAMPLED))
+        sample = baseline.to_ask(self._topics)[:_MOST_SAMPLED]
+        summary = self._summary(self._asker.ask_in_order(self._runtime, sample, 0.25 * self._seconds))
         if self._topics:
             learner = Learner(self._runtime, self._topics, blanks=self._blanks)
             self._learn(learner, self._runtime, None, summary, self._until(0.55 if calibrates else 0.85))
@@ -122,7 +120,7 @@ class Trainer:
         untuned, unseen = self._runtime, self._set_aside()
         values = {name: value for name, value in self._values.items() if name not in (*MODEL_SOURCE, "calibration")}
         values |= {"model": "."} | ({"template": template} if template else {})
-        lessons = Lessons(untuned.with_template(template) if template else untuned)
+        lessons = Lessons(untuned.with_settings(template=template) if template else untuned)
         aside = [example for example in self._examples if example.context in unseen]
         first, last = lessons.of([each for each in self._examples if each.context not in unseen]), lessons.of(aside)
         if not first:
@@ -144,7 +142,7 @@ class Trainer:
             self._runtime, self._values, summary.trained = tuned, values, marks(after)
         if learner:
             # The tuned reader is too sure of what it has seen. With little else, the untuned one stands in for it.
-            enough = not worse and len(learner.to_read(unseen)) >= _FEWEST_READ
+            enough = not worse and sum(map(len, learner.to_read(unseen).values())) >= _FEWEST_READ
             self._learn(
                 learner, tuned if enough else untuned, unseen if enough else None, summary, 0.04 * self._seconds
             )

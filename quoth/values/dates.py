@@ -52,8 +52,8 @@ def _patterns(languages: tuple[str, ...]) -> tuple[dict[str, int], regex.Pattern
     then_year = rf"\.? ?[,/-]? ?(?:de |del |of )?{_YEAR}"
     other_day = rf"(?P<other>\d?\d{_ORDINAL})"
     forms = (
-        rf"(?<![\d.\p{{Latin}}])(?P<era>(?-i:{any_of(ERAS)})) ?(?P<reign>\d{{1,3}}|\u5143) ?[.\u5e74/] ?(?P<month>\d?\d) ?[.\u6708/] ?"
-        r"(?P<day>\d?\d)(?![\d.]\d|\d) ?\u65e5?",
+        rf"(?<![\d.\p{{Latin}}])(?P<era>(?-i:{any_of(ERAS)})) ?(?P<reign>\d{{1,3}}|\u5143) ?[.\u5e74/] ?"
+        r"(?P<month>\d?\d) ?[.\u6708/] ?(?P<day>\d?\d)(?![\d.]\d|\d) ?\u65e5?",
         rf"(?<!\d){_YEAR}(?P<mark>[./-]|\. | (?=\d\d \d\d(?! ?\d\d?\b(?!:))))"
         r"(?P<month>[01]?\d)(?P=mark)(?P<day>[0-3]?\d)(?!\d)",
         rf"(?<!\d){_YEAR} ?[\u5e74\ub144]"

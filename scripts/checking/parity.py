@@ -127,7 +127,9 @@ class Parity:
         """Each span must be as likely to the plain model, and the first must be its best."""
         context, parser = " ".join(_WORDS), self._runtime.parser
         rest = len(self._encode(PLAIN.format(context=context, question=_QUESTIONS[0])))
-        runtime = self._runtime.with_template(" " + " ".join(self._words[: max(1, length - rest - 1)]) + "\n" + PLAIN)
+        runtime = self._runtime.with_settings(
+            template=" " + " ".join(self._words[: max(1, length - rest - 1)]) + "\n" + PLAIN
+        )
         assert runtime.causal
         stops = sorted({*runtime.causal.generator.end_ids, *self._tokenizer.line_break_ids()})
         questions, nats = parse_questions(_QUESTIONS), []

@@ -26,7 +26,8 @@ from .locator import Locator
 from .model import LearntField
 from .tagger import Edges
 
-_MEMBER = 0.4  # with `many`, how likely a later answer must be
+# With `many`, how likely a later answer must be, and one that the labelled lists lead us to expect.
+_MEMBER, _EXPECTED_MEMBER = 0.4, 0.1
 _SUM = regex.compile(r"(?i)total|\b(?:sum|summe|tax|vat|balance|due)\b")
 
 
@@ -59,7 +60,6 @@ def span_verdict(field: LearntField, candidates: Sequence[Candidate], of_passage
 
 
 def predict(verdict: Verdict, nearest: Answer, options: AnswerOptions, members: int = 1) -> selection.Prediction:
-    """A list takes as many `members` as the labels had, even if the last is unlikely: its score then says so."""
     answerable = verdict.answerable
     blank = replace(nearest, answer="", start=0, end=0, score=1 - answerable, value=None, type=options.type)
     blank = blank if options.evidence else replace(blank, document=None, metadata=None)
@@ -69,7 +69,7 @@ def predict(verdict: Verdict, nearest: Answer, options: AnswerOptions, members: 
         return selection.Prediction([blank], [], blank, {})
     spans, left = list[Answer](), answerable
     for answer, right in itertools.islice(zip(*verdict[:2], strict=True), None if options.many else options.top_k):
-        if options.many and len(spans) >= members and right < _MEMBER:
+        if options.many and spans and right < (_MEMBER if len(spans) >= members else _EXPECTED_MEMBER):
             continue
         most = 1.0 if options.many else min(left, spans[-1].score if spans else 1.0)  # only one of them is right
         spans.append(replace(answer, score=max(0.0, min(answerable * right, most))))
@@ -104,7 +104,7 @@ def with_gaps_named(
     """For a list."""
     answers = [each for each in found.answers if each.answer]
     if answers and len(answers) < members:
-        warning = f"The labelled lists had {members} or more members, and this one has {len(answers)}."
+        warning = f"The labelled lists mostly had {members} members or more, and this one has {len(answers)}."
     elif answers and _lacks_rows(answers, documents):
         warning = MORE_ROWS
     else:

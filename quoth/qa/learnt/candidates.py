@@ -14,7 +14,7 @@ from ...errors import InputError
 from ...options import AnswerOptions
 from ...requests import Question
 from ...results import VALUE_TYPES, Answer, Value
-from ...text.cutting import Span
+from ...text.cutting import Span, cut_blocks
 from ..passages import with_its_list
 from ..quoting import quote_parts, quote_source
 from ..readers.protocol import Reader, WindowResult
@@ -125,6 +125,13 @@ class Spans:
             part = text.document.view.parts[index]
             yield from self._pace.spend(2 * (part.end - part.start))
             found += ((text, mention) for mention in text.document.mentions(self._options).within(part.start, part.end))
+        for text in () if found else self._texts.values():  # or a blank would speak for parts that were never searched
+            view = text.document.view
+            for start, end in cut_blocks(view.text):
+                yield from self._pace.spend(2 * (end - start))
+                found += ((text, mention) for mention in text.document.mentions(self._options).within(start, end))
+                if found:
+                    break
         return {(text, (each.start, each.end)): each.value() for text, each in found[: 10 * len(self._parts) + 100]}
 
     def _tagged(self, tagger: Tagger) -> Job[list[tuple[Text, Span]]]:
