@@ -72,7 +72,7 @@ class Settings:
 _CHECKS = checks.rules_of(Settings)
 _VARIABLES = {f"QUOTH_{name.upper()}": name for name in _CHECKS}
 # Read by the server, by `quoth deploy` and by scripts/, not by the model.
-_OTHER_VARIABLES = {"QUOTH_API_KEY", "QUOTH_READ_TOKEN", "QUOTH_VENV"}
+_OTHER_VARIABLES = {"QUOTH_API_KEY", "QUOTH_BEHIND_PROXY", "QUOTH_READ_TOKEN", "QUOTH_VENV"}
 _SWITCHES = {"1": True, "true": True, "yes": True, "on": True, "0": False, "false": False, "no": False, "off": False}
 
 
@@ -117,6 +117,14 @@ def _from_variable(name: str, raw: str) -> Any:
         return json.loads(raw)
     except ValueError:
         return raw
+
+
+def switch_from_environment(variable: str) -> bool:
+    """Off unless it is set."""
+    raw = os.environ.get(variable, "").strip() or "0"
+    if raw.lower() not in _SWITCHES:
+        raise SettingsError(f"{variable} is {raw!r}. Set it to 1 or 0.")
+    return _SWITCHES[raw.lower()]
 
 
 def from_environment() -> dict[str, Any]:

@@ -1,6 +1,6 @@
 # serve run serve.yaml
 http_options:
-  host: 127.0.0.1
+  host: 127.0.0.1  # any other needs QUOTH_API_KEY, or QUOTH_BEHIND_PROXY=1
   port: 8080
 logging_config:
   enable_access_log: false  # it would hold query strings, and with them users' text

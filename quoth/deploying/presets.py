@@ -12,12 +12,11 @@ PRESETS = {
 
 
 def file_or_preset(flag: str, given: Path | None) -> Path | None:
-    """A file of the user's own comes first. A preset also goes by its path in a checkout."""
+    """A file of the user's own comes first."""
     if given is None or given.is_file():
         return given
-    for name, file in PRESETS[flag].items():
-        if given in (Path(name), Path("deploy", file)):
-            return _FOLDER / file
+    if file := PRESETS[flag].get(str(given)):
+        return _FOLDER / file
     if given.exists() and not given.is_dir():  # a pipe
         return given
     raise InputError(

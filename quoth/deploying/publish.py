@@ -20,6 +20,7 @@ from .upload import upload_bundle
 POLL_SECONDS = 5.0
 ENVIRONMENT = {
     "HF_SERVE_LOGGING_LEVEL": "WARNING",  # at its default level, hf-serve logs every request's body
+    "QUOTH_BEHIND_PROXY": "1",  # the platform asks every caller for a token
     "TRUST_REMOTE_CODE": "1",  # lets hf-serve run handler.py; Quoth's own `trust_remote_code` stays as it is
 }
 # A secret cannot be read back, so this shows whether it has changed.

@@ -19,6 +19,7 @@ from ..wire.calls import Call
 from ..wire.openai import completion_call
 from ..wire.platform import platform_call, tgi_call, turn_call
 from . import schemas
+from .access import Access
 from .bodies import parse_json, parse_query, parse_text
 from .gate import Gate
 from .playground import page_and_policy
@@ -139,11 +140,11 @@ async def _no_such_route(request: Request, error: Exception) -> Response:
     return error_response(refusal, request.scope)
 
 
-def create_app(service: Service, api_key: str | None) -> FastAPI:
+def create_app(service: Service, access: Access) -> FastAPI:
     app = FastAPI(
         title="Quoth", version=__version__, redoc_url=None, exception_handlers={HTTPException: _no_such_route}
     )
     app.state.service = service
     app.include_router(router)
-    app.add_middleware(Gate, metrics=service.metrics, api_key=api_key)
+    app.add_middleware(Gate, metrics=service.metrics, access=access)
     return app

@@ -1,45 +1,19 @@
-"""What every request passes through: the key check, the log and the metrics."""
+"""What every request passes through: the access check, the log and the metrics."""
 
-import base64
-import hmac
 import time
 import uuid
 
-from starlette.datastructures import Headers, MutableHeaders
+from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from .access import Access
 from .prometheus import Metrics
-from .replies import Refusal, error_response, log
-
-_OPEN = {(method, path) for method in ("GET", "HEAD") for path in ("/", "/health")}
-
-
-def _offered_keys(headers: Headers) -> list[bytes]:
-    scheme, _, value = headers.get("authorization", "").partition(" ")
-    offered = [headers.get("x-api-key", "").encode("latin-1")]
-    if scheme.lower() == "bearer":
-        offered.append(value.strip().encode("latin-1"))
-    elif scheme.lower() == "basic":  # how a browser opens /docs: the key is the password
-        try:
-            offered.append(base64.b64decode(value).partition(b":")[2])
-        except ValueError:
-            return offered
-    return offered
-
-
-def check_key(scope: Scope, key: str | None) -> None:
-    if not key or (scope["method"], scope["path"]) in _OPEN:
-        return
-    if not any(hmac.compare_digest(offered, key.encode()) for offered in _offered_keys(Headers(scope=scope))):
-        challenge = 'Basic realm="Quoth"' if scope["path"] in ("/docs", "/openapi.json") else "Bearer"
-        raise Refusal(
-            401, "This server needs its key. Send `Authorization: Bearer KEY`.", {"WWW-Authenticate": challenge}
-        )
+from .replies import error_response, log
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, metrics: Metrics, api_key: str | None) -> None:
-        self._app, self._metrics, self._key = app, metrics, api_key
+    def __init__(self, app: ASGIApp, metrics: Metrics, access: Access) -> None:
+        self._app, self._metrics, self._access = app, metrics, access
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -61,7 +35,7 @@ class Gate:
             await send(message)
 
         try:
-            check_key(scope, self._key)
+            self._access.check(scope)
             await self._app(scope, counted_receive, counted_send)
         except Exception as error:
             response = error_response(error, scope)

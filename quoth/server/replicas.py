@@ -10,19 +10,26 @@ from typing import Any
 from ray import serve
 from ray.exceptions import ActorDiedError, ActorUnavailableError
 from ray.serve.config import RequestRouterConfig
+from ray.serve.context import _get_global_client
 from ray.serve.exceptions import BackPressureError
 from ray.serve.handle import DeploymentHandle
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 from starlette.types import Message
 
+from .access import Access
 from .bodies import parse_json, read_body
-from .gate import check_key
 from .limits import Limits
 from .replies import RETRY_SOON, Refusal, error_body, error_response, overloaded
 
 _SCOPE_KEYS = ("type", "http_version", "method", "scheme", "path", "query_string", "headers")
 _ATTEMPTS = 5
+
+
+def _access() -> Access:
+    """It is Ray that listens, where `http_options` says. Ray has no public way to ask where that is."""
+    client: Any = _get_global_client()
+    return Access.from_environment(client.http_config.host or "localhost")
 
 
 @serve.deployment(
@@ -44,12 +51,13 @@ class Replica:
         from .app import create_app
         from .service import Service
 
+        access = _access()
         cores = int(ray.get_runtime_context().get_assigned_resources().get("CPU", 1))
         runtime = Runtime(model, {} if "QUOTH_THREADS" in os.environ else {"threads": max(1, cores)})
         self._service = Service(lambda: runtime, Limits())
         self._service.start()
         self._service.settled.wait()
-        self._app = create_app(self._service, os.environ.get("QUOTH_API_KEY"))
+        self._app = create_app(self._service, access)
 
     def check_health(self) -> None:
         self._service.ready()
@@ -84,12 +92,12 @@ def document_key(body: bytes) -> str:
 @serve.deployment(max_ongoing_requests=1000, ray_actor_options={"num_cpus": 0})
 class Gateway:
     def __init__(self, replicas: DeploymentHandle[Any]) -> None:
-        self._replicas = replicas
+        self._replicas, self._access = replicas, _access()
 
     async def __call__(self, request: Request) -> Response:
         try:
             # The replicas check it too. Here it keeps a stranger's request out of their queue.
-            check_key(request.scope, os.environ.get("QUOTH_API_KEY"))
+            self._access.check(request.scope)
             return await self._forward(request, await read_body(request, Limits().body_bytes))
         except BackPressureError:
             return error_response(overloaded(), request.scope)

@@ -13,7 +13,10 @@ from ..errors import InputError, QuothError, TimeLimitError
 
 log = logging.getLogger("quoth")
 RETRY_SOON = {"Retry-After": "1"}
-_TGI_TYPES = {401: "unauthorized", 424: "generation", 429: "overloaded", 500: "incomplete_generation", 503: "loading"}
+_TGI_TYPES = {
+    **{401: "unauthorized", 403: "forbidden", 424: "generation"},
+    **{429: "overloaded", 500: "incomplete_generation", 503: "loading"},
+}
 
 
 class Refusal(Exception):

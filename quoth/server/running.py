@@ -7,6 +7,7 @@ import socket
 import threading
 
 from ..errors import SettingsError
+from .access import Access
 from .app import create_app
 from .connections import create_server
 from .replies import log
@@ -25,10 +26,11 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def serve(service: Service, host: str, port: int, api_key: str | None) -> None:
+def serve(service: Service, access: Access, port: int) -> None:
     """Listens at once, so that /health can say that the model is loading."""
+    host = access.host
     listener = _listen(host, port)
-    server = create_server(create_app(service, api_key), service.limits.shutdown_seconds)
+    server = create_server(create_app(service, access), service.limits.shutdown_seconds)
     log.info("Listening on http://%s:%d", f"[{host}]" if ":" in host else host, listener.getsockname()[1])
 
     def after_loading() -> None:

@@ -46,7 +46,7 @@ def test_a_local_model_is_copied_by_allow_list(tiny, monkeypatch):
 
 
 def test_a_hub_model_is_pinned_or_copied_and_a_rebundle_keeps_the_owners_things():
-    quoth("bundle", "out", "--model", SMALL, "--weights", "--settings", ROOT / "deploy/instruction.quoth.json")
+    quoth("bundle", "out", "--model", SMALL, "--weights", "--settings", "instruction")
     assert Path("out/model/model.safetensors").stat().st_size > 10**8
     Path("out/notes.txt").write_text("mine")
     quoth("bundle", "out", "--model", SMALL)

@@ -44,7 +44,8 @@ def test_from_a_model_to_a_working_curl_line(hub, deploy, monkeypatch):
     ((_, created),) = hub.changes
     assert (created["type"], created["compute"]["scaling"]["minReplica"]) == ("authenticated", 0)
     assert (created["model"]["revision"], created["model"]["image"]) == (hub.sha, {"huggingface": {}})
-    assert created["model"]["env"] == {"HF_SERVE_LOGGING_LEVEL": "WARNING", "TRUST_REMOTE_CODE": "1"}
+    variables = {"HF_SERVE_LOGGING_LEVEL": "WARNING", "QUOTH_BEHIND_PROXY": "1", "TRUST_REMOTE_CODE": "1"}
+    assert created["model"]["env"] == variables
     assert "trust_remote_code" not in json.loads(hub.files["quoth.json"]) and "secrets" not in created["model"]
     assert json.loads(subprocess.run(done.out, shell=True, capture_output=True).stdout)["answer"] == "Mara Ellison"
 
@@ -53,7 +54,7 @@ def test_running_it_twice_changes_nothing_and_a_change_updates(hub, deploy):
     deploy()
     hub.endpoint["model"]["env"]["OWNERS"] = "kept"
     assert deploy(yes=False).code == 0 and (hub.commits, len(hub.changes)) == (1, 1)
-    flags = ("--endpoint", ROOT / "deploy/endpoint.gpu.json", "--image", "registry.example/quoth:1")
+    flags = ("--endpoint", "gpu", "--image", "registry.example/quoth:1")
     assert deploy(*flags, yes=False).code == 1 and len(hub.changes) == 1
     assert deploy(*flags).code == deploy(*flags).code == 0
     assert [kind for kind, _ in hub.changes] == ["create", "update"]
@@ -79,7 +80,7 @@ def test_a_sleeping_endpoint_is_left_asleep_and_a_paused_one_resumes(hub, deploy
 
 
 def test_nothing_starts_without_a_yes_and_a_dry_run_uses_no_network(hub, deploy):
-    plan = deploy("--dry-run", "--endpoint", ROOT / "deploy/endpoint.cpu.json")
+    plan = deploy("--dry-run", "--endpoint", ROOT / "quoth/presets/endpoint.cpu.json")
     assert plan.code == 0 and "intel-spr x4" in plan.out and hub.calls == 0
     assert "--yes" in deploy(yes=False).err and hub.files is None and not hub.changes
 
@@ -228,8 +229,8 @@ def test_a_dry_run_names_the_model_and_the_files_that_a_deploy_uploads(hub, depl
     assert "SmolLM2-1.7B" in quoth("deploy", "--name", "a", "--dry-run").out
 
 
-def test_a_preset_goes_by_its_name_or_its_path_and_a_file_comes_first(deploy):
-    assert "nvidia-t4" in deploy("--dry-run", "--endpoint", "deploy/endpoint.gpu.json").out
+def test_a_preset_goes_by_its_name_and_a_file_comes_first(deploy):
+    assert "nvidia-t4" in deploy("--dry-run", "--endpoint", "gpu").out
     assert "a preset: cpu, gpu" in deploy("--dry-run", "--endpoint", "tpu").err
     assert "a preset: instruction" in deploy("--dry-run", "--settings", "gone.json").err
     Path("gpu").write_text('{"instance_size": "x8"}')

@@ -19,6 +19,7 @@ from support.servers import metric, running, server_process, serving, wait_for
 from support.stub import Paced, script
 
 from handler import EndpointHandler
+from quoth.server.access import Access
 from quoth.server.app import create_app
 from quoth.server.limits import Limits
 from quoth.server.service import Service
@@ -219,7 +220,7 @@ def test_health_is_503_until_the_model_is_loaded(handler):
     loaded = threading.Event()
     service = Service(lambda: loaded.wait() and handler._runtime, Limits())
     service.start()
-    with running(create_app(service, None)) as url:
+    with running(create_app(service, Access())) as url:
         assert [requests.get(f"{url}/health").status_code, requests.post(url, json=ask()).status_code] == [503, 503]
         loaded.set()
         wait_for(lambda: requests.get(f"{url}/health").ok)

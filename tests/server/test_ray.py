@@ -3,8 +3,8 @@
 import asyncio
 import http.client
 import json
-import os
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 import ray
@@ -16,24 +16,24 @@ from starlette.requests import Request
 from support.samples import HI, LIGHT, ROOT, ask, filler
 from support.servers import free_port, wait_for
 
+from quoth import SettingsError
+from quoth.server.replicas import Gateway, Replica
+
 FOLDER = ROOT / "deploy/ray"
 
 
 @pytest.fixture(scope="module")
 def url(tiny):
     with pytest.MonkeyPatch.context() as patch:
-        patch.syspath_prepend(FOLDER)
-        patch.setenv("PYTHONPATH", os.pathsep.join([str(ROOT), str(FOLDER)]))
+        patch.setenv("PYTHONPATH", str(ROOT))
         patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
         patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # keeps Ray on loopback
-        import quoth_ray
-
         ray.init(num_cpus=3, include_dashboard=False, _node_ip_address="127.0.0.1", object_store_memory=10**8)
         try:
             port, scaling = free_port(), {"min_replicas": 2, "max_replicas": 3, "target_ongoing_requests": 16}
             serve.start(http_options={"host": "127.0.0.1", "port": port})
-            replicas = quoth_ray.Replica.options(autoscaling_config=scaling, ray_actor_options={"num_cpus": 1})
-            serve.run(quoth_ray.Gateway.bind(replicas.bind(tiny())))
+            replicas = Replica.options(autoscaling_config=scaling, ray_actor_options={"num_cpus": 1})
+            serve.run(Gateway.bind(replicas.bind(tiny())))
             yield f"http://127.0.0.1:{port}"
         finally:
             serve.shutdown()
@@ -45,11 +45,21 @@ def test_the_example_config_is_valid():
     assert config.applications[0].import_path == "quoth.server.replicas:build"
 
 
-def test_the_gateway_asks_for_the_key_before_it_reads_the_body(monkeypatch):
-    monkeypatch.syspath_prepend(FOLDER)
-    monkeypatch.setenv("QUOTH_API_KEY", "secret")
-    from quoth_ray import Gateway
+def listening_on(monkeypatch, host):
+    client = SimpleNamespace(http_config=SimpleNamespace(host=host))
+    monkeypatch.setattr("quoth.server.replicas._get_global_client", lambda: client)
 
+
+def test_nothing_starts_beyond_loopback_without_a_guard(monkeypatch):
+    listening_on(monkeypatch, "0.0.0.0")
+    for deployment in (Gateway, Replica):
+        with pytest.raises(SettingsError, match="QUOTH_BEHIND_PROXY"):
+            deployment.func_or_class("./nowhere")
+
+
+def test_the_gateway_asks_for_the_key_before_it_reads_the_body(monkeypatch):
+    listening_on(monkeypatch, "0.0.0.0")
+    monkeypatch.setenv("QUOTH_API_KEY", "secret")
     # There is no body to read and no replica to call, so either would raise.
     request = Request({"type": "http", "method": "POST", "path": "/predict", "query_string": b"", "headers": []})
     assert asyncio.run(Gateway.func_or_class(None)(request)).status_code == 401
@@ -62,6 +72,12 @@ def test_the_same_routes(url):
     assert requests.get(f"{url}/generate?user_input=Hi&max_tokens=2").headers["X-Finish-Reason"] == "length"
     stream = requests.post(f"{url}/v1/chat/completions", json={"messages": HI, "max_tokens": 5, "stream": True})
     assert stream.text.endswith("data: [DONE]\n\n")
+
+
+@pytest.mark.parametrize("headers", [{"Host": "other.example"}, {"Origin": "null"}])
+def test_a_stranger_is_refused(url, headers):
+    assert requests.post(url, json=ask(), headers=headers).status_code == 403
+    assert requests.post(url, json=ask(), headers={"Origin": url}).ok
 
 
 def test_one_document_goes_to_one_replica(url):

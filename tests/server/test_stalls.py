@@ -29,7 +29,7 @@ def stalled(url, route, body, missing=0):
         client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
         client.settimeout(120)
         client.connect(("127.0.0.1", urllib.parse.urlsplit(url).port))
-        head = f"POST {route} HTTP/1.1\r\nHost: a\r\nContent-Type: application/json\r\n"
+        head = f"POST {route} HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
         client.sendall(f"{head}Content-Length: {len(body) + missing}\r\n\r\n".encode() + body)
         assert missing or client.recv(12, socket.MSG_PEEK) == b"HTTP/1.1 200"
         yield client

@@ -8,6 +8,7 @@ import time
 
 import requests
 
+from quoth.server.access import Access
 from quoth.server.app import create_app
 from quoth.server.connections import create_server
 from quoth.server.limits import Limits
@@ -43,13 +44,13 @@ def running(app):
 
 
 @contextlib.contextmanager
-def serving(handler, key=None, **limits):
+def serving(handler, key=None, behind_proxy=False, **limits):
     """Serves a handler's model from this process, so that a test can script it."""
     service = Service(lambda: handler._runtime, Limits(**limits))
     service.start()
     service.settled.wait()
     try:
-        with running(create_app(service, key)) as url:
+        with running(create_app(service, Access(key, behind_proxy))) as url:
             yield url
     finally:
         service.stop()
