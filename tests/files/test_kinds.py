@@ -1,12 +1,15 @@
 """Which files are text, and what is said of those that are not."""
 
+import bz2
 import gzip
+import lzma
 from pathlib import Path
 
 import pytest
 from support.documents import lines, paragraph, pdf, picture, text_of, unzipped, word, zipped
 
 from quoth import InputError
+from quoth.files.plain import decode_text
 from quoth.files.questions import read_questions
 
 OLE = b"\xd0\xcf\x11\xe0" + bytes(600)
@@ -27,6 +30,8 @@ def test_short_text_in_the_usual_encodings(text, encoding):
         ("本合同自双方签字之日起生效，有效期为三年。", "gb18030"),
         ("word " * 99_999 + "café au lait", "cp1252"),
         ("\x1b[1mBold\x1b[0m é\x1a", "utf-8"),
+        ("GIF89a, ID3 and ARROW1 are formats. Café.", "utf-8"),
+        ("MZ is a make.", "utf-16-le"),
         ("BMW and MZ are makes.", "utf-8"),
         ("# coding: koi8-r\nCafé", "utf-8"),
     ],
@@ -55,7 +60,7 @@ def test_a_file_is_read_as_what_it_is(name):
         (b" \n", "a.txt", "no text"),
         (picture().read(), "a.png", "a picture. Run it through OCR"),
         (picture("JPEG").read(), "a.pdf", "a picture"),
-        (gzip.compress(b"Oslo" * 99), "a.txt", "an archive"),
+        (gzip.compress(b"Oslo" * 99, mtime=0), "a.txt", "an archive"),
         (zipped({"a.txt": "Oslo"}), "a.zip", "an archive"),
         (bytes(range(256)), "a.txt", "not a text file"),
         (b"PK\x03\x04 cut", "a.docx", "damaged"),
@@ -78,6 +83,15 @@ def test_a_file_is_read_as_what_it_is(name):
 def test_the_rest_is_refused_by_its_real_kind(data, name, why):
     with pytest.raises(InputError, match=f"^{name} .*{why}"):
         text_of(data, name)
+
+
+def test_an_archive_is_known_whatever_its_bytes_would_spell():
+    """gzip stores the time, and at some times a small one reads as UTF-16."""
+    text = b"Oslo" * 99
+    stamped = (gzip.compress(text, mtime=1_798_563_000 + seconds) for seconds in range(600))
+    for data in (*stamped, bz2.compress(text), lzma.compress(text)):
+        with pytest.raises(InputError, match="an archive"):
+            decode_text(data, "a.txt")
 
 
 def questions(folder, name, content):
