@@ -11,6 +11,7 @@ from ..calibration import same_weights
 from ..errors import InputError
 from ..model.checkpoint import Checkpoint
 from ..model.fingerprint import fingerprint
+from ..model.source import SNAPSHOT
 from ..writing import replace_file
 from .weights import is_model_file
 
@@ -58,7 +59,7 @@ def listed_files(folder: Path) -> list[str]:
 
 def bundle_files(folder: Path) -> list[str]:
     """The files to upload."""
-    if (folder / CHECKSUMS).exists() and not _read_checksums(folder)[1]:
+    if (folder / SNAPSHOT).exists() or ((folder / CHECKSUMS).exists() and not _read_checksums(folder)[1]):
         raise InputError(f"`quoth bundle` was stopped while it wrote {folder}. Run it again.")
     return listed_files(folder)
 

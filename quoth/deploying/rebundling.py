@@ -10,6 +10,7 @@ from ..settings import FILE_NAME, MODEL_SOURCE, read_file
 from .card import SHAPE_RESULTS, carry_over
 from .manifest import CHECKSUMS, MANIFEST, Checksums, digest_of, listed_files, write_checksums, write_manifest
 from .requirements import with_missing
+from .swapping import changing
 
 
 def _refusal(file: Path, why: str, fix: str = "Move it away") -> InputError:
@@ -74,7 +75,7 @@ def _keep_edits(staged: Path, folder: Path, fresh: Checksums, earlier: Checksums
 
 
 def move_in(staged: Path, folder: Path, earlier: Checksums, *, from_itself: bool) -> None:
-    """Every refusal comes before the first change. After a kill at any later point, the next run can finish.
+    """Every refusal comes before the first change. A kill leaves the old bundle or the new.
 
     `from_itself` says that the settings or the model came from the folder, which may hold the only copy of them.
     """
@@ -84,15 +85,15 @@ def move_in(staged: Path, folder: Path, earlier: Checksums, *, from_itself: bool
     listed = listed_files(folder) if (folder / MANIFEST).exists() else []
     added = [name for name in listed if name not in {*earlier, MANIFEST, CHECKSUMS} and (folder / name).exists()]
 
-    folder.mkdir(exist_ok=True)
     either = {name: [*earlier.get(name, []), *checksums.get(name, [])] for name in {*earlier, *checksums}}
-    write_checksums(folder, either, finished=False)
-    for name in names:
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (staged / name).replace(folder / name)
-    for name in earlier.keys() - checksums.keys():
-        (folder / name).unlink(missing_ok=True)
-        with contextlib.suppress(OSError):  # it holds other files
-            (folder / name).parent.rmdir()
-    write_manifest(folder, [*names, *added])
-    write_checksums(folder, checksums, finished=True)
+    with changing(folder) as target:
+        write_checksums(target, either, finished=False)
+        for name in names:
+            (target / name).parent.mkdir(parents=True, exist_ok=True)
+            (staged / name).replace(target / name)
+        for name in earlier.keys() - checksums.keys():
+            (target / name).unlink(missing_ok=True)
+            with contextlib.suppress(OSError):  # it holds other files
+                (target / name).parent.rmdir()
+        write_manifest(target, [*names, *added])
+        write_checksums(target, checksums, finished=True)

@@ -9,6 +9,8 @@ from ..errors import LoadError
 from ..settings import FILE_NAME, LEARNT_FOLDER, LEARNT_INDEX, Settings, check_values, from_environment, load_values
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+# Holds a folder as it was, while `train` or `bundle` changes it on a disk that cannot swap folders.
+SNAPSHOT = ".quoth-snapshot"
 _OTHER_PATHS = {"tokenizer": "tokenizer", "embedding_model": "`embedding_model`", "learnt": "`learnt` folder"}
 # Any of these marks a folder that is meant to hold a model, even if the rest is missing.
 _MODEL_FILES = (
@@ -30,8 +32,8 @@ def settings_file(path: str | os.PathLike[str] | None) -> Path | None:
     if not path:
         return None
     file = Path(path).expanduser()
-    file = file if file.suffix == ".json" else file / FILE_NAME
-    return file if file.is_file() else None
+    candidates = [file] if file.suffix == ".json" else [file / SNAPSHOT / FILE_NAME, file / FILE_NAME]
+    return next((each for each in candidates if each.is_file()), None)
 
 
 def locate(name: str, base: Path, setting: str = "model") -> str:
@@ -56,6 +58,8 @@ def _located(path: str | os.PathLike[str] | None, *overrides: Mapping[str, Any])
     file = settings_file(path)
     values = load_values(file, *overrides)
     base = file.parent if file else Path(path or ".").expanduser()
+    if path and file is None and is_trained(base):
+        raise LoadError(f"{base} has no {FILE_NAME}: `quoth train` was stopped while it wrote there. Run it again.")
     if "model" in values:
         model = locate(values["model"], base)
     elif not path:

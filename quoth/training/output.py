@@ -1,13 +1,14 @@
 """The folder that `quoth train` writes. Of an earlier one, it replaces only what it wrote."""
 
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from ..deploying.bundle import license_of, top_level
 from ..deploying.card import card_for, with_training
 from ..deploying.manifest import MANIFEST, digest_of
+from ..deploying.swapping import changing
 from ..errors import InputError
 from ..model.checkpoint import Checkpoint
 from ..model.source import is_trained, settings_file
@@ -21,7 +22,8 @@ _REPLACED = (*MODEL_SOURCE, "calibration", "fields", "template")
 def check_folder(folder: Path, settings: Settings) -> None:
     if folder.exists() and not folder.is_dir():
         raise InputError(f"`--out` must be a folder, but {folder} is a file.")
-    if folder.exists() and any(folder.iterdir()) and (not is_trained(folder) or (folder / MANIFEST).exists()):
+    has_files = any(path != folder / LEARNT_FOLDER for path in folder.rglob("*"))  # a kill may leave that, empty
+    if has_files and (not is_trained(folder) or (folder / MANIFEST).exists()):
         raise InputError(f"{folder} holds files that `quoth train` did not write. Choose a new or an empty `--out`.")
     for source in filter(None, (settings.model, settings.tokenizer, settings.embedding_model)):
         if Path(source).is_absolute() and Path(source).resolve().is_relative_to(folder.resolve()):
@@ -54,17 +56,26 @@ def write_folder(
     store.save(staged / LEARNT_FOLDER, learnt, summary=summary, files=files)
 
 
-def move_in(staged: Path, folder: Path) -> Iterator[str]:
-    """Yields a note for each file of the owner's that was in the way, and now has another name."""
+def _free_name(file: Path) -> str:
+    names = (f"{file.name}.{number}.old" for number in itertools.count(1))
+    return next(name for name in names if not file.with_name(name).exists())
+
+
+def move_in(staged: Path, folder: Path) -> list[str]:
+    """Returns a note for each file of the owner's that was in the way, and now has another name."""
     written = store.read_index(folder / LEARNT_FOLDER).get("files", {}) if is_trained(folder) else {}
-    ours = {file.name for file in staged.iterdir() if file.is_file()}
-    (folder / LEARNT_FOLDER).mkdir(parents=True, exist_ok=True)
-    for file in sorted(folder.iterdir()):
-        if file.is_file() and written.get(file.name) == digest_of(file):
-            file.unlink()
-        elif file.name in ours or file.name in written:
-            names = (file.with_name(f"{file.name}.{number}.old") for number in itertools.count(1))
-            yield f"{file} had been edited, and is now {file.rename(next(n for n in names if not n.exists())).name}."
+    ours = sorted((file.name for file in staged.iterdir() if file.is_file()), key=lambda name: name == FILE_NAME)
     learnt = sorted((staged / LEARNT_FOLDER).iterdir(), key=lambda file: file.name != LEARNT_INDEX)
-    for file in (*learnt, *(staged / name for name in ours)):  # the index first: it marks the folder as ours
-        file.replace(folder / file.relative_to(staged))
+    notes = []
+    with changing(folder) as target:
+        for file in sorted(file for file in target.iterdir() if file.name in {*ours, *written}):
+            if file.is_file() and written.get(file.name) == digest_of(file):
+                file.unlink()
+            else:
+                kept = file.rename(file.with_name(_free_name(file)))
+                notes.append(f"{folder / file.name} had been edited, and is now {kept.name}.")
+        (target / LEARNT_FOLDER).mkdir(exist_ok=True)
+        # The index first, which marks the folder as ours, and the settings last, without which it does not load.
+        for file in (*learnt, *(staged / name for name in ours)):
+            file.replace(target / file.relative_to(staged))
+    return notes

@@ -14,9 +14,6 @@ from support.samples import ROOT, WHO
 from support.servers import wait_for
 from support.tiny import write_settings
 
-from quoth import InputError
-from quoth.deploying.upload import upload_bundle
-
 FIRST_RELEASE = ROOT / "tests/promises/version1/bundle"
 
 
@@ -155,22 +152,3 @@ def test_the_next_run_clears_what_a_killed_one_left_and_nothing_else(tiny):
             process.kill()
     assert quoth("bundle", "out", "--model", tiny()).code == 0
     assert sorted(os.listdir()) == [".quoth-notes", "other", "out", "staged"] and "Another" in refused.err
-
-
-@pytest.mark.parametrize("renames", [2, 4, 9, 60])
-@pytest.mark.parametrize("first", [True, False])
-def test_a_run_that_stops_among_the_renames_is_never_uploaded_and_can_be_finished(tiny, monkeypatch, first, renames):
-    def replace(file, target, allowed=iter(range(renames))):  # noqa: B008
-        if next(allowed, None) is None:
-            raise KeyboardInterrupt
-        os.replace(file, target)
-
-    quoth("bundle", "clean", "--model", tiny())
-    if not first:
-        quoth("bundle", "out", "--model", tiny("mpt"))
-    with monkeypatch.context() as patch:
-        patch.setattr(Path, "replace", replace)
-        assert quoth("bundle", "out", "--model", tiny("gpt2")).code == 130
-    with pytest.raises(InputError, match="stopped"):
-        upload_bundle(None, Path("out"), "ana/reader")
-    assert quoth("bundle", "out", "--model", tiny()).code == 0 and contents("out") == contents("clean")
