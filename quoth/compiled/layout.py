@@ -21,6 +21,7 @@ class Target:
     cpu: str  # LLVM's name for its oldest member
     needs: str  # the instruction set that marks it
     lanes: int  # floats in a register
+    assumes: tuple[str, ...]  # all that LLVM may use in code for `cpu`, by its names. A virtual machine can hide any
 
     @property
     def has_vnni(self) -> bool:
@@ -31,9 +32,12 @@ class Target:
         return 32 if self.lanes == 16 else 16
 
 
-AVX2 = Target("haswell", "avx2", 8)
-AVX512 = Target("skylake-avx512", "avx512_bw", 16)
-VNNI = Target("cascadelake", "avx512_vnni", 16)
+_X86_64_V2 = ("cx16", "popcnt", "sahf", "sse3", "ssse3", "sse4.1", "sse4.2")
+_X86_64_V3 = (*_X86_64_V2, "avx", "avx2", "bmi", "bmi2", "f16c", "fma", "lzcnt", "movbe")
+_X86_64_V4 = (*_X86_64_V3, "avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl")
+AVX2 = Target("haswell", "avx2", 8, _X86_64_V3)
+AVX512 = Target("skylake-avx512", "avx512_bw", 16, _X86_64_V4)
+VNNI = Target("cascadelake", "avx512_vnni", 16, (*_X86_64_V4, "avx512vnni"))
 
 
 class Before(enum.IntEnum):

@@ -30,6 +30,12 @@ def _parallel() -> Any:
     return signature(("GOMP_parallel", openmp))
 
 
+def missing_features(target: Target) -> list[str]:
+    """Those without which the target's code could stop this process with an illegal instruction."""
+    host = binding.get_host_cpu_features()
+    return [feature for feature in target.assumes if not host.get(feature)]
+
+
 def _write(kernel: Callable[..., None], kinds: list[tuple[type, ir.Type]]) -> str:
     """The kernel as a function of one pointer, to its arguments, 8 bytes apart."""
     function = ir.Function(ir.Module(), ir.FunctionType(ir.VoidType(), [I64.as_pointer()]), "kernel")

@@ -1,6 +1,5 @@
 """A loaded model: its forward pass, and the KV caches of what it has read lately."""
 
-import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -9,6 +8,7 @@ from torch import Tensor
 
 from ..errors import OutOfMemoryError
 from ..model.checkpoint import Checkpoint
+from ..model.forking import fork_safe_lock
 from ..model.precision import Precision
 from ..model.tokens import Tokenizer
 from .budget import Budget
@@ -51,7 +51,7 @@ class Engine:
         # With compiled attention a row's result is the same in any pass, so a context's end can share the question's.
         self._is_compiled = runner.name == "llama" and precision.is_compiled
         self.prefixes = PrefixCache(0)
-        self._lock = threading.Lock()
+        self._lock = fork_safe_lock()
 
     def forward(self, requests: list[ForwardRequest]) -> list[Tensor]:
         try:

@@ -10,7 +10,13 @@ import torch
 from ..errors import InputError
 from ..model import int8
 from ..model.checkpoint import Checkpoint
-from ..model.cpu import bound_kernel_caches, keep_freed_memory, return_freed_memory, set_threads
+from ..model.cpu import (
+    bound_kernel_caches,
+    keep_freed_memory,
+    keep_onednn_within_the_cpu,
+    return_freed_memory,
+    set_threads,
+)
 from ..model.kernels import Kernel, choose_kernel
 from ..model.precision import Precision, is_mixed
 from ..model.pretrained import Pretrained, checkpoint_of, explained, load_config, load_pretrained, reload_tokenizer
@@ -79,6 +85,7 @@ def _built_engine(
 
 def load_engine(settings: Settings) -> Engine:
     set_threads(settings.threads)
+    keep_onednn_within_the_cpu()
     bound_kernel_caches()
     keep_freed_memory()
     checkpoint = checkpoint_of(settings)
@@ -94,6 +101,7 @@ def load_engine(settings: Settings) -> Engine:
 
 def write_quantized(settings: Settings, file: Path) -> None:
     """Writes what `quantized_weights` can name, on any machine."""
+    keep_onednn_within_the_cpu()
     checkpoint = checkpoint_of(settings)
     load_config(settings, checkpoint)  # for what it has to say
     if not _can_be_kept(settings, checkpoint):

@@ -1,10 +1,10 @@
 """Prefix caching: the KV caches of text that was read lately, bounded in bytes."""
 
-import threading
 from collections import OrderedDict
 
 from torch import Tensor
 
+from ..model.forking import fork_safe_lock
 from .kvcache import KVCache
 
 # The parts of a prompt, up to and including the one that a block holds.
@@ -22,7 +22,7 @@ class PrefixCache:
         self.limit = limit
         self.size = 0
         self._blocks: OrderedDict[Key, dict[int, Tensor]] = OrderedDict()
-        self._lock = threading.Lock()
+        self._lock = fork_safe_lock()
 
     def _touch(self, key: Key) -> None:
         # A block is useless without those before it, so they count as the more recently used.

@@ -5,6 +5,12 @@ from typing import Any
 
 from ..errors import LoadError
 from .checkpoint import Checkpoint
+from .hub_kernels import import_bitsandbytes
+
+
+def import_peft() -> Any:
+    import_bitsandbytes()  # which peft imports even for a float model
+    return importlib.import_module("peft")
 
 
 def require_peft(adapter: Checkpoint) -> None:
@@ -26,8 +32,7 @@ def apply_adapter(model: Any, adapter: Checkpoint) -> tuple[Any, set[str]]:
 
     Also returns the names of the weights that it brought.
     """
-    import peft
-
+    peft = import_peft()
     config = peft.PeftConfig.from_pretrained(adapter.name, revision=adapter.revision)
     if config.is_prompt_learning:
         raise LoadError(f"{adapter.name} is a prompt-tuning adapter. Quoth applies LoRA and its variants only.")

@@ -22,6 +22,12 @@ def dtype_argument(dtype: torch.dtype | str) -> dict[str, Any]:
     return {"dtype" if TRANSFORMERS_5 else "torch_dtype": dtype}
 
 
+def widening_gguf() -> dict[str, Any]:
+    """transformers 4 always widens a GGUF file. Unless told to, 5 first looks on the Hub for a kernel to run it."""
+    config = getattr(transformers, "GgufConfig", None)
+    return {"quantization_config": config(dequantize=True)} if config else {}
+
+
 def stored_dtype(config: Any) -> str | None:
     dtype = getattr(config, "dtype" if TRANSFORMERS_5 else "torch_dtype", None)
     return None if dtype is None else str(dtype).removeprefix("torch.")
@@ -127,9 +133,11 @@ def mpt_attention_reply(output: torch.Tensor) -> tuple[torch.Tensor | None, ...]
 
 
 def cpu_has(feature: str) -> bool:
-    """Whether the CPU has `avx2`, `avx512_bw`, `avx512_vnni`, `avx512_bf16` or `amx_tile`."""
+    """Whether the CPU has `avx2`, `fma3`, `avx512_bw`, `avx512_vnni`, `avx512_bf16` or `amx_tile`."""
     if hasattr(torch.cpu, "get_capabilities"):
         return bool(torch.cpu.get_capabilities().get(feature))
+    if feature == "fma3":  # torch's own AVX2 code needs it
+        return torch.backends.cpu.get_cpu_capability().startswith("AVX")
     name = {"avx512_bw": "avx512", "avx512_vnni": "vnni"}.get(feature, feature)
     probe = getattr(torch.cpu, f"_is_{name}_supported", None)
     return bool(probe and probe())

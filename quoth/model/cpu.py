@@ -10,6 +10,7 @@ from pathlib import Path
 import torch
 
 from .compat import cpu_has
+from .forking import usable_threads
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _FEATURES = ("avx2", "avx512_bw", "avx512_vnni", "avx512_bf16", "amx_tile")
@@ -26,10 +27,23 @@ _CAPS = {
 }
 
 
+def lacks_fma() -> bool:
+    """Some virtual machines show AVX2 without it. oneDNN and FBGEMM check for the one, and use both."""
+    return cpu_has("avx2") and not cpu_has("fma3")
+
+
+def keep_onednn_within_the_cpu() -> None:
+    """torch calls it for float layers too. It reads this variable when it is first used."""
+    if lacks_fma():
+        os.environ["ONEDNN_MAX_CPU_ISA"] = "AVX"
+
+
 def instruction_sets() -> list[str]:
     """The instruction sets that matter to the kernels, less those that torch or oneDNN is told not to use."""
     if platform.machine().lower() in ("arm64", "aarch64"):
         return ["neon"]
+    if lacks_fma():
+        return []
     onednn_cap = os.environ.get("ONEDNN_MAX_CPU_ISA", "").upper()
     hidden = {*_CAPS.get(os.environ.get("ATEN_CPU_CAPABILITY", "").upper(), ())}
     hidden.update(_CAPS.get(onednn_cap, ()) if onednn_cap != "DEFAULT" else ())
@@ -55,7 +69,7 @@ def choose_threads(setting: int | None, cores: int, quota: float | None) -> int:
 
 
 def set_threads(setting: int | None) -> int:
-    torch.set_num_threads(choose_threads(setting, torch.get_num_threads(), cpu_quota()))
+    torch.set_num_threads(usable_threads(choose_threads(setting, torch.get_num_threads(), cpu_quota())))
     return torch.get_num_threads()
 
 

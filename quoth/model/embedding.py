@@ -1,6 +1,5 @@
 """A sentence embedding model, as sentence-transformers saves one."""
 
-import threading
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,6 +9,8 @@ from numpy.typing import NDArray
 
 from ..errors import LoadError
 from .checkpoint import Checkpoint
+from .forking import fork_safe_lock
+from .hub_kernels import turn_off_hub_kernels
 from .pretrained import NOT_FOUND_REMEDY, explained
 
 POOLING_FILE, PROMPTS_FILE = "1_Pooling/config.json", "config_sentence_transformers.json"
@@ -18,6 +19,7 @@ _MOST_TOKENS = 128  # of a sentence, for ranking alone: the reader still gets al
 
 class Embedder:
     def __init__(self, name: str) -> None:
+        turn_off_hub_kernels()
         source = Checkpoint(name)
         with explained(f"the `embedding_model` {name}", NOT_FOUND_REMEDY):
             self._tokenizer = transformers.AutoTokenizer.from_pretrained(name)
@@ -33,7 +35,7 @@ class Embedder:
                 f"{name} has no {POOLING_FILE} with mean or CLS pooling. Set `embedding_model` to a "
                 "sentence-transformers model, such as sentence-transformers/all-MiniLM-L6-v2."
             )
-        self._lock = threading.Lock()
+        self._lock = fork_safe_lock()
 
     def embed(self, texts: Sequence[str], *, queries: bool = False) -> NDArray[np.float32]:
         """Vectors of unit length."""

@@ -2,6 +2,7 @@
 
 import functools
 import logging
+import sys
 import warnings
 from collections.abc import Callable
 
@@ -10,7 +11,7 @@ from torch import Tensor
 
 from ..compiled.layout import AVX2, AVX512, BLOCK, HEAD_SIZES, LONGEST_WINDOW, VNNI, Before, Rounded, Target
 from ..errors import LoadError
-from .cpu import instruction_sets
+from .cpu import instruction_sets, lacks_fma
 from .linear import Linear
 from .rounding import FEW_ROWS, padded, rotate, round_layer
 
@@ -104,6 +105,10 @@ class Compiled(Kernel):
     def linear(self, shape: tuple[int, int], rounded: Rounded) -> Linear:
         if self._target.needs not in instruction_sets():
             raise RuntimeError(f"this CPU has no {self._target.needs}")
+        from ..compiled.program import missing_features
+
+        if missing := missing_features(self._target):
+            raise RuntimeError(f"this CPU has no {', '.join(missing)}")
         return _CompiledLinear(shape, rounded, self._target)
 
     def attention(self) -> Callable[..., Tensor]:
@@ -148,6 +153,8 @@ class Fbgemm(Kernel):
     reduce_range = True
 
     def pack(self, weights: Tensor, scales: Tensor) -> Product:
+        if lacks_fma():
+            raise RuntimeError("this CPU has no fma")
         zeros = torch.zeros(len(weights), dtype=torch.long)
         engine = torch.backends.quantized.engine
         with warnings.catch_warnings():
@@ -181,7 +188,9 @@ _BEST_FIRST = (
 
 
 def preferred_kernels(features: list[str]) -> list[str]:
-    return [*dict.fromkeys(name for feature, name in _BEST_FIRST if feature in features), "portable"]
+    names = dict.fromkeys(name for feature, name in _BEST_FIRST if feature in features)
+    # Quoth's own run on GNU OpenMP's threads, which torch has on Linux alone.
+    return [*(name for name in names if sys.platform == "linux" or not isinstance(KERNELS[name], Compiled)), "portable"]
 
 
 def fault_of(kernel: Kernel) -> str | None:

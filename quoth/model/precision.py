@@ -22,6 +22,7 @@ _NOTABLE_SHARE = 0.1  # routers and the like stay in float, and are too small to
 class Plan:
     arguments: dict[str, Any]  # for from_pretrained
     kernel: Kernel | None = None  # applied after loading
+    bitsandbytes: bool = False
 
 
 def gpu_dtype(settings: Settings, config: Any, *, has_bfloat16: bool) -> torch.dtype:
@@ -34,9 +35,20 @@ def _dtype(settings: Settings, usual: str) -> torch.dtype:
     return dtype
 
 
-def _bitsandbytes(settings: Settings, cuda: bool, encoder: bool) -> Any:
+def _require_bitsandbytes(otherwise: str) -> None:
     if importlib.util.find_spec("bitsandbytes") is None:
-        raise LoadError('bitsandbytes is not installed. Run `pip install bitsandbytes`, or set `quantization` "none".')
+        raise LoadError(
+            "This needs bitsandbytes, which is not installed. Run `pip install bitsandbytes` (on a Mac it needs Apple "
+            f"silicon and macOS 14), or {otherwise}."
+        )
+
+
+def _described(quantization: Any) -> dict[str, Any]:
+    return dict(quantization if isinstance(quantization, dict) else quantization.to_dict())
+
+
+def _bitsandbytes(settings: Settings, cuda: bool, encoder: bool) -> Any:
+    _require_bitsandbytes('set `quantization` to "none"' if cuda else 'set `quantization` to "auto", which is 8-bit')
     if not cuda and not compat.BITSANDBYTES_ON_CPU:
         raise LoadError('transformers 4 runs bitsandbytes on a GPU only. Set `quantization` to "auto", which is 8-bit.')
     # It reports its cast to float16 for every layer of every pass.
@@ -57,14 +69,19 @@ def plan_precision(settings: Settings, config: Any, *, encoder: bool, gguf: bool
     native = cuda and torch.cuda.is_bf16_supported(including_emulation=False)
     held = gpu_dtype(settings, config, has_bfloat16=native) if cuda else _dtype(settings, "float32")
     dtype = compat.dtype_argument(held)
-    if getattr(config, "quantization_config", None) or settings.quantization == "none":
+    its_own = _described(getattr(config, "quantization_config", None) or {})
+    if its_own.get("load_in_8bit") or its_own.get("load_in_4bit"):
+        _require_bitsandbytes("set `model` to a checkpoint that it has not quantized")
+        return Plan(arguments | dtype, bitsandbytes=True)
+    if its_own or settings.quantization == "none":
         return Plan(arguments | dtype)
     if gguf and (cuda or settings.quantization == "bitsandbytes"):
         if settings.quantization == "bitsandbytes":
             raise LoadError('transformers cannot pass a GGUF file to bitsandbytes. Set `quantization` to "auto".')
         return Plan(arguments | dtype)
     if cuda or settings.quantization == "bitsandbytes":
-        return Plan(arguments | dtype | {"quantization_config": _bitsandbytes(settings, cuda, encoder)})
+        arguments["quantization_config"] = _bitsandbytes(settings, cuda, encoder)
+        return Plan(arguments | dtype, bitsandbytes=True)
     return Plan(arguments | compat.dtype_argument("auto"), choose_kernel(settings.kernel))
 
 
@@ -109,7 +126,7 @@ def loaded_precision(model: Any, kernel: Kernel | None) -> Precision:
     # A GGUF file says that it is quantized even after transformers has widened it.
     if quantization is None or not any(map(_is_packed, model.state_dict().values())):
         return Precision(dtype, "none", dtype)
-    described = quantization if isinstance(quantization, dict) else quantization.to_dict()
+    described = _described(quantization)
     if described.get("load_in_8bit"):
         return Precision("int8", "bitsandbytes", dtype, described["llm_int8_threshold"] > 0)
     if described.get("load_in_4bit"):

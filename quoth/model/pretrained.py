@@ -13,6 +13,7 @@ from ..settings import Settings
 from . import compat
 from .adapters import apply_adapter, has_answer_head, require_peft
 from .checkpoint import Checkpoint, find_checkpoint
+from .hub_kernels import import_bitsandbytes, turn_off_hub_kernels
 from .kernels import Kernel
 from .precision import Plan, Precision, loaded_precision, plan_precision
 from .tokens import Tokenizer
@@ -158,6 +159,8 @@ def empty_model(settings: Settings, config: Any) -> Any:
 def _load_model(settings: Settings, checkpoint: Checkpoint, config: Any, plan: Plan) -> Any:
     remedy = "Check that its weight files are whole, and that it fits this machine's memory."
     with explained(f"the weights of {checkpoint.name}", remedy):
+        if plan.bitsandbytes:
+            import_bitsandbytes()
         model, report = _model_class(config).from_pretrained(
             checkpoint.name,
             trust_remote_code=settings.trust_remote_code,
@@ -165,6 +168,7 @@ def _load_model(settings: Settings, checkpoint: Checkpoint, config: Any, plan: P
             config=config,
             **checkpoint.arguments,
             **plan.arguments,
+            **(compat.widening_gguf() if checkpoint.gguf_file else {}),
         )
     missing = {name for name in report["missing_keys"] if "vision_tower" not in name}
     if checkpoint.adapter:
@@ -188,6 +192,7 @@ def checkpoint_of(settings: Settings) -> Checkpoint:
 
 
 def load_pretrained(settings: Settings, checkpoint: Checkpoint | None = None, *, weights: bool = True) -> Pretrained:
+    turn_off_hub_kernels()
     checkpoint = checkpoint or checkpoint_of(settings)
     if checkpoint.adapter:
         require_peft(checkpoint.adapter)

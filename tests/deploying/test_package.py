@@ -8,10 +8,12 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+import tomllib
 from pathlib import Path
 
 import pytest
 import requests
+from packaging.requirements import Requirement
 from reportlab.pdfgen.canvas import Canvas
 from support.hub import TOKEN
 from support.invoices import checked_sheet, write_invoices
@@ -112,3 +114,22 @@ def test_ask_serve_and_bundle_work_when_installed(tiny, tmp_path, source):
     assert json.loads(run("ask", WHO, "-", "--json", "--model", "out", input=b"Oslo"))["answer"] == "Oslo"
     with server_process([*command, "serve"], tmp_path / "log", env=variables | {"QUOTH_MODEL": "./out"}) as (url, _):
         assert "Copy as curl" in requests.get(url).text
+
+
+@pytest.mark.parametrize(
+    ("system", "machine", "expected"),
+    [
+        ("linux", "x86_64", {"bitsandbytes", "llvmlite"}),
+        ("linux", "aarch64", {"bitsandbytes"}),
+        ("linux", "ppc64le", set()),
+        ("win32", "AMD64", {"bitsandbytes"}),
+        ("win32", "ARM64", set()),
+        ("darwin", "x86_64", set()),
+        ("darwin", "arm64", set()),
+    ],
+)
+def test_no_system_is_asked_for_a_wheel_that_it_may_lack(system, machine, expected):
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    where = {"sys_platform": system, "platform_machine": machine}
+    needed = {each.name for each in map(Requirement, listed) if not each.marker or each.marker.evaluate(where)}
+    assert needed & {"bitsandbytes", "llvmlite"} == expected

@@ -138,6 +138,15 @@ def test_a_quantized_checkpoint_loads_as_it_is(tiny, tmp_path):
     assert model.answer(WHO, LIGHT).answer == Quoth(tiny(), quantization="bitsandbytes").answer(WHO, LIGHT).answer
 
 
+@pytest.mark.parametrize("bits", ["load_in_8bit", "load_in_4bit"])
+def test_a_checkpoint_that_needs_bitsandbytes_says_so_where_it_is_missing(tiny, tmp_path, monkeypatch, bits):
+    shutil.copytree(tiny(), folder := tmp_path / "model")
+    rewrite_config(folder, quantization_config={"quant_method": "bitsandbytes", bits: True})
+    hide(monkeypatch, "bitsandbytes")
+    with pytest.raises(LoadError, match="pip install bitsandbytes.*has not quantized"):
+        Quoth(folder)
+
+
 def test_forcing_bitsandbytes_where_it_cannot_run_says_why(tiny, monkeypatch):
     monkeypatch.setattr(compat, "BITSANDBYTES_ON_CPU", False)
     with pytest.raises(LoadError, match="GPU only"):

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -15,7 +16,7 @@ from transformers import AutoModelForCausalLM, LlamaConfig, MixtralConfig
 
 from quoth import LoadError, Quoth
 from quoth.engine.sequences import ForwardRequest, TokenSequence
-from quoth.model import cpu, kernels
+from quoth.model import compat, cpu, kernels
 from quoth.model.int8 import ObservedLinear
 from quoth.model.precision import plan_precision
 from quoth.settings import Settings
@@ -107,6 +108,45 @@ def test_an_older_cpu_gets_a_kernel_that_is_right_on_it(aten, onednn, expected):
 )
 def test_the_kernel_for_each_class_of_cpu(features, first):
     assert (kernels.preferred_kernels(features)[0], kernels.preferred_kernels(features)[-1]) == (first, "portable")
+
+
+@pytest.mark.parametrize("system", ["win32", "darwin"])
+def test_beyond_linux_no_kernel_is_tried_that_needs_llvmlite(monkeypatch, caplog, system):
+    monkeypatch.setitem(sys.modules, "quoth.compiled.linear", None)
+    monkeypatch.setattr(kernels, "sys", SimpleNamespace(platform=system))
+    assert kernels.preferred_kernels(["avx2", "avx512_bw", "avx512_vnni"]) == ["onednn", "fbgemm", "portable"]
+    assert not isinstance(kernels.choose_kernel("auto"), kernels.Compiled) and not caplog.records
+
+
+def test_without_fma_nothing_runs_that_would_use_it(tiny, monkeypatch, caplog):
+    monkeypatch.setattr(cpu, "cpu_has", lambda feature: feature == "avx2")
+    monkeypatch.setattr(cpu.platform, "machine", lambda: "x86_64")
+    monkeypatch.setenv("ONEDNN_MAX_CPU_ISA", "ALL")
+    torch.nn.functional.gelu(torch.ones(8, 8))  # oneDNN reads the variable once: not in this test
+    assert Quoth(tiny()).info["kernel"] == "portable" and os.environ["ONEDNN_MAX_CPU_ISA"] == "AVX"
+    assert "does not work" not in caplog.text
+    for name in ("avx2", "fbgemm"):
+        with pytest.raises(LoadError, match="this CPU has no"):
+            kernels.choose_kernel(name)
+
+
+def test_an_older_torch_tells_of_fma_too(monkeypatch):
+    monkeypatch.delattr(torch.cpu, "get_capabilities", raising=False)
+    for capability, expected in (("AVX2", True), ("AVX512", True), ("DEFAULT", False), ("NO AVX", False)):
+        monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda said=capability: said)
+        assert compat.cpu_has("fma3") == expected
+
+
+@pytest.mark.skipif("avx2" not in WORKING, reason="needs the compiled kernels")
+@pytest.mark.parametrize("hidden", ["fma", "f16c", "bmi", "bmi2", "lzcnt", "movbe"])
+def test_a_compiled_kernel_is_passed_over_if_any_feature_of_its_target_is_hidden(monkeypatch, hidden):
+    from llvmlite import binding
+
+    features = {**binding.get_host_cpu_features(), hidden: False}
+    monkeypatch.setattr(binding, "get_host_cpu_features", lambda: features)
+    assert not isinstance(kernels.choose_kernel("auto"), kernels.Compiled)
+    with pytest.raises(LoadError, match=f"no {hidden}"):
+        kernels.choose_kernel("avx2")
 
 
 @pytest.mark.skipif("fbgemm" not in WORKING, reason="needs AVX2")
