@@ -14,7 +14,8 @@ def test_it_takes_its_steps_on_the_cpu_and_says_so(tiny, tmp_path):
     variables = os.environ | {"CUDA_VISIBLE_DEVICES": "", "HF_HUB_OFFLINE": "1"}
     done = subprocess.run(command, env=variables, capture_output=True, text=True)
     result = json.loads((tmp_path / "out.json").read_text())
-    assert "no GPU" in result["device"] and "8 checks passed, 1 failed" in done.stdout, done.stderr
+    assert "no GPU" in result["device"] and "10 checks passed, 1 failed" in done.stdout, done.stderr
     assert done.returncode == 1 and "does not exist" in result["rows"][-1]["fault"]
+    assert {"on two GPUs", "tuned in float16"} < {row.get("weights") for row in result["rows"]}
     first = result["rows"][0]
     assert first["precision"] == "int8" and min(*first["question_ms"], *first["token_ms"]) > 0

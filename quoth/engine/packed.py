@@ -34,7 +34,7 @@ def _mpt_attention(module: Any, layer: int, hidden: Tensor, position_bias: Tenso
     if module.clip_qkv:
         projected = projected.clamp(-module.clip_qkv, module.clip_qkv)
     parts = projected.unflatten(1, (3, module.n_heads, -1)).permute(1, 2, 0, 3)
-    scoring = Scoring(module.softmax_scale, slopes=-position_bias[:, 0, -2])
+    scoring = Scoring(module.softmax_scale, slopes=-position_bias[:, 0, -2].to(projected.device))
     mixed = _current.get()[0].attend(layer, parts[0], parts[1:], scoring)
     return compat.mpt_attention_reply(module.out_proj(mixed.flatten(1)[None]))
 
@@ -70,7 +70,8 @@ class PackedRunner:
         token = _current.set((batch, self.windows))
         try:
             if "logits_to_keep" in self._accepted:  # some models scale or cap their logits
-                logits = self.model(**inputs, logits_to_keep=torch.tensor(batch.wanted, dtype=torch.long)).logits[0]
+                # As a list: accelerate would move a tensor to the first GPU, and it indexes the last one's states.
+                logits = self.model(**inputs, logits_to_keep=batch.wanted).logits[0]
             else:
                 logits = self.model.get_output_embeddings()(self.model.base_model(**inputs)[0][0, batch.wanted])
         finally:

@@ -25,7 +25,7 @@ class _Quantizing:
 
     def __call__(self, rows: Tensor) -> Tensor:
         layer = self._quantized() if len(self._observed.smoothing) else self._observed
-        return layer.forward(rows)
+        return layer.forward(rows.float()).to(rows.dtype)
 
 
 class _Frozen(torch.autograd.Function):

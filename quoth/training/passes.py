@@ -88,7 +88,7 @@ class Passes:
             input_ids=self._tensor([ids]),
             attention_mask=mask[None, None],
             position_ids=self._tensor([positions]),
-            logits_to_keep=self._tensor(wanted),
+            logits_to_keep=wanted,  # accelerate would move a tensor to the first GPU, away from the last one's states
             use_cache=False,
         )
         return output.logits[0].split([len(row.positions) for row in rows])

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import peft
 import torch
 from torch import Tensor
 
+from ..model.adapters import import_peft
 from ..model.cpu import keep_freed_memory
 from ..model.kernels import choose_kernel
 from ..model.pretrained import load_pretrained
@@ -19,6 +19,7 @@ from .passes import Passes
 
 _RANK, _RATE, _WARM_UP = 16, 1e-3, 0.05
 _LOWER_SHARE, _KEPT_MEGABYTES = 1 / 3, 2000
+_LOSS_SCALE = 2.0**10  # each step that overflows is lost, and from torch's 2**16 a short run would lose many
 _FAST_KERNELS = ("vnni", "avx512", "avx2", "onednn", "fbgemm")
 
 
@@ -26,8 +27,10 @@ class Tuner:
     def __init__(self, settings: Settings) -> None:
         self._pretrained = pretrained = load_pretrained(replace(settings, quantization="none"))
         self._is_encoder, model = pretrained.is_encoder, pretrained.model
+        self._dtype = model.dtype
         layers = getattr(model.config.get_text_config(), "num_hidden_layers", 0)
         torch.manual_seed(0)
+        peft = import_peft()
         config = peft.LoraConfig(
             task_type="QUESTION_ANS" if self._is_encoder else "CAUSAL_LM",
             r=_RANK,
@@ -39,16 +42,16 @@ class Tuner:
         )
         self._passes = Passes(model, is_encoder=self._is_encoder)
         self._model, self._device = peft.get_peft_model(model, config), model.device
+        _train_in_float32(self._model)
         self._weights = {name: each for name, each in self._model.named_parameters() if each.requires_grad}
         self._optimizer = torch.optim.AdamW(self._weights.values(), _RATE, weight_decay=0)
-        on_gpu = self._device.type == "cuda"
-        self._half = on_gpu and torch.cuda.is_bf16_supported(including_emulation=False)
+        self._half = self._device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
         if self._device.type == "cpu" and (kernel := choose_kernel(settings.kernel)).name in _FAST_KERNELS:
             for layer in model.base_model.modules():
                 if type(layer) is torch.nn.Linear and not layer.weight.requires_grad:
                     multiply_in_8_bit(layer, kernel)
         # In float16, small gradients would round to zero.
-        self._scaler = torch.amp.GradScaler(enabled=on_gpu and model.dtype == torch.float16)
+        self._scaler = torch.amp.GradScaler(self._device.type, _LOSS_SCALE, enabled=self._dtype == torch.float16)
 
     def step(self, batch: Sequence[Lesson], progress: float) -> float:
         """One update, at the rate for this point of the run. Returns the mean loss."""
@@ -89,7 +92,7 @@ class Tuner:
         """A causal model as an adapter, if an adapter can name its base. Anything else whole."""
         base = self._pretrained.checkpoint
         if self._is_encoder or base.adapter or base.gguf_file:
-            copy.deepcopy(self._model).merge_and_unload().save_pretrained(folder)
+            copy.deepcopy(self._model).merge_and_unload().to(self._dtype).save_pretrained(folder)
         else:
             config = self._model.peft_config["default"]
             config.base_model_name_or_path, config.revision = base.name, base.revision
@@ -109,6 +112,13 @@ class Tuner:
                 self._optimizer.state[weight][key] = value.to(weight.device) if value.dim() else value
             else:
                 weight.data.copy_(value)
+
+
+def _train_in_float32(model: torch.nn.Module) -> None:
+    """16 bits would round small updates away. peft widens its own layers, but not an answer head."""
+    for layer in model.modules():
+        if any(each.requires_grad and each.dtype != torch.float32 for each in layer.parameters(recurse=False)):
+            layer.float().register_forward_pre_hook(lambda _, inputs: (inputs[0].float(), *inputs[1:]))
 
 
 def _left_alone(has_head: bool, lower_layers: int) -> str | None:

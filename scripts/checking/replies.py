@@ -52,9 +52,9 @@ def check_replies(handler: EndpointHandler) -> None:
 
 
 @torch.enable_grad()
-def check_tuning(model: str) -> dict[str, Any]:
+def check_tuning(model: str, **settings: Any) -> dict[str, Any]:
     """A few steps on one batch must lower its loss, and what they save must answer."""
-    runtime = load_handler(model)._runtime
+    runtime = load_handler(model, **settings)._runtime
     labelled = ((question, answer, PARAGRAPH.find(answer)) for question, answer in EXAMPLES[0][1][:2])
     lessons = Lessons(runtime)
     batch = lessons.of([Example("", PARAGRAPH, q, (a,), ((at, at + len(a)),)) for q, a, at in labelled])

@@ -1,10 +1,14 @@
 import dataclasses
+import itertools
 import json
 import random
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import torch
+from checking.devices import as_on_two_gpus
+from checking.replies import check_tuning
 from support.command import quoth
 from support.samples import LIGHT, WHO
 
@@ -35,7 +39,8 @@ def labels(monkeypatch):
 
 
 def tune(model, *flags):
-    return quoth("train", "l.jsonl", "--tune", "--model", model, "--out", "reader", *flags)
+    """With time to spare, so that a slow machine takes the same steps."""
+    return quoth("train", "l.jsonl", "--tune", "--model", model, "--out", "reader", "--minutes", "1000", *flags)
 
 
 def right(model, **parameters):
@@ -77,7 +82,8 @@ def test_a_rerun_goes_on_after_a_kill(tiny, monkeypatch):
     assert progress[10] == progress[9] and sorted(file.name for file in Path().iterdir()) == ["l.jsonl", "reader"]
 
 
-def test_minutes_end_it_early(tiny):
+def test_minutes_end_it_early(tiny, monkeypatch):
+    monkeypatch.setattr("quoth.training.course.time", SimpleNamespace(monotonic=itertools.count().__next__))
     assert "tuned for 2 steps" in tune(tiny("bert"), "--minutes", "0.00001").out
 
 
@@ -106,6 +112,13 @@ def test_lessons_are_the_very_tokens_that_answering_reads(tiny, monkeypatch, arc
         assert read == lesson.ids and quoted.strip().lower() == "mara ellison"
 
 
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+@pytest.mark.parametrize("architecture", ["roberta", "llama"])
+def test_a_model_in_16_bits_as_on_a_gpu_learns(tiny, architecture, dtype):
+    losses = check_tuning(tiny(architecture), dtype=dtype)
+    assert losses["last_loss"] < losses["first_loss"]
+
+
 def test_8_bit_layers_give_nearly_the_gradients_of_float_ones():
     torch.manual_seed(0)
     layer, rows, weights = torch.nn.Linear(128, 192).requires_grad_(False), torch.randn(40, 128), torch.randn(40, 192)
@@ -127,6 +140,7 @@ def test_questions_that_share_a_context_get_what_they_would_alone(tiny, architec
     asked = [Example("", LIGHT, question, ("1911",), ((31, 35),)) for question in (WHO, "When?", "Built in what year?")]
     lessons, passes = Lessons(runtime).of(asked), Passes(load_pretrained(runtime.settings).model, is_encoder=False)
     assert len(passes.of(lessons)) == 1 or architecture == "gpt2"
-    for lesson, together in zip(lessons, passes.log_probabilities(lessons), strict=True):
-        (alone,) = passes.log_probabilities([dataclasses.replace(lesson, prefix=())])
-        assert torch.allclose(together, alone, atol=1e-3)
+    with as_on_two_gpus():
+        alone = [passes.log_probabilities([dataclasses.replace(lesson, prefix=())])[0] for lesson in lessons]
+        for together, expected in zip(passes.log_probabilities(lessons), alone, strict=True):
+            assert torch.allclose(together, expected, atol=1e-3)

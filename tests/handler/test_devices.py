@@ -4,6 +4,7 @@ import dataclasses
 
 import pytest
 import torch
+from checking.devices import as_on_two_gpus
 from hypothesis import given
 from hypothesis import strategies as st
 from support.samples import LIGHT, WHO, filler
@@ -51,6 +52,17 @@ def test_masks_are_made_on_the_device(scoring, parents):
 def test_logits_stay_on_the_device():
     (logits,) = Batch([ForwardRequest(TokenSequence(), [0], [0])]).split(torch.empty(1, 9, device="meta"))
     assert logits.is_meta
+
+
+@pytest.mark.parametrize("architecture", ["llama", "qwen2", "gpt_neox"])
+def test_a_model_on_two_gpus_answers_as_on_one(tiny, architecture):
+    def replies():
+        model = Quoth(tiny(architecture), quantization="none")
+        return model.info["runner"], model.answer(WHO, LIGHT), model.generate(LIGHT, max_new_tokens=3).text
+
+    expected = replies()
+    with as_on_two_gpus():
+        assert replies() == expected and expected[0] == "packed"
 
 
 def sampler_for(**options):
