@@ -137,6 +137,27 @@ _HELLO = [{"role": "user", "content": "Name three colours."}]
 _ERRORS = {"4XX": {"description": "A refusal that names its cause"}, "503": {"description": "The model is loading"}}
 
 
+_INTEGER = {"type": "integer"}
+_ANSWER = {
+    "type": "object",
+    "properties": {
+        **{"answer": _STRING, "score": {"type": "number"}, "start": _INTEGER, "end": _INTEGER},
+        "warning": {**_STRING, "description": "Why the answer may be wrong or incomplete. It is usually absent."},
+    },
+    "required": ["answer", "score", "start", "end"],
+}
+_REPLY = _any_of(
+    {**_ANSWER, "title": "An answer"},
+    {"type": "array", "title": "Several answers, or generated texts"},
+    {
+        "type": "object",
+        "title": "Fields, or a chat completion",
+        "not": _has(score={"type": "number"}),
+    },
+    {**_STRING, "title": "An answer as text"},
+)
+
+
 def _body(schema: Schema, examples: dict[str, Any], **other_types: Schema) -> Schema:
     content = {"schema": schema, "examples": {name: {"value": value} for name, value in examples.items()}}
     return {
@@ -164,7 +185,7 @@ PLATFORM = _body(
         "A prompt": _PROMPT,
         "A chat": {"inputs": _HELLO, "parameters": {"max_new_tokens": 24}},
     },
-)
+) | {"responses": {"200": {"content": {"application/json": {"schema": _REPLY}}}, **_ERRORS}}
 GENERATE = _body(
     _any_of(*_writing(_FALSE)), {"A prompt": _PROMPT}, **{"text/plain": {"schema": _TEXT, "example": "Say hello."}}
 )

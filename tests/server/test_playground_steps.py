@@ -265,3 +265,15 @@ def test_a_message_that_is_refused_goes_back_into_the_box(chat):
     chat.keyboard.press("Enter")
     expect(chat.get_by_role("alert")).to_contain_text("too long for this model")
     expect(chat.get_by_label("Message")).to_have_value(long)
+
+
+def test_an_answers_warning_stands_beside_it_and_goes_with_it(page):
+    def warn(route):
+        best, *others = route.fetch().json()
+        route.fulfill(json=[best | {"warning": "This reader is for English."}, *others])
+
+    page.route(page.url, warn)
+    page.click("#submit")
+    expect(page.locator("#answer-warning")).to_have_text("This reader is for English.")
+    page.locator("#runners button").last.click()
+    expect(page.locator("#answer-warning")).to_be_empty()

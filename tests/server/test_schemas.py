@@ -242,3 +242,11 @@ def test_the_schema_and_the_checks_agree_on_parameters_together(verdicts, parame
 )
 def test_the_schema_and_the_checks_agree_on_shapes(verdicts, route, body, right):
     assert verdicts(route, body) == (right, right)
+
+
+def test_the_schema_of_a_reply_has_room_for_a_warning(url):
+    replies = requests.get(f"{url}/openapi.json").json()["paths"]["/"]["post"]["responses"]
+    fits = jsonschema.Draft202012Validator(replies["200"]["content"]["application/json"]["schema"]).is_valid
+    answer = requests.post(url, json={"question": WHO, "context": LIGHT}).json()
+    assert fits(answer) and fits(answer | {"warning": "Why."}) and not fits(answer | {"warning": 1})
+    assert fits(requests.post(url, json={"inputs": {"fields": {"score": WHO}, "context": LIGHT}}).json())

@@ -62,7 +62,7 @@ function showAnswer({ inputs: { context }, parameters }, replies, chosen) {
   $("answer").textContent = wording(chosen);
   $("answer").className = chosen.answer && parameters.type === "passage" ? "passage" : "";
   $("facts").textContent = [...facts, extentRead(chosen)].join(" · ");
-  $("answer-warning").textContent = source.warning;
+  $("answer-warning").textContent = [chosen.warning, source.warning].filter(Boolean).join(" ");
   [...$("runners").children].forEach((button, index) => button.setAttribute("aria-pressed", replies[index] === chosen));
   $("view").hidden = false;
   const mark = markPlaces(context, parameters.many && chosen.answer ? replies : [place], place, chosen.answer ? "" : "nearest");
