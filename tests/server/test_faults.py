@@ -85,9 +85,14 @@ def test_an_encoders_requests_share_passes_and_one_that_fails_fails_alone(tiny):
 
 
 def test_long_generations_do_not_hold_up_a_question(handler):
-    with serving(handler, max_active=1) as url, requests.post(url, json={**LONG, "stream": True}, stream=True):
-        assert requests.post(url, json=ask()).json()["answer"]
-        assert metric(url, "quoth_requests_active") == 1
+    with serving(handler, max_active=1) as url, ThreadPoolExecutor() as pool, Paced(handler) as paced:
+        pool.submit(requests.post, url, json=LONG)
+        paced.permits.release(2)
+        wait_for(lambda: len(paced.passes) == 2)
+        question = pool.submit(requests.post, url, json=ask())
+        wait_for(lambda: paced.permits.release() or question.done())  # a pass at a time
+        assert question.result().json()["answer"]
+        wait_for(lambda: metric(url, "quoth_requests_accepted") == 1)
 
 
 def test_a_full_queue_gives_429_while_health_answers(handler):

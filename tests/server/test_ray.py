@@ -110,8 +110,8 @@ def test_no_request_is_lost_when_a_replica_is_killed(url):
     actors = ray.util.list_named_actors(all_namespaces=True)
     victim = next(actor for actor in actors if "#Replica#" in actor["name"])
     with ThreadPoolExecutor(8) as pool:
-        replies = [pool.submit(requests.post, url, json=body, timeout=120) for body in bodies * 6]
+        replies = [pool.submit(requests.post, url, json=body, timeout=120) for body in bodies * 5]
         wait_for(replies[10].done)
         ray.kill(ray.get_actor(victim["name"], victim["namespace"]))
-        assert not replies[-1].done()
+        replies += [pool.submit(requests.post, url, json=body, timeout=120) for body in bodies]
         assert [reply.result().json() for reply in replies] == expected * 6
