@@ -54,7 +54,8 @@ _OF_AMOUNTS = _Vocabulary.of(
 # These say what kind of thing is asked for, and not which one.
 _KINDS = frozenset(terms("amount date day number no fee charge rate period much"))
 _NAMES_A_FIELD = regex.compile(
-    r"(?i)(?:what|how much|when)(?: is| was| are| were|'s) (?!he |she |it )(?:the |my |your )?(?:[\w()'/-]+ ){0,5}[\w()'/-]+\??"
+    r"(?i)(?:what|how much|when)(?: is| was| are| were|'s) (?!he |she |it )(?:the |my |your )?"
+    r"(?:[\w()'/-]+ ){0,5}[\w()'/-]+\??"
 )
 _ASKS_FOR_A_VALUE = regex.compile(r"(?i)^how much\b|\b(?:date|deadline|amount|fee|charge|cost|price|tax|discount)\W*$")
 _ASKS_FOR_A_DATE = regex.compile(r"(?i)^when\b|\b(?:date|deadline)\b")

@@ -96,7 +96,7 @@ def every(
             if found is likely[0] and windows.read < windows.total:
                 warning = f"Only {windows.read:,} of {windows.total:,} parts were read, so the list may lack members."
         listed += yield from _at(places, found, options, pace)
-    answers = []
+    answers: list[Answer] = []
     for found in _without_aliases(list(distinct(listed, repeats=True))) or likely:
         yield from pace.spend(500)
         answers += (replace(each, warning=warning) for each in quoted([found], windows, options))

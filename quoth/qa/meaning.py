@@ -1,7 +1,6 @@
 """The ranker that adds meaning to another's scores, for questions that use other words than the text."""
 
 import hashlib
-import threading
 from collections import OrderedDict
 from collections.abc import Sequence
 
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 
 from ..engine.jobs import Job, Pace, Yielding, receive
 from ..model.embedding import Embedder
+from ..model.forking import fork_safe_lock
 from ..requests import Question
 from ..text.cutting import BLOCK
 from ..text.view import View
@@ -25,7 +25,7 @@ class MeaningRanker:
     def __init__(self, embedder: Embedder, words: Ranker) -> None:
         self._embedder, self._words = embedder, words
         self._cache: OrderedDict[bytes, Vectors] = OrderedDict()
-        self._size, self._lock = 0, threading.Lock()
+        self._size, self._lock = 0, fork_safe_lock()
 
     def _vectors(self, view: View, pace: Pace) -> Job[Vectors]:
         """One for each part. A text is always batched alone, so no other text moves its vectors."""

@@ -197,7 +197,7 @@ class Windowing:
                 encoded = self._tokenizer.encode_plain(block, continues=start > 0)
                 ids.append(np.array(encoded.ids, dtype=np.int32))
                 offsets.append(np.array(encoded.offsets, dtype=np.int32).reshape(-1, 2) + np.int32(start))
-            tokenized.append(TokenizedDocument(document, view, *map(np.concatenate, (ids, offsets))))
+            tokenized.append(TokenizedDocument(document, view, np.concatenate(ids), np.concatenate(offsets)))
         return tokenized
 
     def cut(

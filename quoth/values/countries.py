@@ -38,7 +38,7 @@ class Countries(NamedTuple):
 
 
 def currency_of(country: str | None) -> str | None:
-    uses = get_global("territory_currencies").get(country, ())
+    uses = get_global("territory_currencies").get(country or "", ())
     return next((code for code, _, until, is_tender in uses if is_tender and until is None), None)
 
 

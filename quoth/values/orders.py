@@ -46,7 +46,7 @@ def _hints(text: str) -> set[str]:
 
 
 def _orders_shown(text: str) -> dict[tuple[str, int], set[str]]:
-    shown = defaultdict(set)
+    shown = defaultdict[tuple[str, int], set[str]](set)
     for found in _IN_DIGITS.finditer(text):
         possible = readings_of(found).keys() - {"ymd"}
         if len(possible) == 1 and not NO_DATE.match(text, max(0, found.start() - 20), found.start()):

@@ -160,7 +160,7 @@ def test_no_accepted_temperature_gives_nan(handler, temperature):
 @pytest.mark.parametrize("kind", ["bytes", "spm"])
 def test_an_existing_app_gets_its_bare_string(tiny, tmp_path, kind):
     shutil.copytree(tiny("llama", kind), tmp_path, dirs_exist_ok=True)
-    shutil.copy(ROOT / "deploy/instruction.quoth.json", tmp_path / "quoth.json")
+    shutil.copy(ROOT / "quoth/presets/instruction.quoth.json", tmp_path / "quoth.json")
     handler = EndpointHandler(str(tmp_path))
     stub = script(handler, " It is\nin Oslo\n\n### Question: Why")
     request = {"inputs": "", "question": "Where  is it?", "context": "In\r\n Oslo.", "temp": 0.1, "max_tokens": 100}
