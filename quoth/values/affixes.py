@@ -46,6 +46,7 @@ _NEXT_FIGURE = regex.compile(
     r"(?P<gap>\.? {0,2})(?:-|(?P<bracket>\())?(?P<digits>\d++(?:[.,']\d++| \d{3}\b)*+)[-)]?(?P<rest> ?\S{0,12})"
 )
 _CENTS_AFTER = regex.compile(rf"(?P<apart> ?)(?P<cents>\d\d)(?:{_END}|(?<=\p{{Sc}}\d\d)\b)")
+_OF_A_PRICE = regex.compile(r"(?i)(?:\b(?:price|cost|total|fee|charge|amount|pay|change|only)\w*|\u00a3)\D*$")
 _LIKE_MONEY = regex.compile(r"[\d.,' ]*\d[.,]\d\d|\d{1,3}(?:[.,']\d{2,3})*[.,']\d{3}")
 
 
@@ -150,7 +151,7 @@ class Affixes:
                 return False
             quantity.currencies.append(frozenset([code]))
         elif found["cents"]:
-            if quantity.has_unit:
+            if quantity.has_unit or (len(found["coin"]) == 1 and found["coin"].isalpha() and not self._is_a_price()):
                 return False
             code = _COINS[found["coin"].lower()]
             quantity.currencies.append(frozenset([code]) if code else self._names.of("$") | {"EUR"})
@@ -161,6 +162,10 @@ class Affixes:
             quantity.amount = None
         quantity.end = found.end()
         return True
+
+    def _is_a_price(self) -> bool:
+        """50p is as often a time or a count of pages."""
+        return bool(_OF_A_PRICE.search(self._excerpt.label(self.quantity.start)))
 
     def _may_be_crore(self, mark: str) -> bool:
         """With rupees, Cr is as often ten million, unless the figure is written out as in a statement."""

@@ -67,7 +67,7 @@ def _is_money(excerpt: Excerpt, quantity: Quantity) -> bool:
         return False
     label, digits = excerpt.label(quantity.start), text[quantity.start : quantity.end]
     is_long = digits.isdecimal() and len(digits) > 6 and not _AN_AMOUNT.search(label)
-    return not (is_long or _NO_AMOUNT.match(label) or regex.match(r"0\d|\d+[-/:]\d+[-/:]|\d+:\d", digits))
+    return not (is_long or quantity.amount is None or _NO_AMOUNT.match(label) or regex.match(r"[0+]\d", digits))
 
 
 def find_numbers(excerpt: Excerpt) -> Iterator[Mention]:

@@ -28,14 +28,17 @@ _DOLLARS |= {"Cdn": "CAD", "CDN": "CAD", "A": "AUD", "AU": "AUD", "NZ": "NZD", "
 _DOLLARS |= {"NT": "TWD", "MX": "MXN", "Mex": "MXN", "R": "BRL", "RD": "DOP"}
 # Signs and words that several currencies share, by the last words of those currencies' English names.
 _SHARED = {"$": ("dollar", "peso"), "\u00a3": ("pound",), "\u00a5": ("yen", "yuan"), "Fr": ("franc",)}
-_SHARED |= dict.fromkeys(("kr", "Kr", "KR"), ("krona", "krone", "kr\u00f3na"))
+_SHARED |= dict.fromkeys(("kr", "Kr"), ("krona", "krone", "kr\u00f3na"))
 _SHARED |= dict.fromkeys(("Rs", "RS", "\u20a8"), ("rupee",))
 _SHARED |= dict.fromkeys(("d\u00f3lares", "d\u00f3lar", "dollari"), ("dollar",))
 _USUAL = ("USD", "GBP")  # what a shared sign means when nothing speaks against it
 _WORDS_TOO = {"ALL", "TOP", "TRY", "CUP", "MAD", "PEN", "BOB", "GEL", "MOP", "SOS", "AMD", "BAM"}
 _WORDS_TOO |= {"won", "real", "reals", "mark", "marks", "som", "soms", "sol", "gold", "digital", "dram", "drams"}
-_NAMES_ONE = regex.compile(r"(?ir)(?:\b(?:in|en|currency:?|w\u00e4hrung:?|devise ?:?|total|amount|price|due) |\(|\d ?)")
-_BEFORE_A_FIGURE = regex.compile(r"[.:]? {0,2}[-(\p{Sc}]{0,2}\d")
+_A_COMPANY = r"(?<=SDN\W{1,2})BHD"  # of Malaysia, and no Bahraini dinar
+_NAMES_ONE = regex.compile(
+    r"(?ir)(?:\b(?:in|en|currency:?|w\u00e4hrung:?|devise ?:?|total|amount|price|due) |\(|\d[.,]\d\d\d? ?)"
+)
+_BEFORE_A_FIGURE = regex.compile(r"[.:]? {0,2}[-(\p{Sc}]{0,2}\d+[.,' ]\d\d")
 
 
 @functools.cache
@@ -75,7 +78,7 @@ def names(language: str, locale: babel.Locale | None) -> Names:
     cased = any_of(name for name in meanings if len(name) < 3 or not name.islower())
     spelt = any_of(name for name in meanings if len(name) >= 3 and name.islower())
     name = rf"(?P<name>\p{{Lu}}{{1,3}}\$|(?i:{spelt})|{cased}|(?!\u00a2)\p{{Sc}})"
-    pattern = rf"(?!(?<=\p{{Latin}})\p{{Latin}}){name}(?!(?<=\p{{Latin}})\p{{Latin}})"
+    pattern = rf"(?!(?<=\p{{Latin}})\p{{Latin}}|{_A_COMPANY}){name}(?!(?<=\p{{Latin}})\p{{Latin}})"
     return Names({name: frozenset(codes) for name, codes in meanings.items()}, pattern)
 
 

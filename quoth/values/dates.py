@@ -21,7 +21,7 @@ _ORDINAL = r"(?: ?(?:s ?t|n ?d|r ?d|t ?h|er|\u00ba|\u00b0)\b(?:\)(?= day))?|\.(?
 _DAY = rf"(?P<day>\d?\d)(?!\d){_ORDINAL}"
 _SPELT_DAY = r"(?P<spelt>(?:(?:twen|thir)ty[ -])?(?:first|second|third"
 _SPELT_DAY += r"|(?:four|fif|six|seven|eigh|nin|ten|eleven|twelf|twentie|thirtie|\p{L}{3,5}teen)th))"
-_TO = r"(?: ?(?:-|&|/) ?|,? (?:to|and|or|through|bis|und|au|et|al|y|tot) )"
+_TO = r"(?: ?(?:-|&) ?|,? (?:to|and|or|through|bis|und|au|et|al|y|tot) )"
 _BY_LABEL = regex.compile(r"(?ir)\b(?:dated?|datum|fecha|data|vom|am|le)\b[\s:.]*")
 _NOT_A_MONTH = r"(?!(?:in|of|by|to|for|and|or|the|from|since|until|before|after|during|im|en|em|nel|vom|bis|seit)\b)"
 # Words beside a year or a month which show that it is only a piece of what was printed.
@@ -67,7 +67,7 @@ def _patterns(languages: tuple[str, ...]) -> tuple[dict[str, int], regex.Pattern
         rf"(?:\b(?P<other>{name})\.?{_TO})?{month}(?:{then_year}|\.? ?'(?P<short>\d\d)\b)",
         r"(?<![\w./-])(?:(?P<year>(?:19|20)\d\d)[/-](?P<month>0[1-9]|1[0-2])"
         r"|(?P<month>0?[1-9]|1[0-2])[/.-](?P<year>(?:19|20)\d\d))"
-        r"(?![\w%]|[./-]\d)",
+        r"(?![\w%]|[./ -]\d)",
         r"(?<![\w./-])(?P<packed>(?P<year>(?:19|20)\d\d)(?P<month>[01]\d)(?P<day>[0-3]\d))(?![\w-])",
         r"(?<![\w.,/\p{Sc}#-])(?<!\p{Sc} )(?P<year>1[0-9]\d\d|20\d\d)"
         r"(?![\w%]|[.,]\d|[/-](?!(?:\d\d){1,2}\b(?![/-]))\d)",

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import regex
 
-from .conventions import Excerpt
+from .conventions import Excerpt, any_of
+from .currencies import in_use
 
 _RUN = regex.compile(r"(?:(?<![\w.)])\.)?\d++(?:[.,']\d++)*+")
 _SPACED = regex.compile(r"[1-9]\d{0,2}(?: \d{3}(?!\d)){1,6}+(?P<decimals>[.,]\d++)?+(?![.,']?\d| ?%|-\p{L})")
@@ -19,8 +20,11 @@ _SHOWS = {
 }
 _COMMAS = regex.compile(r"(?<![\d.,])\d{1,3}(?:,\d{3})+\.\d")
 _NUMBER_BEFORE, _NUMBER_AFTER = regex.compile(r"(?r)\d "), regex.compile(r" \d")
-_OPENS_AN_AMOUNT = regex.compile(r"(?r)(?:^|[:\n(\p{Sc}\u2212-]|\b(?:\p{Lu}{3}|R|Rs\.?|is|was|of|to)) *")
-_CURRENCY_AFTER = regex.compile(r" ?(?:\p{Sc}|\p{Lu}{3}\b|kr\b|z\u0142)")
+_OPENS_AN_AMOUNT = regex.compile(
+    rf"(?r)(?:^|[\n(\p{{Sc}}\u2212-]|(?<!(?i:items?|total qty)\W*):"
+    rf"|\b(?:{any_of(in_use())}|R|Rs\.?|kr\.?|is|was|of|to)) *"
+)
+_CURRENCY_AFTER = regex.compile(rf" ?(?:\p{{Sc}}|(?:{any_of(in_use())}|kr|z\u0142)\b)")
 
 _SUPERSCRIPT = "\u2070\u00b9\u00b2\u00b3\u2074\u2075\u2076\u2077\u2078\u2079\u207b\u207a"
 _LOWER = str.maketrans(_SUPERSCRIPT + "\u2212", "0123456789-+-")
@@ -73,8 +77,10 @@ def _spaces_group(excerpt: Excerpt, found: regex.Match[str]) -> bool | None:
     if space >= 0 and view.source[space] in "\u00a0\u2007\u2009\u202f":
         return True
     is_opened = _OPENS_AN_AMOUNT.match(text, 0, start)
+    if " 0" in found[0]:  # no second number would begin so
+        return True
     if excerpt.shown(_groups_with_commas, start):
-        return None if is_opened else False
+        return None if is_opened or "," in found[0] else False
     if _NUMBER_BEFORE.match(text, 0, start) or _NUMBER_AFTER.match(text, end):
         return None
     plain = not (found["decimals"] or "").startswith(".") or found[0].count(" ") > 1

@@ -12,7 +12,7 @@ from .figures import figures
 
 _RANGE = regex.compile(r"(?P<dash>[-~\u2014\u301c])| ?[-~\u2014] ?| (?:to|or|bis|\u00e0|a|tot|oder|ou) ")
 _FROM, _BETWEEN = regex.compile(r"(?ir)\bfrom "), regex.compile(r"(?ir)\b(?:between|zwischen|entre) ")
-_LINK = regex.compile(r"[/:^*x\u00d7_]?| ?\^ ?| [.,]")
+_LINK = regex.compile(r"[/:^x\u00d7_]?| ?\^ ?| [.,]")
 # PDFs and scans put stray spaces into figures: $1, 234.56 and 12. 50
 _TORN = regex.compile(r"\d{1,3}, \d{3}[.,]\d|[\d,]+(?:\. | \.)\d\d(?=\.?$|\.?\n)|(?<=\p{Sc} ?)\d \d[\d ]*[.,]\d")
 _RESTATES = regex.compile(r":? ?\([^\d()]{0,6}")
@@ -78,6 +78,8 @@ def _joins(text: str, first: Quantity, second: Quantity, *, restates: bool) -> b
         end, amount = end + 1, first.amount if first.signed == second.signed else None
     elif first.currencies and second.in_cents and not first.in_cents and between in (" ", " and ", ", ", " & "):
         amount = None if first.amount is None or second.amount is None else first.amount + second.amount
+    elif first.currencies and between == ". " and _TORN.match(text, first.figure.start):  # $1,000. 00
+        amount = None if first.amount is None or second.amount is None else first.amount + second.amount / 100
     elif not (_is_range(text, first, second) or _LINK.fullmatch(between) or _TORN.match(text, first.figure.start)):
         return False
     first.end, first.amount, first.suffix = end, amount, second.suffix

@@ -27,7 +27,7 @@ from .model import LearntField
 from .tagger import Edges
 
 # With `many`, how likely a later answer must be, and one that the labelled lists lead us to expect.
-_MEMBER, _EXPECTED_MEMBER = 0.4, 0.1
+_MEMBER, _EXPECTED_MEMBER = 0.4, 0.25
 _SUM = regex.compile(r"(?i)total|\b(?:sum|summe|tax|vat|balance|due)\b")
 
 
