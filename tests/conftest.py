@@ -28,6 +28,12 @@ def pytest_configure(config):
         os.environ["HF_ASSETS_CACHE"] = constants.HF_ASSETS_CACHE = folder.name
 
 
+@pytest.fixture(autouse=True)
+def no_hurry(monkeypatch):
+    """So that what `quoth train` learns does not depend on the machine's speed."""
+    monkeypatch.setattr("quoth.cli.train._MINUTES", 10_000)
+
+
 @pytest.fixture(scope="session")
 def tiny(tmp_path_factory):
     """Gives the folder of a tiny model."""

@@ -10,7 +10,7 @@ from ..options import AnswerOptions
 from ..results import VALUE_TYPES, Answer, Windows
 from ..text.columns import column_of
 from ..text.cutting import Span
-from ..text.lists import asks_for_one, column_meant, members
+from ..text.lists import asks_for_one, column_meant, members, names_column
 from ..text.terms import words
 from ..text.whole import make_whole
 from .readers.protocol import LEAST_SHARE, WindowResult
@@ -77,17 +77,21 @@ def every(
     spans, typed = list(distinct(merge(results, priors, "max"))), options.type in VALUE_TYPES
     likely = [found for found in spans if _stands_beside(found[0], spans[0][0], typed)]
     likely = likely[:1] if asks_for_one(question) else likely
-    listed, seen, warning = list[Found](), set[tuple[TokenizedDocument, int]](), None
+    listed, warning = list[Found](), None
+    seen, rows = set[tuple[TokenizedDocument, int]](), set[tuple[TokenizedDocument, int]]()  # offsets, and parts
     for found in likely:
         document, span = found[1].window.document, (found[0].start, found[0].end)
         view, cell = document.view, column_meant(document.view, span, question)
         if (document, cell.start if cell else span[0]) in seen:
             continue
+        if cell and (document, view.part_at(cell.start)) in rows and not names_column(view, cell, question):
+            continue  # a second guess at the same rows
         if cell:
             yield from pace.spend(10 * len(view.cells))
             column = column_of(view, cell)
             places = [each[:2] for each in column.cells if view.is_quotable(each.start, each.end)]
             seen |= {(document, start) for start, _ in places}
+            rows |= {(document, view.part_at(start)) for start, _ in places}
             places = places if typed else [make_whole(view, *place) for place in places]
             warning = warning if column.is_whole else MORE_ROWS
         else:

@@ -94,6 +94,10 @@ def row_of(view: View, cell: Cell) -> Sequence[Cell]:
     return view.cells[first:last]
 
 
+def names_column(view: View, cell: Cell, question: str) -> bool:
+    return _matches(view, cell.header, set(terms(question))) > 0
+
+
 def column_meant(view: View, span: Span, question: str) -> Cell | None:
     """A cell of the column that a span stands for. A question that names no row wants the column."""
     cell, asked = cell_at(view, span), set(terms(question))

@@ -44,7 +44,7 @@ def _beats(topics: Sequence[Topic], learnt: Marks, reader: Marks) -> bool:
     # Always saying "absent" is mostly right for a rare field, so what counts is where it is present.
     if len(topics) > 1:
         return lead / len(present) + lead_absent / max(1, len(absent)) > 0
-    is_found = bool(present) and (lead > 0 or (lead == 0 and (all(own) or (any(own) and len(present) >= _FEW))))
+    is_found = lead >= 0 and any(own) if len(present) >= _FEW else lead > 0 and fmean(own) > 0.5
     return is_found and lead + lead_absent >= 0
 
 

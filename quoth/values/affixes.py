@@ -19,6 +19,7 @@ _END = r"(?= *(?:$|\n|[.,;)](?!\d)))"  # of a cell, a line or a clause
 _BEFORE = (
     r"(?P<thousands>\b[TkK](?P<unit>EUR|\u20ac|CHF|USD|SEK) {0,2})",
     r"(?P<currency>{currency}(?:(?<=\p{L})\.)? {0,2})",
+    r"(?P<signed>{currency}-)",
     r"(?P<unclear>\u00b1 ?|\+/- ?|(?i:plus or minus) |(?<=:)-)",
     r"(?P<minus>(?<![\p{Latin}\d)%-])-|\u2212 ?|(?<=^|[:=(] +)- |\b(?:CR|Cr)\.? "
     r"|\b(?i:(?<!\d )minus|negative|moins) +)",
@@ -117,6 +118,10 @@ class Affixes:
             return False
         if found["thousands"]:
             quantity.scale(1000)
+        if found["signed"]:
+            if found["name"].isalpha() and not looks_like_money(self._text, quantity.figure):  # a code: RM-100
+                return False
+            quantity.negate()
         if name := found["name"] or found["unit"]:
             quantity.currencies.append(self._names.of(name))
         elif found["minus"] or (found["triangle"] and self._is_japanese_minus(found[0][0])):

@@ -66,8 +66,8 @@ def _is_money(excerpt: Excerpt, quantity: Quantity) -> bool:
     if not (whole_cell or (part.kind == "field" and span == (part.body, part.end))):
         return False
     label, digits = excerpt.label(quantity.start), text[quantity.start : quantity.end]
-    is_long = digits.isdecimal() and len(digits) > 6 and not _AN_AMOUNT.search(label)
-    return not (is_long or quantity.amount is None or _NO_AMOUNT.match(label) or regex.match(r"[0+]\d", digits))
+    is_unlikely = regex.fullmatch(r"\d{7,}|(?:19|20)\d\d", digits) and not _AN_AMOUNT.search(label)
+    return not (is_unlikely or quantity.amount is None or _NO_AMOUNT.match(label) or regex.match(r"[0+]\d", digits))
 
 
 def find_numbers(excerpt: Excerpt) -> Iterator[Mention]:

@@ -83,7 +83,7 @@ def test_many_rare_questions_are_counted_and_not_listed(tiny):
         for n in range(10, 16)
     }
     squad("l.json", labels)
-    done = quoth("train", "l.json", "--model", tiny("bert"), "--out", "reader", "--minutes", "0.5")
+    done = quoth("train", "l.json", "--model", tiny("bert"), "--out", "reader")
     assert "| When?" in done.out and "Is it" not in done.out and "how well each does: 50." in done.out
 
 
@@ -116,7 +116,7 @@ def test_refusals_write_nothing(train, tiny):
 
 def test_only_a_clear_loss_counts_as_worse():
     def marks(scores):
-        return {("q", str(at)): Mark(f1, f1, 0.5, f1) for at, f1 in enumerate(scores)}
+        return {("q", str(at)): Mark(f1, f1, 0.5, True) for at, f1 in enumerate(scores)}
 
     assert is_clearly_worse(marks([0, 0, 0, 1] * 5), marks([1] * 20))
     assert not is_clearly_worse(marks([0] * 5), marks([1] * 5))
@@ -129,5 +129,5 @@ def test_a_field_that_learning_spoils_is_dropped(with_roberta, monkeypatch):
     texts = {f"The hall is old. It was built in 19{n}. It has a tin roof.": f"19{n}" for n in range(10, 22)}
     squad("l.json", {text: {"When was it built?": year} for text, year in texts.items()})
     done = quoth("train", "l.json", "--out", "reader")
-    assert "dropped: the reader alone did clearly better" in done.out
+    assert "left to the reader" in done.out
     assert json.loads(Path("reader/learnt/learnt.json").read_text())["fields"] == []

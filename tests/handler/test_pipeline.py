@@ -54,7 +54,7 @@ def test_a_new_ranker_is_one_function(handler, monkeypatch):
 @pytest.mark.parametrize("parameters", [{}, {"top_k": 4}, {"top_k": 4, "min_score": 0.01}, {"min_score": 0.9}])
 def test_a_stored_prediction_is_decided_again_as_the_product_would(tiny, architecture, parameters):
     plain = Runtime(tiny(architecture), {})
-    calibrator = Calibrator(plain.identity, {"bias": 1, "none": -0.1, "in_sentence": 1}, {"span": 0.2}, 0.1, 20)
+    calibrator = Calibrator(plain.identity, {"bias": 1, "none": -0.1, "in_part": 1}, {"span": 0.2}, 0.1, 20)
     request = plain.parser.answer([parse_question(WHO)], LIGHT, None, parameters)
     (raw,) = plain.run(plain.answer(request))
     expected = Quoth(tiny(architecture), calibration=calibrator.to_dict()).answers(WHO, LIGHT, **parameters)

@@ -57,7 +57,7 @@ def quoted(reply, context):
     [
         (INVOICE, "What is the tax amount?", "$ 30.00"),
         (PLANS, "how much is the family plan", "$40 /year"),
-        ("Deleted items go to the Trash, where they remain for 30 days.", "trash retention", "30 days"),
+        ("Deleted items go to the Trash. They are retained for 30 days.", "trash retention period", "30 days"),
         (NOTICE, "How many days' notice is needed to terminate without cause?", "ninety (90) days"),
         (SAFETY, "Where is the fire assembly point?", "north car park"),
         (SUPPLY, "What is the title of the agreement?", "SUPPLY AGREEMENT"),

@@ -6,7 +6,6 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from quoth.checks import is_blank
-from quoth.text.legacy import in_sentence
 from quoth.text.lists import members
 from quoth.text.terms import terms
 from quoth.text.tidying import tidy, view_of
@@ -118,11 +117,6 @@ def test_stems_tell_words_apart():
     assert terms("contract") != terms("control") and terms("terminated contracts") == terms(
         "Termination of the contract"
     )
-
-
-def test_the_signal_of_older_calibrations_keeps_its_stems_and_sentences():
-    assert in_sentence("Which contract?", "We lost control.", 3, 7) == 1
-    assert in_sentence("Who was asked?", "We asked Dr. Lee.", 13, 16) == 0
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,6 @@
 
 import json
 from datetime import date
-from unittest import mock
 
 import pytest
 from babel.dates import format_date
@@ -12,26 +11,10 @@ from hypothesis import strategies as st
 from support.samples import LIGHT, WHO, ask
 from support.stub import Spy, script
 from support.tiny import write_settings
+from support.values import in_2026, money, values  # noqa: F401
 
 from handler import EndpointHandler
 from quoth import Evidence, InputError, Quoth
-from quoth.text.tidying import view_of
-from quoth.values.mentions import Mentions
-
-
-def values(text, type_, locale=None):
-    view = view_of(text)
-    return [(view.text[m.start : m.end], m.value()) for m in Mentions(view, type_, locale).within(0, len(view.text))]
-
-
-@pytest.fixture(autouse=True, scope="module")
-def in_2026():
-    with mock.patch("quoth.values.years.this_year", lambda: 2026):
-        yield
-
-
-def money(amount, currency):
-    return {"amount": amount, "currency": currency}
 
 
 @pytest.mark.parametrize(

@@ -154,7 +154,8 @@ class Spans:
     def _fits(self, text: Text, span: Span) -> bool:
         document = text.document
         tokens = document.token_at(span[1] - 1) + 1 - document.token_at(span[0])
-        return tokens <= self._options.max_answer_len and document.view.is_quotable(*span)
+        is_clean = document.view.is_quotable(*span) and document.view.text[span[0]] not in ",;:"
+        return tokens <= self._options.max_answer_len and is_clean
 
     def candidates(self, results: Sequence[WindowResult], tagger: Tagger | None) -> Job[list[Candidate]]:
         if self._options.type in VALUE_TYPES:
