@@ -4,36 +4,70 @@ import contextlib
 import os
 import secrets
 import shutil
+import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 from .errors import InputError
 
-_SCRATCH, _IN_USE = ".quoth-scratch-", "in-use.lock"
+_DRAFT, _SCRATCH, _IN_USE = ".quoth-{}.part", ".quoth-scratch-", "in-use.lock"
+
+
+def _lock(file: Path, held: contextlib.ExitStack, *, wait: bool) -> None:
+    """Windows needs none: it does not remove a file that is being written."""
+    if sys.platform != "win32":
+        import fcntl
+
+        fcntl.flock(held.enter_context(file.open("rb")), fcntl.LOCK_EX if wait else fcntl.LOCK_SH | fcntl.LOCK_NB)
+
+
+def _remove_drafts(folder: Path) -> None:
+    """Those that killed runs left. A live run holds a lock on its own."""
+    for file in folder.glob(_DRAFT.format("[0-9a-f]" * 16)):
+        with contextlib.suppress(OSError), contextlib.ExitStack() as held:
+            _lock(file, held, wait=False)
+            file.unlink()
+
+
+@contextlib.contextmanager
+def draft_of(file: Path, content: bytes) -> Iterator[Path]:
+    """The content, safe on the disk beside `file` and with its permissions, for the block to move into place."""
+    with contextlib.ExitStack() as held:
+        draft = None
+        while not (draft and draft.exists()):  # another run may remove it before it is locked
+            draft = file.with_name(_DRAFT.format(secrets.token_hex(8)))
+            draft.touch(exist_ok=False)
+            held.callback(draft.unlink, missing_ok=True)
+            with contextlib.suppress(OSError):  # not every disk has locks
+                _lock(draft, held, wait=True)
+        with draft.open("wb") as stream:
+            with contextlib.suppress(FileNotFoundError):
+                shutil.copymode(file, draft)
+            stream.write(content)
+            stream.flush()
+            os.fsync(stream.fileno())
+        yield draft
+
+
+def cannot_write(file: Path, error: OSError) -> InputError:
+    return InputError(f"{file} cannot be written: {error.strerror}. Check its folder, and the disk.")
 
 
 def replace_file(file: Path, content: bytes) -> None:
     """By rename, so that the file is always whole. It keeps its permissions, and a link to it stays a link."""
     file = file.resolve()
-    draft = file.with_name(f".quoth-{secrets.token_hex(8)}.part")
     try:
-        with draft.open("xb") as stream:
-            if file.exists():
-                shutil.copymode(file, draft)
-            stream.write(content)
-            stream.flush()
-            os.fsync(stream.fileno())
-        draft.replace(file)
+        _remove_drafts(file.parent)
+        with draft_of(file, content) as draft:
+            draft.replace(file)
     except OSError as error:
-        raise InputError(f"{file} cannot be written: {error.strerror}. Check its folder, and the disk.") from None
-    finally:
-        draft.unlink(missing_ok=True)
+        raise cannot_write(file, error) from None
 
 
 @contextlib.contextmanager
 def alone(target: Path, command: str) -> Iterator[None]:
-    """Refuses a second run of `command` on the same file or folder."""
+    """Refuses a second run of `command` on the same file or folder, and clears up after a killed one."""
     from filelock import FileLock, Timeout
 
     real = target.resolve()
@@ -45,6 +79,8 @@ def alone(target: Path, command: str) -> Iterator[None]:
     except Timeout:
         raise InputError(f"Another `{command}` is writing {target}. Wait for it, or write somewhere else.") from None
     try:
+        for folder in (real.parent, real):
+            _remove_drafts(folder)
         yield
     finally:
         lock.release()

@@ -11,8 +11,8 @@ from ..errors import QuothError
 from ..files.contents import FileText
 from ..files.parser import Parser
 from ..files.questions import read_questions
+from ..options import AnswerOptions
 from ..requests import parse_question
-from ..writing import alone
 from . import common
 from .ask import page_of
 from .finding import find_files, text_or_error
@@ -35,8 +35,13 @@ def register(commands: common.Commands) -> None:
     asked.add_argument("--questions", type=Path, metavar="FILE", help="one a line, or .csv or .json: a row for each")
     common.add_fields_flag(asked)
     parser.add_argument(
-        "--out", required=True, type=Path, metavar="FILE", help=".csv or .jsonl; a rerun goes on with it"
+        "--out",
+        required=True,
+        type=Path,
+        metavar="FILE",
+        help=".csv, .jsonl or, for fields, .xlsx; a rerun goes on with it",
     )
+    common.add_flags(parser, AnswerOptions, "locale")
     common.add_answer_flags(parser)
 
 
@@ -44,9 +49,10 @@ def _row(outcome: "Outcome", source: FileText) -> "Row":
     if isinstance(outcome, Exception):
         return {"error": str(outcome)}
     answer = outcome.answers[0]
-    notes = [None if answer.answer else common.no_answer_words(answer), common.windows_words(answer), source.warning]
+    notes = [None if answer.answer else common.no_answer_words(answer), common.windows_words(answer)]
+    notes += [answer.warning, source.warning]
     return {
-        **answer.to_dict(),
+        **{name: getattr(answer, name) for name in ("answer", "start", "end")},
         "score": round(answer.score, 4),
         "page": page_of(answer, source),
         "note": "; ".join(filter(None, notes)) or None,
@@ -74,14 +80,14 @@ def _rows(
 def run(arguments: argparse.Namespace) -> int:
     from tqdm import tqdm
 
-    from ..files.resuming import Results, key_of
+    from ..files.resuming import Key, Results, key_of
 
     if not arguments.questions:
         return fill_sheet(arguments)
-    questions, results = read_questions(arguments.questions), Results(arguments.out)
+    questions, results = read_questions(arguments.questions), Results(arguments.out, note)
     files = find_files(arguments.paths, [arguments.questions, arguments.out])
     keys = {(file, question): key_of(str(file), question) for file in files for question in questions}
-    failures, warnings = list[str](), list[str]()
+    tried, failures, warnings = set[Key](), list[str](), list[str]()
     flags = common.answer_parameters(arguments)
 
     @functools.cache
@@ -91,21 +97,24 @@ def run(arguments: argparse.Namespace) -> int:
         runtime.parser.defaults.for_answering(flags)  # a bad flag is the command's fault, not a row's
         return runtime
 
-    with alone(arguments.out, "quoth extract"), Parser() as parser:
-        done = results.resume(set(keys.values()))
-        left = sum(key not in done for key in keys.values())
-        with tqdm(total=len(keys), initial=len(keys) - left, unit="answer", disable=not left) as progress:
-            for file in files:
-                if not (asked := [question for question in questions if keys[file, question] not in done]):
-                    continue
-                # The real path, since a relative one would name another file from another working folder.
-                source, path = text_or_error(parser, file), os.path.realpath(file)
-                warnings += [source.warning] if isinstance(source, FileText) and source.warning else []
-                for rows in _rows(load, source, asked, flags):
-                    results.append({"file": path, **row} for row in rows)
-                    failures += (row["error"] for row in rows if "error" in row)
-                    progress.update(len(rows))
+    def untried() -> dict[Path, list[str]]:
+        done = results.done(results.output.read()) | tried
+        asked = {file: [question for question in questions if keys[file, question] not in done] for file in files}
+        return {file: each for file, each in asked.items() if each}
+
+    with results.output.opened(), Parser() as parser:
+        for left in results.output.rounds(untried):
+            with tqdm(total=len(keys), initial=len(keys) - sum(map(len, left.values())), unit="answer") as progress:
+                for file, asked in left.items():
+                    # The real path, since a relative one would name another file from another working folder.
+                    source, path = text_or_error(parser, file), os.path.realpath(file)
+                    warnings += [source.warning] if isinstance(source, FileText) and source.warning else []
+                    for rows in _rows(load, source, asked, flags):
+                        results.output.add({"file": path, **row} for row in rows)
+                        failures += (row["error"] for row in rows if "error" in row)
+                        progress.update(len(rows))
+                    tried.update(keys[file, question] for question in asked)
     for message in dict.fromkeys([*warnings, *failures]):
         note(message)
-    note(f"{arguments.out}: {len(keys)} rows, {left} of them new, {len(failures)} with an error.")
+    note(f"{arguments.out}: {len(keys)} rows, {len(tried)} of them new, {len(failures)} with an error.")
     return 1 if failures else 0

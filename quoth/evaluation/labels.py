@@ -8,10 +8,11 @@ from ..checks import describe
 from ..errors import InputError, QuothError
 from ..fields import Field, plain
 from ..files.parser import Parser
-from ..files.plain import read_bytes
-from ..sheet.cells import mark
+from ..sheet.corrections import label_in
 from ..sheet.finding import DAY_FIRST, EITHER, MONTH_FIRST, Finder, meanings
-from ..sheet.table import CHECKED, FILE, NOTES, Row, Table, read_table
+from ..sheet.formats import is_sheet, read_table
+from ..sheet.spelling import date_locales
+from ..sheet.table import CHECKED, FILE, Row, Table
 from .data import Example, load_examples
 
 Fields = Mapping[str, Field]
@@ -23,24 +24,14 @@ class Labels:
     problems: list[str]  # one for each label that cannot be used, and each document that was read in part
 
 
-def _date_locales(table: Table, fields: Fields) -> Sequence[str]:
-    """A spreadsheet writes all dates one way, so one that can be read only one way settles the others."""
-    cells = {table.get(row, name) for name, field in fields.items() if field.type == "date" for row in table.rows}
-    firsts = (cell.replace(".", "/").replace("-", "/").split("/") for cell in cells)
-    pairs = [
-        (int(a), int(b)) for a, b, *_ in (each for each in firsts if len(each) == 3) if (a + b).isdecimal() and a and b
-    ]
-    shown = {DAY_FIRST if a > 12 else MONTH_FIRST for a, b in pairs if 12 < max(a, b) <= 31}
-    return [*shown] if len(shown) == 1 else EITHER
-
-
 def _of_cell(
     table: Table, row: Row, name: str, field: Field, blank: Example, finder: Finder
 ) -> Iterator[Example | str]:
-    if any(mark(state, name) in table.get(row, NOTES) for state in ("not read", "not checked")):
-        yield f"the row's `{NOTES}` say that it was not checked. Check it, and remove that note."
+    try:
+        cell = label_in(table, row, name, field, blank.context, finder)
+    except InputError as error:
+        yield str(error)
         return
-    cell = table.get(row, name)
     try:
         members = finder.members(cell, field, table.get(row, f"{name}_evidence")) if cell else {}
     except InputError as error:
@@ -64,11 +55,12 @@ def _of_sheet(file: Path, fields: Fields | None, parser: Parser) -> Iterator[Exa
         raise InputError(f"{file} is a sheet, which does not hold its questions. Give `--fields`.")
     if missing := [name for name in fields if table.column(name) is None]:
         raise InputError(f"{file} has no column `{missing[0]}`. Add it, or take that field out of `--fields`.")
-    rows = [(number, row) for number, row in enumerate(table.rows, len(table.title) + 2) if table.is_checked(row)]
-    if not rows:
+    rows, unclear = [(row.number, row) for row in table.rows if table.is_checked(row)], table.unclear_marks()
+    yield from unclear
+    if not rows and not unclear:
         raise InputError(f"No row of {file} is marked in `{CHECKED}`. Put an x there in each row that is right.")
     numbers = {".": [MONTH_FIRST], ",": [DAY_FIRST], None: EITHER}[table.decimal_mark]
-    dates = _date_locales(table, fields)
+    dates = date_locales(table.get(row, name) for name in fields if fields[name].type == "date" for row in table.rows)
     for number, row in rows:
         try:
             if not table.get(row, FILE):
@@ -101,12 +93,6 @@ def _of_json(file: Path, fields: Fields | None) -> Iterator[Example | str]:
         occurrences = tuple(filter(None, found))
         places = tuple(places[0] for places in occurrences) if (0, 0) in example.places else example.places
         yield replace(example, places=places, occurrences=occurrences, name=name, field=field)
-
-
-def is_sheet(file: Path) -> bool:
-    if file.suffix.lower() in (".json", ".jsonl", ".ndjson"):
-        return False
-    return not read_bytes(file)[:1000].lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"{")
 
 
 def load_labels(files: Sequence[Path], fields: Fields | None) -> Labels:

@@ -1,12 +1,13 @@
-"""The output of `quoth extract`: a file that is added to, and picked up again after a kill or an edit."""
+"""The output of `quoth extract --questions`: a file that is added to, and picked up again after a kill or an edit."""
 
 import contextlib
+import functools
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from ..errors import InputError
-from ..writing import replace_file
+from .output import Output, Work
 from .rows import Csv, Damage, JsonLines, Row
 
 Key = tuple[str, str]
@@ -15,7 +16,7 @@ Key = tuple[str, str]
 def key_of(file: str, question: str) -> Key:
     """The same for two spellings of a path. Rows of 0.1.0 may hold a relative one, from the working folder."""
     with contextlib.suppress(UnicodeEncodeError):  # not a name that this system can have
-        file = os.path.realpath(file)
+        file = os.path.normcase(os.path.realpath(file))
     return file.encode(errors="backslashreplace").decode(), " ".join(question.split())
 
 
@@ -25,25 +26,22 @@ def _only_failed(row: Row) -> bool:
 
 
 class Results:
-    def __init__(self, file: Path) -> None:
+    """`tell` gets what the person must know."""
+
+    def __init__(self, file: Path, tell: Callable[[str], None]) -> None:
         formats: dict[str, Csv | JsonLines] = {".csv": Csv(), ".jsonl": JsonLines()}
         if file.suffix.lower() not in formats:
-            raise InputError(f"`--out` must end in .csv or .jsonl, but it is {file}.")
-        self._file, self._format = file, formats[file.suffix.lower()]
+            raise InputError(f"With `--questions`, `--out` must end in .csv or .jsonl, but it is {file}.")
+        self._file, self._format, self._key_of = file, formats[file.suffix.lower()], functools.cache(key_of)
+        self.output = Output(file, self, tell)
 
-    def resume(self, wanted: set[Key]) -> set[Key]:
-        """The pairs of file and question that are done. Drops a torn last row, and failures to be tried again."""
-        data = self._file.read_bytes() if self._file.exists() else b""
+    def _key(self, row: Row) -> Key:
+        return self._key_of(row["file"], row["question"])
+
+    def _records(self, data: bytes) -> list[tuple[str, Row | None]]:
         text = data.decode(errors="surrogateescape")  # a kill can cut a character in two
-        kept, done = [], set()
         try:
-            for record, row in self._format.read(text):
-                if row is not None:
-                    key = key_of(row["file"], row["question"])
-                    if key in wanted and _only_failed(row):
-                        continue
-                    done.add(key)
-                kept.append(record)
+            return list(self._format.read(text))
         except Damage as damage:
             line = text.count("\n", 0, damage.offset) + 1
             fault = "ends in CR alone, and needs CRLF or LF" if "\r" in text and "\n" not in text else damage
@@ -51,13 +49,36 @@ class Results:
                 f"{self._file} cannot be resumed, and was left as it is: line {line} {fault}. "
                 "Mend that line, or choose another `--out`."
             ) from None
-        clean = "".join(kept).encode()
-        if clean != data or not data:
-            replace_file(self._file, clean)
-        return done
 
-    def append(self, rows: Iterable[Row]) -> None:
-        with self._file.open("ab") as stream:
-            stream.write("".join(map(self._format.write, rows)).encode(errors="backslashreplace"))
-            stream.flush()
-            os.fsync(stream.fileno())
+    def done(self, data: bytes) -> set[Key]:
+        """The pairs of file and question that need not be asked."""
+        records = self._records(data)
+        if _unfinished(data, records):
+            records.pop()
+        rows = (*(row for _, row in records if row), *self.output.work)
+        return {self._key(row) for row in rows if not _only_failed(row)}
+
+    def count_rows(self, data: bytes) -> int:
+        return len(self._records(data))
+
+    def merged(self, data: bytes, work: Sequence[Work]) -> bytes:
+        """A new row takes the place of a failure, and of its own beginning."""
+        records = self._records(data)
+        new = {self._key(row): self._format.write(row) for row in work}
+        if rest := _unfinished(data, records):
+            if not new:
+                return data
+            if any(each.startswith(rest) for each in new.values()):
+                records.pop()
+        records = [(text, row) for text, row in records if not (row and _only_failed(row) and self._key(row) in new)]
+        there = {self._key(row) for _, row in records if row}
+        added = (text for key, text in new.items() if key not in there)
+        return "".join([*(text for text, _ in records), *added]).encode(errors="backslashreplace")
+
+
+def _unfinished(data: bytes, records: Sequence[tuple[str, Row | None]]) -> str:
+    """A last row that stops after its answer may be typed or cut off. Only asking its question again can tell."""
+    row = records[-1][1] if records else None
+    if not (row and row["score"] == "" and os.path.isabs(row["file"]) and data.endswith((b'"', b'",'))):
+        return ""
+    return data.decode(errors="replace")[sum(len(text) for text, _ in records[:-1]) :]

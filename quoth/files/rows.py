@@ -1,24 +1,27 @@
 """Rows of results as CSV and as JSON Lines.
 
 A reader gives each record's own text with its row, so that what is kept is kept to the byte. It leaves out the end
-of the file only if that is the beginning of a row exactly as the writer writes one. Any other fault is `Damage`.
+of the file only if that is the beginning of a row exactly as the writer writes one, and nothing that a person may have
+typed. Any other fault is `Damage`.
 """
 
 import csv
 import io
 import json
+import os
 import re
 from collections.abc import Iterator
 from typing import Any
 
 import regex
 
+from .escaping import as_cell
+
 Row = dict[str, Any]
 Records = Iterator[tuple[str, Row | None]]  # headers and empty lines have no row
 COLUMNS = ("file", "question", "answer", "score", "start", "end", "page", "note", "error")
 
 _BOM = "\ufeff"
-_FORMULA_SIGNS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 _NUMBER = r"[-+.e\d]++"
 _QUOTED = r'"(?:[^"]++|"")*+"'
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
@@ -42,14 +45,6 @@ def _checked(row: Any, offset: int) -> Row:
     if not isinstance(row["question"], str) or not isinstance(row["file"], str) or "\0" in row["file"]:
         raise Damage(offset, "does not name a file and a question")
     return row
-
-
-def as_cell(value: Any) -> Any:
-    """An apostrophe keeps a spreadsheet from running a cell. Text that starts with one gets another."""
-    risky = isinstance(value, str) and (
-        value.lstrip().startswith(_FORMULA_SIGNS) or value.startswith(("\t", "\r", "'"))
-    )
-    return "'" + value if risky else value
 
 
 class Csv:
@@ -79,14 +74,21 @@ class Csv:
         while at < len(text):
             record = any_record.match(text, at)
             own = record and own_record.fullmatch(record[1])
-            if not (own or (record and record[2].endswith("\n"))) and self._is_torn(text[at:], own_record):
+            ended = record and record[2].endswith("\n")
+            if (
+                not (own or ended)
+                and self._is_torn(text[at:], own_record)
+                and not (record and self._is_typed(record[1]))
+            ):
                 return
             if record is None or (not own and self._hides_a_row(record[1])):
                 raise Damage(at, 'has a quote (") that does not belong, or lacks one')
             if record[2].endswith("\n") and record[2] != self._ending and record[1]:
                 raise Damage(at, "does not end as the header does: the file mixes LF and CRLF")
             _check_encoding(record)
-            yield record[1] + self._ending, self._row(record)
+            lacking = 0 if ended else len(self._columns) - len(self._cells(record[1]))  # a typed row may stop early
+            whole = record[1] + self._separator * lacking
+            yield whole + self._ending, self._row(whole, at)
             at = record.end()
 
     def _cells(self, record: str) -> list[str]:
@@ -99,20 +101,26 @@ class Csv:
             for separator in ",;\t":
                 self._separator, self._ending = separator, "\n" if re.search(r"[^\r]\n", line[0]) else "\r\n"
                 names = self._cells(line[0].removeprefix(_BOM).replace("\r", ""))
-                self._columns = [name.strip().lower() for name in names]
+                self._columns = [name.removeprefix(_BOM).strip().lower() for name in names]
                 if all(self._columns.count(column) == 1 for column in COLUMNS):
                     return line.end()
         raise Damage(0, f"is not a header with {', '.join(COLUMNS)}")
 
-    def _row(self, record: re.Match[str]) -> Row | None:
-        cells = self._cells(record[1])
+    def _row(self, record: str, offset: int) -> Row | None:
+        cells = self._cells(record)
         if not "".join(cells).strip():
             return None
         if len(cells) != len(self._columns):
-            raise Damage(record.start(), f"has {len(cells)} cells, and the header has {len(self._columns)}")
+            raise Damage(offset, f"has {len(cells)} cells, and the header has {len(self._columns)}")
         # A person's own columns may share a name, or have none.
         names = (name if name in COLUMNS else str(index) for index, name in enumerate(self._columns))
-        return _checked(dict(zip(names, (cell.removeprefix("'") for cell in cells), strict=True)), record.start())
+        return _checked(dict(zip(names, (cell.removeprefix("'") for cell in cells), strict=True)), offset)
+
+    def _is_typed(self, record: str) -> bool:
+        """The writer gives an absolute path, and a score with each answer."""
+        cells = {name: cell for name, cell in zip(self._columns, self._cells(record), strict=False) if cell}
+        written = "score" in cells and os.path.isabs(cells.get("file", ""))
+        return bool(cells.keys() - {"file", "question"}) and not written
 
     def _is_torn(self, rest: str, own_record: regex.Pattern[str]) -> bool:
         return rest.startswith('"') and bool(own_record.fullmatch(rest, partial=True)) and not self._hides_a_row(rest)

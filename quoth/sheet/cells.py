@@ -1,24 +1,27 @@
 """A field's columns, and its answers as their cells."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 
 from ..errors import InputError
 from ..fields import Field, plain
 from ..files.contents import FileText
-from ..results import Answer
-from .table import CHECKED, DOUBTFUL, FILE, NOTES
+from ..results import VALUE_TYPES, Answer
+from .durations import days_in
+from .table import BETWEEN, CHECKED, DOUBTFUL, FILE, NOTES, RECORD, Cell
 
-Cells = dict[str, str | float | None]
-BETWEEN = " | "  # the members of a list
+SUFFIXES = ("", "_currency", "_iso", "_score", "_evidence", "_page")
+DOUBTS = _WRONG, _THERE = "may be wrong", "may be there"
+_ONLY_FOR = {"_currency": "money", "_iso": "duration"}
 _DOUBTFUL_BELOW, _LONGEST_EVIDENCE = 0.7, 2000
 
 
 def columns_of(name: str, field: Field) -> list[str]:
-    return [name, *[f"{name}_currency"] * (field.type == "money"), f"{name}_score", f"{name}_evidence", f"{name}_page"]
+    return [name + suffix for suffix in SUFFIXES if _ONLY_FOR.get(suffix, field.type) == field.type]
 
 
 def header_for(fields: Mapping[str, Field]) -> list[str]:
-    header = [FILE, CHECKED, DOUBTFUL, *(each for item in fields.items() for each in columns_of(*item)), NOTES]
+    header = [FILE, CHECKED, DOUBTFUL, *(each for item in fields.items() for each in columns_of(*item)), NOTES, RECORD]
     seen = set()
     for name in header:
         if plain(name) in seen:
@@ -27,44 +30,53 @@ def header_for(fields: Mapping[str, Field]) -> list[str]:
     return header
 
 
-def mark(state: str, name: str) -> str:
-    """What a row's notes say of a field whose cells are no label: "not read", or "not checked"."""
-    return f"[{state}: {name}]"
-
-
 def _one_line(text: str) -> str:
     return " ".join(text.split())
 
 
-def _value(answer: Answer) -> str | float:
-    """In a form that sorts, where there is one. A duration reads better as it was written."""
+def _value(answer: Answer) -> Cell:
+    """In a form that sorts, where there is one."""
     value = answer.value.get("amount") if isinstance(answer.value, dict) else answer.value
-    return _one_line(answer.answer) if value is None or answer.type == "duration" else value
+    if answer.type == "duration":
+        value = days_in(answer.value) if isinstance(answer.value, str) else None
+    if value is None:
+        return Cell(_one_line(answer.answer), "words" if answer.type in VALUE_TYPES else None)
+    return Cell(value, "date" if answer.type == "date" and re.fullmatch(r"\d{4}-\d\d-\d\d", str(value)) else None)
 
 
-def _joined(values: Sequence[str | float | None]) -> str | float | None:
-    return values[0] if len(values) == 1 else BETWEEN.join(str(each) for each in values if each is not None)
+def _distinct(values: Iterable[str | int | None]) -> Cell:
+    """A question mark keeps a known currency from passing for that of the whole list."""
+    distinct = list(dict.fromkeys(values))
+    return Cell(distinct[0] if len(distinct) == 1 else BETWEEN.join(str(each or "?") for each in distinct))
 
 
-def cells_of(name: str, answers: Sequence[Answer], source: FileText) -> Cells:
+def cells_of(field: Field, answers: Sequence[Answer], source: FileText) -> dict[str, Cell]:
+    """By the suffixes of their columns."""
     quotes = [each.evidence for each in answers if each.evidence]
     evidence = BETWEEN.join(dict.fromkeys(_one_line(each.text) for each in quotes))
     evidence = evidence[:_LONGEST_EVIDENCE] + "\u2026" * (len(evidence) > _LONGEST_EVIDENCE)
-    score = {f"{name}_score": round(min(each.score for each in answers), 2)}
-    if not answers[0].answer:
-        where = "the parts read" if answers[0].windows.read < answers[0].windows.total else "the text"
-        return {**score, f"{name}_evidence": f"Absent from {where}. The nearest passage: {evidence}"}
-    currencies = (each.value.get("currency") if isinstance(each.value, dict) else None for each in answers)
-    return {
-        name: _joined([_value(each) for each in answers]),
-        **({f"{name}_currency": _joined([*dict.fromkeys(currencies)])} if answers[0].type == "money" else {}),
-        **score,
-        f"{name}_evidence": evidence,
-        f"{name}_page": _joined([*dict.fromkeys(source.page_at(each.start) for each in answers)]),
+    first, score = answers[0], Cell(round(min(each.score for each in answers), 2))
+    if not first.answer:
+        where = "the parts read" if first.windows.read < first.windows.total else "the text"
+        return {"_score": score, "_evidence": Cell(f"Absent from {where}. The nearest passage: {evidence}".strip())}
+    values, is_list = [_value(each) for each in answers], field.many or len(answers) > 1
+    cells = {
+        "": Cell([each.value for each in values], values[0].kind if len(values) == 1 else None)
+        if is_list
+        else values[0],
+        "_score": score,
+        "_evidence": Cell(evidence or None),
+        "_page": _distinct(source.page_at(each.start) for each in answers),
     }
+    if first.type == "money":
+        cells["_currency"] = _distinct(a.value.get("currency") if isinstance(a.value, dict) else None for a in answers)
+    if first.type == "duration":
+        cells["_iso"] = _distinct(each.value if isinstance(each.value, str) else None for each in answers)
+    return cells
 
 
-def doubt_about(name: str, answers: Sequence[Answer]) -> str | None:
-    if round(min(each.score for each in answers), 2) >= _DOUBTFUL_BELOW:
-        return None
-    return f"{name} (may be wrong)" if answers[0].answer else f"{name} (may be there)"
+def doubt_about(answers: Sequence[Answer]) -> str | None:
+    unclear = any(each.answer and each.type in VALUE_TYPES and each.value is None for each in answers)
+    if unclear or any(each.warning or round(each.score, 2) < _DOUBTFUL_BELOW for each in answers):
+        return _WRONG if answers[0].answer else _THERE
+    return None

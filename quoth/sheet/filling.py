@@ -1,28 +1,31 @@
-"""Adding to a sheet, which a person may edit at any time. No cell of theirs is written over."""
+"""Adding a run's answers to a sheet."""
 
-import contextlib
 import os
-import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..errors import InputError
 from ..fields import Field
 from ..files.contents import FileText
-from ..files.plain import read_bytes
+from ..files.output import Output, Work
 from ..files.resuming import key_of
 from ..results import Answer
-from ..writing import replace_file
-from .cells import cells_of, columns_of, doubt_about, header_for, mark
-from .table import DOUBTFUL, FILE, NOTES, Row, Table, parse_table, read_table
-
-_FAILED = "Error: "
+from .cells import cells_of, columns_of, doubt_about, header_for
+from .formats import FORMATS
+from .formats.delimited import CsvTable
+from .formats.workbook import WorkbookTable
+from .notes import FAILED, NOT_READ, change_notes, mark
+from .origins import file_digest, question_digest
+from .record import Origin, Record
+from .rows import Rows, date_order
+from .table import FILE, NOTES, RECORD, Row, Table
 
 
 @dataclass(frozen=True)
 class Extracted:
     file: Path
+    digest: str  # of the file, from just before it was read
     source: FileText = field(default_factory=lambda: FileText(""))
     answers: Mapping[str, Sequence[Answer] | Exception] = field(default_factory=dict)
     error: Exception | None = None  # of the whole document
@@ -32,102 +35,134 @@ def _key(path: Path) -> str:
     return key_of(str(path), "")[0]
 
 
-class Sheet:
-    def __init__(self, file: Path, fields: Mapping[str, Field]) -> None:
-        if file.suffix.lower() != ".csv":
-            raise InputError(f"Fields are written as a sheet, so `--out` must end in .csv, but it is {file}.")
-        self._file, self._fields, self._header = file, fields, header_for(fields)
-        self._waiting, self._next_save = list[Extracted](), 0.0
+def _warnings(answers: Mapping[str, Sequence[Answer]]) -> dict[str, list[str]]:
+    """For each field. One that several fields have is one note, with all their names."""
+    own = {name: dict.fromkeys(each.warning for each in found if each.warning) for name, found in answers.items()}
+    names = {warning: [name for name in own if warning in own[name]] for each in own.values() for warning in each}
+    return {name: [f"{', '.join(names[warning])}: {warning}" for warning in each] for name, each in own.items()}
 
-    def _read(self) -> Table:
-        data, fresh = read_bytes(self._file) if self._file.exists() else b"", Table(self._file, [])
-        fresh.add_columns(self._header)
-        if fresh.to_bytes().startswith(data):
-            return fresh
-        try:
-            table = self._without_torn_row(data) or read_table(self._file)
-        except InputError as error:
-            raise InputError(f"{error} It was left as it is. Or choose another `--out`.") from None
-        new = [name for name in self._fields if table.column(name) is None]
-        table.add_columns([*(each for name in new for each in columns_of(name, self._fields[name])), NOTES])
-        for row in table.rows:
-            if table.get(row, FILE) and not self._only_failed(table, row):
-                _note(table, row, [mark("not read", name) for name in new])
+
+class Sheet:
+    """`models` has a digest for each field, and `tell` gets what the person must know."""
+
+    def __init__(
+        self, file: Path, fields: Mapping[str, Field], models: Mapping[str, str], tell: Callable[[str], None]
+    ) -> None:
+        if file.suffix.lower() not in FORMATS:
+            raise InputError(f"`--out` must end in {' or '.join(FORMATS)}, but it is {file}.")
+        self._file, self._fields, self._header, self._tell = file, fields, header_for(fields), tell
+        self._questions, self.models = {name: question_digest(each) for name, each in fields.items()}, models
+        self.output = Output(file, self, tell)
+        self._digests: dict[str, str] = {}  # of the run's files
+        self._keys: dict[str, str] = {}  # by the `file` cell, since each costs several looks at the disk
+        self._parsed: tuple[bytes, Table] | None = None
+        self._dates: Sequence[str] = ()
+        self._own = b""  # the last content that was made here
+        self._reviewed: Mapping[str, str] | None = None  # the `models` for which it has its notes
+
+    def _blank(self) -> Table:
+        (table := FORMATS[self._file.suffix.lower()](self._file, b"")).add_columns(self._header)
         return table
 
-    def _without_torn_row(self, data: bytes) -> Table | None:
-        """A copy that was cut short ends within a row as it is written here, which nobody has checked."""
-        whole, _, last = data.decode("utf-8-sig", errors="replace").rpartition("\r\n")
-        if not last.startswith('"') or "\n" in last or "\ufffd" in whole:
-            return None
-        with contextlib.suppress(InputError):
-            table, is_open = parse_table(whole, self._file), last.count('"') % 2
-            row = parse_table(f"{whole}\r\n{last}" + '"' * is_open, self._file).rows[-1]
-            cells = 1 + "".join(last.split('"')[::2]).count(table.separator)
-            if (is_open or cells < len(table.header)) and not table.is_checked(row):
-                return table
-        return None
+    def _parse(self, data: bytes) -> Table:
+        kind = FORMATS[self._file.suffix.lower()]
+        if not data.strip() or (kind is CsvTable and self._blank().to_bytes().startswith(data)):
+            return self._blank()
+        try:
+            table = (kind is CsvTable and CsvTable.without_torn_row(self._file, data)) or kind(self._file, data)
+            if not table.header:
+                return self._blank()
+            new = [name for name in self._fields if not table.has(name)]
+        except InputError as error:
+            raise InputError(f"{error} It was left as it is. Or choose another `--out`.") from None
+        if not table.has(RECORD):  # so that durations which are read from now on can be told from their days
+            table.add_columns(
+                f"{name}_iso" for name in self._fields if self._fields[name].type == "duration" and name not in new
+            )
+        table.add_columns([*(each for name in new for each in columns_of(name, self._fields[name])), NOTES, RECORD])
+        for row in table.rows if new else ():
+            if table.get(row, FILE) and not table.get(row, NOTES).startswith(FAILED):
+                change_notes(table, row, add=(mark(NOT_READ, name) for name in new))
+        return table
 
-    @staticmethod
-    def _only_failed(table: Table, row: Row) -> bool:
-        return table.get(row, NOTES).startswith(_FAILED) and sum(bool(cell.strip()) for cell in row) == 2
+    def _table(self, data: bytes) -> Table:
+        if not self._parsed or self._parsed[0] != data:
+            self._parsed = None  # so that two are not held at once
+            self._parsed = data, self._parse(data)
+            if data != self._own:  # the dates that show the order may be the first to be written anew
+                self._dates = date_order(self._parsed[1], self._fields)
+        return self._parsed[1]
 
-    def _unread(self, table: Table, row: Row | None) -> list[str]:
-        if row is None or self._only_failed(table, row):
-            return list(self._fields)
-        return [name for name in self._fields if mark("not read", name) in table.get(row, NOTES)]
+    def _by_file(self, table: Table) -> dict[str, list[Row]]:
+        """A file's first row, and any copies of it."""
+        rows: dict[str, list[Row]] = {}
+        for row in table.rows:
+            if name := table.get(row, FILE):
+                key = self._keys.get(name) or self._keys.setdefault(name, _key(table.path_of(row)))
+                if key not in rows or Record.of(table, row):
+                    rows.setdefault(key, []).append(row)
+        return rows
 
-    @staticmethod
-    def _by_file(table: Table) -> dict[str, Row]:
-        return {_key(table.path_of(row)): row for row in reversed(table.rows) if table.get(row, FILE)}
+    def _origins(self, digest: str) -> dict[str, Origin]:
+        return {name: Origin(digest, self._questions[name], self.models[name]) for name in self._fields}
 
-    def left(self, files: Iterable[Path]) -> dict[Path, list[str]]:
+    def _filled(self, data: bytes, work: Iterable[Work]) -> tuple[Table, Rows, dict[str, list[Row]]]:
+        table, self._parsed = self._table(data), None  # a table that Ctrl-C left half filled must not be used again
+        rows, by_file = Rows(table, self._fields, self._dates), self._by_file(table)
+        for each in work:
+            if each["key"] not in by_file:
+                by_file[each["key"]] = [row := table.add_row(Path(each["file"]))]
+                self._keys[table.get(row, FILE)] = each["key"]
+            for row in by_file[each["key"]]:
+                rows.fill(row, each)
+        self._parsed = data, table
+        return table, rows, by_file
+
+    def left(self, files: Iterable[Path]) -> Iterator[tuple[Path, list[str]]]:
         """The fields that are still to be read in each file."""
-        table = self._read()
-        rows = self._by_file(table)
-        return {file: names for file in files if (names := self._unread(table, rows.get(_key(file))))}
+        table, rows, by_file = self._filled(self.output.read(), self.output.work)
+        for question in table.unclear_marks():
+            self._tell(question)
+        for file in files:
+            if (key := _key(file)) not in self._digests:
+                self._digests[key] = file_digest(file)
+            origins = self._origins(self._digests[key])
+            due = {name for row in by_file.get(key, ()) for name in rows.to_read(row, origins)}
+            if names := [name for name in self._fields if name in due or key not in by_file]:
+                yield file, names
 
-    def add(self, extracted: Extracted) -> None:
-        self._waiting.append(extracted)
-        if time.monotonic() >= self._next_save:
-            self.save()
+    def add(self, found: Extracted) -> None:
+        """Only its cells are held on to, and not its text."""
+        origins, key = self._origins(found.digest), _key(found.file)
+        errors = {name: each for name, each in found.answers.items() if isinstance(each, Exception)}
+        answers = {name: each for name, each in found.answers.items() if not isinstance(each, Exception)}
+        fields: dict[str, Work] = {
+            name: {"origin": origins[name], "failed_alone": name in errors}
+            for name in (origins if found.error else found.answers)
+        }
+        for name, warnings in _warnings(answers).items():
+            cells = cells_of(self._fields[name], answers[name], found.source)
+            fields[name] |= {"cells": cells, "doubt": doubt_about(answers[name]), "warnings": warnings}
+        notes = filter(None, [found.error and f"{FAILED}{found.error}", *errors.values(), found.source.warning])
+        self._digests[key] = found.digest
+        work = {"key": key, "file": os.path.realpath(found.file), "fields": fields}
+        self.output.add([work | {"notes": list(dict.fromkeys(str(each).strip() for each in notes))}])
 
-    def save(self) -> None:
-        """Reads the file afresh, and replaces it whole. As it grows, that is done less often."""
-        began, table = time.monotonic(), self._read()
-        rows, decimal_mark = self._by_file(table), table.decimal_mark or "."
-        for each in self._waiting:
-            row = rows.get(_key(each.file))
-            unread = self._unread(table, row)
-            if row is None:
-                table.rows.append(row := [""] * len(table.header))
-                table.put(row, FILE, os.path.relpath(os.path.realpath(each.file), os.path.realpath(self._file.parent)))
-            elif self._only_failed(table, row):
-                table.put(row, NOTES, None)
-            if each.error and not table.get(row, NOTES):
-                table.put(row, NOTES, f"{_FAILED}{each.error}")
-            for name in filter(each.answers.__contains__, unread):
-                _fill(table, row, name, each, decimal_mark)
-            _note(table, row, [each.source.warning])
-        replace_file(self._file, table.to_bytes())
-        self._waiting, self._next_save = [], began + 20 * (time.monotonic() - began)
+    def count_rows(self, data: bytes) -> int:
+        return len(self._table(data).rows)
 
-
-def _note(table: Table, row: Row, notes: Iterable[str | None]) -> None:
-    earlier = table.get(row, NOTES)
-    if new := [note for note in notes if note and note not in earlier]:
-        table.put(row, NOTES, " ".join([earlier, *new]).strip())
-
-
-def _fill(table: Table, row: Row, name: str, extracted: Extracted, decimal_mark: str) -> None:
-    answers = extracted.answers[name]
-    if isinstance(answers, Exception):
-        _note(table, row, [mark("not read", name), str(answers)])
-        return
-    table.put(row, NOTES, " ".join(table.get(row, NOTES).replace(mark("not read", name), "").split()))
-    if table.get(row, name):
-        return
-    for column, value in cells_of(name, answers, extracted.source).items():
-        table.put(row, column, value, decimal_mark)
-    table.put(row, DOUBTFUL, ", ".join(filter(None, [table.get(row, DOUBTFUL), doubt_about(name, answers)])))
-    _note(table, row, [mark("not checked", name)] if table.is_checked(row) else [])
+    def merged(self, data: bytes, work: Sequence[Work]) -> bytes:
+        if data != self._own:
+            self._reviewed = None
+        elif data and not work and self._reviewed == self.models:
+            return data
+        table, rows, by_file = self._filled(data, work)
+        for key, digest in self._digests.items() if self._reviewed != self.models else ():
+            for row in by_file.get(key, ()):
+                rows.review(row, self._origins(digest))
+        self._own, self._reviewed = data, self.models
+        if table.changed:
+            if isinstance(table, WorkbookTable) and not table.keeps_all:
+                self.output.keep_copy(data, "has parts that Quoth cannot write, such as shapes or slicers")
+            self._parsed, self._own = None, table.to_bytes()
+        return self._own

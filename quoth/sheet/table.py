@@ -1,72 +1,179 @@
-"""A sheet's file, as a spreadsheet saves it."""
+"""A sheet's rows and columns, whatever its file's format."""
 
-import contextlib
-import csv
+import functools
 import glob
-import io
 import os
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from decimal import Decimal
 from pathlib import Path
+from typing import Any, Literal, NamedTuple
 
 from ..errors import InputError
 from ..fields import plain
-from ..files.kinds import OFFICE_MAGIC
-from ..files.plain import decode_text, read_bytes
-from ..files.rows import as_cell
+from ..files.escaping import FALSE, TRUE
 
-FILE, CHECKED, DOUBTFUL, NOTES = "file", "checked", "doubtful", "notes"
-_UNCHECKED = {"", "no", "n", "false", "0", "-", "?", "\u2610", "todo", "to do", "not yet", "unchecked", "pending"}
-_UNCHECKED |= {"nein", "falsch", "non", "faux", "falso", "nee", "onwaar", "n\u00e3o"}
-_NUMBER = re.compile(r"-?\d+(?:[.,]\d+)?")
+FILE, CHECKED, DOUBTFUL, NOTES, RECORD = "file", "checked", "doubtful", "notes", "quoth"
+BETWEEN = " | "  # the members of a list
+_YES = {*TRUE, "x", "xx", "1", "y", "yes", "ok", "okay", "done", "checked", "verified", "reviewed", "correct"}
+_YES |= {"ja", "j", "oui", "sí", "si", "sì", "sim", "tak", "ano", "igen", "kyllä", "evet", "да", "так", "是", "はい"}
+_YES |= set("\u00d7\u0445\u221a\u2611\u2612\u2705\u2713\u2714\u2717\u2718")  # ticks and crosses
+_NO = {*FALSE, "", "no", "n", "0", "-", "?", "\u2610", "todo", "to do", "not yet", "unchecked", "pending"}
+_NO |= {"nein", "non", "nee", "não", "nej", "nei", "nie", "ne", "nem", "ei", "нет", "ні", "否", "いいえ"}
+# Windows-1252 read backwards. LibreOffice has private characters for the five bytes that it leaves out.
+_BYTES = {ord(bytes([each]).decode("cp1252", "ignore") or chr(0xF100 + each)): each for each in range(0x80, 0xA0)}
+_BOM, MISREAD_BOM = "\ufeff", "\u00ef\u00bb\u00bf"
 
-Row = list[str]
+
+class Cell(NamedTuple):
+    """As JSON holds it. "words" are text that stands in for a value, and must never pass for one."""
+
+    value: Any = None
+    kind: Literal["date", "words"] | None = None
+
+    @property
+    def flat(self) -> str | float | None:
+        """A list is one text, unless it has one member."""
+        if not isinstance(self.value, list):
+            return self.value
+        return self.value[0] if len(self.value) == 1 else BETWEEN.join(map(text_of, self.value))
+
+
+def text_of(value: Any) -> str:
+    """A number has no exponent."""
+    return f"{Decimal(repr(value)):f}" if isinstance(value, float) else "" if value is None else str(value)
+
+
+def as_utf8(cell: str) -> str:
+    """Undoes a spreadsheet's reading of UTF-8 as Windows-1252. What was typed there later is no UTF-8, and stays."""
+    try:
+        return cell.translate(_BYTES).encode("latin-1").decode()
+    except UnicodeError:
+        return cell
+
+
+def heading_of(cell: str) -> str:
+    """A spreadsheet that does not know the BOM takes it, and the quotes after it, into the first heading."""
+    return re.sub(f'^(?:{_BOM}|{MISREAD_BOM})+"?(.*?)"?$', r"\1", cell)
+
+
+@functools.lru_cache(maxsize=4096)
+def column_key(heading: str) -> str:
+    return plain(heading.removeprefix("'"))
+
+
+def is_header(cells: Iterable[str]) -> bool:
+    return {FILE, CHECKED} <= {column_key(heading_of(each)) for each in cells}
+
+
+def not_a_sheet(file: Path) -> InputError:
+    return InputError(f"{file} is not a sheet: no row has the headings `{FILE}` and `{CHECKED}`. Add them.")
 
 
 @dataclass
-class Table:
-    file: Path
-    header: Row
-    rows: list[Row] = field(default_factory=list)  # each as wide as the header
-    title: list[Row] = field(default_factory=list)  # what stands above the header
-    separator: str = ","
+class Row:
+    number: int  # as a spreadsheet or an editor shows it
+    cells: list[str]  # as a CSV has them: an apostrophe marks text
 
-    def __post_init__(self) -> None:
+
+class Table(ABC):
+    def __init__(self, file: Path, header: list[str], rows: list[Row], header_number: int) -> None:
+        self.file, self.header, self.rows, self._header_number = file, header, rows, header_number
+        self.changed = False
         self._columns: dict[str, list[int]] = {}
-        for at, name in enumerate(self.header):
-            self._columns.setdefault(plain(name.removeprefix("'")), []).append(at)
+        for at, name in enumerate(header):
+            self._columns.setdefault(column_key(name), []).append(at)
+
+    @abstractmethod
+    def _write(self, row: Row, at: int, cell: Cell) -> str:
+        """Stores a cell, and returns its text."""
+
+    @abstractmethod
+    def _write_heading(self, at: int, name: str) -> str:
+        """The same for a new column."""
+
+    @abstractmethod
+    def to_bytes(self) -> bytes: ...
+
+    def shade(self, row: Row, name: str, doubtful: bool) -> None:  # noqa: B027
+        """Only a workbook has colours."""
 
     def column(self, name: str) -> int | None:
-        found = self._columns.get(plain(name), [])
+        found = self._columns.get(column_key(name), ())
         if len(found) > 1:
             raise InputError(f"{self.file} has {len(found)} columns named `{name}`. Rename all but one.")
         return found[0] if found else None
 
+    def has(self, name: str) -> bool:
+        return self.column(name) is not None
+
     def add_columns(self, names: Iterable[str]) -> None:
-        self.header += [as_cell(name) for name in names if self.column(name) is None]
-        self.__post_init__()
-        for row in self.rows:
-            row += [""] * (len(self.header) - len(row))
+        for name in names:
+            if not self.has(name):
+                self._columns[column_key(name)], self.changed = [len(self.header)], True
+                self.header.append(self._write_heading(len(self.header), name))
+                for row in self.rows:
+                    row.cells.append("")
+
+    def add_row(self, document: Path) -> Row:
+        row = Row((self.rows[-1].number if self.rows else self._header_number) + 1, [""] * len(self.header))
+        self.rows.append(row)
+        try:
+            name = os.path.relpath(document, self._folder)
+        except ValueError:  # on Windows, no relative path leads to another drive
+            name = str(document)
+        self.put(row, FILE, Cell(name.encode(errors="backslashreplace").decode()))
+        return row
+
+    @functools.cached_property
+    def _folder(self) -> str:
+        return os.path.realpath(self.file.parent)
+
+    def _raw(self, row: Row, name: str) -> str:
+        at = self.column(name)
+        return "" if at is None else row.cells[at].strip()
 
     def get(self, row: Row, name: str) -> str:
-        at = self.column(name)
-        return "" if at is None else row[at].strip().removeprefix("'")
+        return self._raw(row, name).removeprefix("'")
 
-    def put(self, row: Row, name: str, value: str | float | None, decimal_mark: str = ".") -> None:
+    def is_text(self, row: Row, name: str) -> bool:
+        """Whether the cell is marked as text, so that no spreadsheet has altered it."""
+        return self._raw(row, name).startswith("'")
+
+    def put(self, row: Row, name: str, cell: Cell) -> None:
         """A column that someone has removed stays away."""
-        if (at := self.column(name)) is not None:
-            is_number = isinstance(value, int | float)
-            row[at] = f"{value}".replace(".", decimal_mark) if is_number else as_cell(value or "")
+        if (at := self.column(name)) is not None and (cell.value is not None or row.cells[at]):
+            before, row.cells[at] = row.cells[at], self._write(row, at, cell)
+            self.changed |= row.cells[at] != before
 
-    def is_checked(self, row: Row) -> bool:
-        return self.get(row, CHECKED).casefold() not in _UNCHECKED
+    def put_text(self, row: Row, name: str, text: str) -> None:
+        if text != self.get(row, name):
+            self.put(row, name, Cell(text or None))
 
-    @property
+    def is_checked(self, row: Row) -> bool | None:
+        """None for a word that may mean either."""
+        word = self.get(row, CHECKED).lower().strip("\ufe0f.!")
+        return True if word in _YES else False if word in _NO else None
+
+    def unclear_marks(self) -> list[str]:
+        """A question for each word under `checked` that may mean either."""
+        rows: dict[str, list[int]] = {}
+        for row in self.rows:
+            if self.is_checked(row) is None:
+                rows.setdefault(self.get(row, CHECKED), []).append(row.number)
+        return [
+            f"{self.file}, row {first}{f' and {len(more)} more' * bool(more)}: does {word!r} under `{CHECKED}` mean "
+            "that the row is right? If so, put an x there. If not, empty the cell."
+            for word, (first, *more) in rows.items()
+        ]
+
+    @functools.cached_property
     def decimal_mark(self) -> str | None:
         """As the scores show it."""
         scores = [at for name, found in self._columns.items() if name.endswith(" score") for at in found]
-        shown = (re.fullmatch(r"0([.,])\d+", row[at].strip()) for row in self.rows for at in scores)
+        shown = (re.fullmatch(r"[01]([.,])\d+", row.cells[at].strip()) for row in self.rows for at in scores)
         return next((found[1] for found in shown if found), None)
 
     def path_of(self, row: Row) -> Path:
@@ -78,55 +185,3 @@ class Table:
         # Saving as Windows-1252 turns other letters into question marks.
         alike = glob.glob(glob.escape(str(tried[1])).replace("[?]", "?")) if "?" in name else []
         return Path(alike[0]) if len(alike) == 1 else tried[0]
-
-    def to_bytes(self) -> bytes:
-        """Text is always quoted: where spreadsheets split at semicolons, a bare `;=` would start a formula."""
-
-        def written(cell: str) -> str:
-            bare = not cell or (_NUMBER.fullmatch(cell) and self.separator not in cell)
-            return cell if bare else '"' + cell.replace('"', '""') + '"'
-
-        hints = [row for row in self.title[:1] if "".join(row).lower().startswith("sep=")]  # Excel's, never quoted
-        lines = [f"sep={self.separator}" for _ in hints]
-        lines += (
-            self.separator.join(map(written, row)) for row in (*self.title[len(hints) :], self.header, *self.rows)
-        )
-        return "".join(f"{line}\r\n" for line in lines).encode("utf-8-sig", errors="backslashreplace")
-
-
-def _records(text: str, separator: str) -> Iterable[Row]:
-    return csv.reader(io.StringIO(text, newline=""), delimiter=separator, strict=True, skipinitialspace=True)
-
-
-def _separator(text: str, file: Path) -> tuple[str, int]:
-    """And how many rows stand above the header."""
-    for separator in ",;\t|":
-        with contextlib.suppress(csv.Error):
-            for at, row in enumerate(_records(text, separator)):
-                if {FILE, CHECKED} <= set(map(plain, row)):
-                    return separator, at
-    raise InputError(f"{file} is not a sheet: no row has the headings `{FILE}` and `{CHECKED}`. Add them.")
-
-
-def parse_table(text: str, file: Path) -> Table:
-    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    (separator, above), rows = _separator(text, file), list[Row]()
-    try:
-        rows.extend(_records(text.rstrip("\x1a"), separator))
-    except csv.Error:
-        raise InputError(f'{file}, row {len(rows) + 1}: a quote (") is missing or does not belong. Mend it.') from None
-    header, body = rows[above], rows[above + 1 :]
-    for number, row in enumerate(body, above + 2):
-        if "".join(row[len(header) :]).strip():
-            raise InputError(
-                f"{file}, row {number}: it has {len(row)} cells, and the header has {len(header)}. "
-                "Give each column a heading, and put quotes around a cell that holds the separator."
-            )
-    return Table(file, header, [(row + [""] * len(header))[: len(header)] for row in body], rows[:above], separator)
-
-
-def read_table(file: Path) -> Table:
-    data = read_bytes(file)
-    if data.startswith(OFFICE_MAGIC):
-        raise InputError(f"{file} is a workbook. Save it as CSV.")
-    return parse_table(decode_text(data, str(file)), file)

@@ -1,5 +1,8 @@
+from pathlib import Path
+
 import pytest
 from support.samples import ROBERTA
+from support.sheets import Copier
 
 
 @pytest.fixture(autouse=True)
@@ -11,3 +14,17 @@ def in_an_empty_folder(tmp_path, monkeypatch):
 def with_roberta(real, monkeypatch):
     """Commands use one loaded copy, rather than load their own."""
     monkeypatch.setattr("quoth.cli.common.load_runtime", lambda _: real(ROBERTA)._runtime)
+
+
+@pytest.fixture(autouse=True)
+def without_waiting(monkeypatch):
+    """`extract` saves after each step, and waits for no other program."""
+    for name in ("_SETTLE_SECONDS", "_PATIENCE_SECONDS", "_WORK_PER_SAVE"):
+        monkeypatch.setattr(f"quoth.files.output.{name}", 0)
+
+
+@pytest.fixture
+def copier(monkeypatch):
+    monkeypatch.setattr("quoth.cli.common.load_runtime", (reader := Copier()).load)
+    Path("docs").mkdir()
+    return reader

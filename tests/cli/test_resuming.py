@@ -26,10 +26,12 @@ def make_rows(answers):
 
 
 def finish(name, rows):
-    """What `quoth extract` does, without a model."""
-    results = Results(Path(name))
-    done = results.resume({key_of(row["file"], row["question"]) for row in rows})
-    results.append(row for row in rows if key_of(row["file"], row["question"]) not in done)
+    """What `quoth extract` makes of the file, without a model."""
+    results, data = Results(Path(name), print), Path(name).read_bytes() if Path(name).exists() else b""
+    done, data = results.done(data), results.merged(data, [])
+    Path(name).write_bytes(
+        results.merged(data, [row for row in rows if key_of(row["file"], row["question"]) not in done])
+    )
     return Path(name).read_bytes()
 
 
@@ -46,11 +48,9 @@ def records(name, rows):
 def test_a_file_cut_at_any_byte_is_finished_as_if_it_never_was(name, answers):
     rows = make_rows(answers)[:2]
     whole = b"".join(records(name, rows))
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(os, "fsync", lambda _: None)
-        for length in range(len(whole)):
-            Path(name).write_bytes(whole[:length])
-            assert finish(name, rows) == whole
+    for length in range(len(whole)):
+        Path(name).write_bytes(whole[:length])
+        assert finish(name, rows) == whole
     cells = [cell for row in csv.reader(io.StringIO(whole.decode(), newline="")) for cell in row]
     assert name.endswith("l") or not any(cell.lstrip()[:1] in tuple("=+-@") for cell in cells)
 
@@ -178,6 +178,7 @@ def test_tidying_keeps_a_files_permissions_and_a_link_to_it():
     Path("real.csv").write_bytes((whole := finish("real.csv", rows))[:-20])
     Path("real.csv").chmod(0o640)
     Path("link.csv").symlink_to("real.csv")
-    finish("link.csv", rows)
+    with (output := Results(Path("link.csv"), print).output).opened():
+        output.add(rows)
     assert Path("real.csv").read_bytes() == whole and Path("real.csv").stat().st_mode & 0o777 == 0o640
     assert sorted(os.listdir()) == ["link.csv", "real.csv"]
