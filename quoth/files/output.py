@@ -37,7 +37,8 @@ class Output:
         self._planned, self._edited = b"", False  # what `read` gave, and whether someone has saved since
         self._known, self._saved, self._kept = b"", 0, 0  # what the file last held, and how much of the work is safe
         self._their_rows = 0  # in the last content that came from elsewhere
-        self._next_save, self._missed_at, self._copied = 0.0, float("inf"), b""
+        self._next_save, self._missed_at = 0.0, float("inf")  # the second is when the file was found to be gone
+        self._copied = b""
 
     @contextlib.contextmanager
     def opened(self) -> Iterator[None]:
@@ -78,6 +79,7 @@ class Output:
             self._copied = data
 
     def _is_fresh(self) -> bool:
+        """Whether it was written or removed a moment ago."""
         try:
             self._missed_at, age = float("inf"), time.time() - self._shared.path.stat().st_mtime
         except FileNotFoundError:
@@ -90,7 +92,8 @@ class Output:
         data = self._shared.read()
         if data == self._known != b"" or (data is None and not (self._known or self._planned)):
             return data
-        if patient and self._is_fresh() and not (data and self._looks_whole(data)):
+        under_way = self._is_fresh() or (not data and self._shared.has_writer())
+        if patient and under_way and not (data and self._looks_whole(data)):
             raise Busy(f"{self._file} is being saved by another program. Let that finish.")
         return data
 

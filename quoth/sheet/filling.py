@@ -1,6 +1,6 @@
 """Adding a run's answers to a sheet."""
 
-import os
+import functools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,14 +12,16 @@ from ..files.output import Output, Work
 from ..files.resuming import key_of
 from ..results import Answer
 from .cells import cells_of, columns_of, doubt_about, header_for
+from .finding import EITHER
 from .formats import FORMATS
 from .formats.delimited import CsvTable
 from .formats.workbook import WorkbookTable
 from .notes import FAILED, NOT_READ, change_notes, mark
 from .origins import file_digest, question_digest
 from .record import Origin, Record
+from .redoing import RowCache
 from .rows import Rows, date_order
-from .table import FILE, NOTES, RECORD, Row, Table
+from .table import FILE, NOTES, RECORD, Row, Table, name_of
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,8 @@ class Sheet:
         self._digests: dict[str, str] = {}  # of the run's files
         self._keys: dict[str, str] = {}  # by the `file` cell, since each costs several looks at the disk
         self._parsed: tuple[bytes, Table] | None = None
-        self._dates: Sequence[str] = ()
+        self._cache = RowCache()
+        self._dates: Sequence[str] = EITHER
         self._own = b""  # the last content that was made here
         self._reviewed: Mapping[str, str] | None = None  # the `models` for which it has its notes
 
@@ -109,12 +112,13 @@ class Sheet:
     def _filled(self, data: bytes, work: Iterable[Work]) -> tuple[Table, Rows, dict[str, list[Row]]]:
         table, self._parsed = self._table(data), None  # a table that Ctrl-C left half filled must not be used again
         rows, by_file = Rows(table, self._fields, self._dates), self._by_file(table)
+        self._cache.keep_for(tuple(table.header), table.decimal_mark or ".", self._dates, self.models)
         for each in work:
             if each["key"] not in by_file:
-                by_file[each["key"]] = [row := table.add_row(Path(each["file"]))]
-                self._keys[table.get(row, FILE)] = each["key"]
+                by_file[each["key"]] = [table.add_row()]
+                self._keys[each["file"]] = each["key"]
             for row in by_file[each["key"]]:
-                rows.fill(row, each)
+                self._cache.apply(table, row, id(each), functools.partial(rows.fill, work=each))
         self._parsed = data, table
         return table, rows, by_file
 
@@ -145,7 +149,7 @@ class Sheet:
             fields[name] |= {"cells": cells, "doubt": doubt_about(answers[name]), "warnings": warnings}
         notes = filter(None, [found.error and f"{FAILED}{found.error}", *errors.values(), found.source.warning])
         self._digests[key] = found.digest
-        work = {"key": key, "file": os.path.realpath(found.file), "fields": fields}
+        work = {"key": key, "file": name_of(found.file, self._file), "fields": fields}
         self.output.add([work | {"notes": list(dict.fromkeys(str(each).strip() for each in notes))}])
 
     def count_rows(self, data: bytes) -> int:
@@ -157,9 +161,13 @@ class Sheet:
         elif data and not work and self._reviewed == self.models:
             return data
         table, rows, by_file = self._filled(data, work)
+
+        def review(digest: str, row: Row) -> None:
+            rows.review(row, self._origins(digest))
+
         for key, digest in self._digests.items() if self._reviewed != self.models else ():
             for row in by_file.get(key, ()):
-                rows.review(row, self._origins(digest))
+                self._cache.apply(table, row, digest, functools.partial(review, digest))
         self._own, self._reviewed = data, self.models
         if table.changed:
             if isinstance(table, WorkbookTable) and not table.keeps_all:

@@ -11,7 +11,7 @@ from .finding import meanings
 from .notes import CHANGES, FAILED, NOT_CHECKED, NOT_READ, UNKNOWN, change_notes, find_notes, mark, set_doubt
 from .record import Entry, Origin, Record
 from .spelling import date_locales, number_in
-from .table import NOTES, Cell, Row, Table
+from .table import FILE, NOTES, Cell, Row, Table
 
 _THE_ANSWER = ("", "_currency", "_iso")  # an edit to any of these is a correction
 
@@ -75,6 +75,8 @@ class Rows:
 
     def fill(self, row: Row, work: Work) -> None:
         table, record = self._table, Record.of(self._table, row)
+        if not table.get(row, FILE):
+            table.put_text(row, FILE, work["file"])
         found = {name: each for name, each in work["fields"].items() if name in self._fields}
         if not (due := self.to_read(row, {name: Origin(*each["origin"]) for name, each in found.items()})):
             return

@@ -1,5 +1,6 @@
 """A sheet's rows and columns, whatever its file's format."""
 
+import contextlib
 import functools
 import glob
 import os
@@ -19,7 +20,7 @@ FILE, CHECKED, DOUBTFUL, NOTES, RECORD = "file", "checked", "doubtful", "notes",
 BETWEEN = " | "  # the members of a list
 _YES = {*TRUE, "x", "xx", "1", "y", "yes", "ok", "okay", "done", "checked", "verified", "reviewed", "correct"}
 _YES |= {"ja", "j", "oui", "sí", "si", "sì", "sim", "tak", "ano", "igen", "kyllä", "evet", "да", "так", "是", "はい"}
-_YES |= set("\u00d7\u0445\u221a\u2611\u2612\u2705\u2713\u2714\u2717\u2718")  # ticks and crosses
+_YES |= set("\u00d7\u0445\u221a\u2611\u2612\u2705\u2713\u2714")  # ticks and crosses
 _NO = {*FALSE, "", "no", "n", "0", "-", "?", "\u2610", "todo", "to do", "not yet", "unchecked", "pending"}
 _NO |= {"nein", "non", "nee", "não", "nej", "nei", "nie", "ne", "nem", "ei", "нет", "ні", "否", "いいえ"}
 # Windows-1252 read backwards. LibreOffice has private characters for the five bytes that it leaves out.
@@ -72,6 +73,14 @@ def not_a_sheet(file: Path) -> InputError:
     return InputError(f"{file} is not a sheet: no row has the headings `{FILE}` and `{CHECKED}`. Add them.")
 
 
+def name_of(document: Path, sheet: Path) -> str:
+    """As its `file` cell has it."""
+    name = os.path.realpath(document)
+    with contextlib.suppress(ValueError):  # on Windows, no relative path leads to another drive
+        name = os.path.relpath(name, os.path.realpath(sheet.parent))
+    return name.encode(errors="backslashreplace").decode()
+
+
 @dataclass
 class Row:
     number: int  # as a spreadsheet or an editor shows it
@@ -100,6 +109,13 @@ class Table(ABC):
     def shade(self, row: Row, name: str, doubtful: bool) -> None:  # noqa: B027
         """Only a workbook has colours."""
 
+    def snapshot(self, row: Row) -> Any:
+        """For `restore`, in a table with the same columns. None if the format has no quick way to that."""
+        return tuple(row.cells)
+
+    def restore(self, row: Row, snapshot: Any) -> None:
+        row.cells, self.changed = list(snapshot), True
+
     def column(self, name: str) -> int | None:
         found = self._columns.get(column_key(name), ())
         if len(found) > 1:
@@ -117,19 +133,9 @@ class Table(ABC):
                 for row in self.rows:
                     row.cells.append("")
 
-    def add_row(self, document: Path) -> Row:
-        row = Row((self.rows[-1].number if self.rows else self._header_number) + 1, [""] * len(self.header))
-        self.rows.append(row)
-        try:
-            name = os.path.relpath(document, self._folder)
-        except ValueError:  # on Windows, no relative path leads to another drive
-            name = str(document)
-        self.put(row, FILE, Cell(name.encode(errors="backslashreplace").decode()))
-        return row
-
-    @functools.cached_property
-    def _folder(self) -> str:
-        return os.path.realpath(self.file.parent)
+    def add_row(self) -> Row:
+        self.rows.append(Row((self.rows[-1].number if self.rows else self._header_number) + 1, [""] * len(self.header)))
+        return self.rows[-1]
 
     def _raw(self, row: Row, name: str) -> str:
         at = self.column(name)

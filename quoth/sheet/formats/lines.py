@@ -57,6 +57,14 @@ class JsonTable(Table):
         self._lines.pop(row.number, None)
         return _shown(cell.value)
 
+    def snapshot(self, row: Row) -> Any:
+        return super().snapshot(row), dict(self._items[row.number])
+
+    def restore(self, row: Row, snapshot: Any) -> None:
+        super().restore(row, snapshot[0])
+        self._items[row.number] = dict(snapshot[1])
+        self._lines.pop(row.number, None)
+
     def to_bytes(self) -> bytes:
         def line(number: int) -> str:
             return self._lines.get(number) or json.dumps(dict.fromkeys(self.header) | items[number], ensure_ascii=False)

@@ -7,10 +7,12 @@ import warnings
 import zipfile
 from pathlib import Path
 from typing import Any
+from unittest import mock
 from urllib.parse import quote
 
 import openpyxl
 from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, MergedCell
+from openpyxl.packaging.relationship import RelationshipList
 from openpyxl.styles import Font, PatternFill
 from openpyxl.utils import get_column_letter
 
@@ -40,10 +42,20 @@ _UNKEPT_PARTS = re.compile(
 _SHAPE = re.compile(rb"<(?:\w+:)?(?:sp|cxnSp|grpSp)[ >]")
 
 
+def _relationship(relationships: Any, key: str) -> Any:
+    """openpyxl's own lookup walks the whole list, once for each row's link."""
+    if key not in (known := vars(relationships).setdefault("_by_id", {})):
+        known |= {each.Id: each for each in relationships}
+    return known[key]
+
+
 def _load(file: Path, data: bytes, **options: bool) -> tuple[Any, bool]:
     """And whether openpyxl understood all of it."""
     try:
-        with warnings.catch_warnings(record=True) as complaints:
+        with (
+            warnings.catch_warnings(record=True) as complaints,
+            mock.patch.object(RelationshipList, "get", _relationship, create=True),
+        ):
             warnings.simplefilter("always")
             book = openpyxl.load_workbook(io.BytesIO(data), **options)
     except Exception:  # it lets through whatever zipfile and the XML parser raise
@@ -143,14 +155,10 @@ class WorkbookTable(Table):
             self._store(target, datetime.date.fromisoformat(value), "yyyy-mm-dd")
         else:  # formatted as text, it stays text when someone corrects it; Excel cannot show a long one so
             self._store(target, value, "@" if value and len(value) < 256 else "General")
-        return _shown(target.value)
-
-    def add_row(self, document: Path) -> Row:
-        row, at = super().add_row(document), self.column(FILE) or 0
-        if len(self.rows) <= _MOST_LINKS:
-            target, path = self._tab.cell(row.number, at + 1), Path(self.get(row, FILE))
+        if at == self.column(FILE) and row.number <= _MOST_LINKS:
+            path = Path(str(value))
             target.hyperlink, target.font = path.as_uri() if path.is_absolute() else quote(path.as_posix()), _LINK
-        return row
+        return _shown(target.value)
 
     def shade(self, row: Row, name: str, doubtful: bool) -> None:
         """A colour that someone has given the cell stays."""
@@ -160,6 +168,9 @@ class WorkbookTable(Table):
                 target.fill = _SHADE
             elif not doubtful and target.fill.fill_type == "solid" and target.fill.fgColor.rgb == _SHADE.fgColor.rgb:
                 target.fill = PatternFill()
+
+    def snapshot(self, row: Row) -> None:
+        return None
 
     def to_bytes(self) -> bytes:
         self._book.save(content := io.BytesIO())
