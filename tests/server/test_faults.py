@@ -19,6 +19,7 @@ from support.servers import metric, running, server_process, serving, wait_for
 from support.stub import Paced, script
 
 from handler import EndpointHandler
+from quoth.server.access import Access
 from quoth.server.app import create_app
 from quoth.server.limits import Limits
 from quoth.server.service import Service
@@ -84,9 +85,14 @@ def test_an_encoders_requests_share_passes_and_one_that_fails_fails_alone(tiny):
 
 
 def test_long_generations_do_not_hold_up_a_question(handler):
-    with serving(handler, max_active=1) as url, requests.post(url, json={**LONG, "stream": True}, stream=True):
-        assert requests.post(url, json=ask()).json()["answer"]
-        assert metric(url, "quoth_requests_active") == 1
+    with serving(handler, max_active=1) as url, ThreadPoolExecutor() as pool, Paced(handler) as paced:
+        pool.submit(requests.post, url, json=LONG)
+        paced.permits.release(2)
+        wait_for(lambda: len(paced.passes) == 2)
+        question = pool.submit(requests.post, url, json=ask())
+        wait_for(lambda: paced.permits.release() or question.done())  # a pass at a time
+        assert question.result().json()["answer"]
+        wait_for(lambda: metric(url, "quoth_requests_accepted") == 1)
 
 
 def test_a_full_queue_gives_429_while_health_answers(handler):
@@ -219,7 +225,7 @@ def test_health_is_503_until_the_model_is_loaded(handler):
     loaded = threading.Event()
     service = Service(lambda: loaded.wait() and handler._runtime, Limits())
     service.start()
-    with running(create_app(service, None)) as url:
+    with running(create_app(service, Access())) as url:
         assert [requests.get(f"{url}/health").status_code, requests.post(url, json=ask()).status_code] == [503, 503]
         loaded.set()
         wait_for(lambda: requests.get(f"{url}/health").ok)
