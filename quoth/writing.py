@@ -1,6 +1,7 @@
 """Writing to users' disks, so that neither a kill nor a second run loses anything."""
 
 import contextlib
+import ctypes
 import os
 import secrets
 import shutil
@@ -12,6 +13,7 @@ from pathlib import Path
 from .errors import InputError
 
 _DRAFT, _SCRATCH, _IN_USE = ".quoth-{}.part", ".quoth-scratch-", "in-use.lock"
+_AT_FDCWD, _RENAME_EXCHANGE = -100, 2  # macOS calls the flag RENAME_SWAP
 
 
 def _lock(file: Path, held: contextlib.ExitStack, *, wait: bool) -> None:
@@ -48,6 +50,16 @@ def draft_of(file: Path, content: bytes) -> Iterator[Path]:
             stream.flush()
             os.fsync(stream.fileno())
         yield draft
+
+
+def exchange(first: Path, second: Path) -> bool:
+    """Whether the system could swap the two in one step."""
+    if sys.platform == "win32":
+        return False
+    libc, one, other = ctypes.CDLL(None), bytes(first), bytes(second)
+    if hasattr(libc, "renameat2"):
+        return not libc.renameat2(_AT_FDCWD, one, _AT_FDCWD, other, _RENAME_EXCHANGE)
+    return hasattr(libc, "renamex_np") and not libc.renamex_np(one, other, _RENAME_EXCHANGE)
 
 
 def cannot_write(file: Path, error: OSError) -> InputError:

@@ -6,7 +6,6 @@ swapped back.
 """
 
 import contextlib
-import ctypes
 import errno
 import glob
 import itertools
@@ -20,23 +19,11 @@ import psutil
 import xxhash
 
 from ..errors import InputError
-from ..writing import cannot_write, draft_of
-
-_AT_FDCWD, _RENAME_EXCHANGE = -100, 2  # macOS gives RENAME_SWAP the same number
+from ..writing import cannot_write, draft_of, exchange
 
 
 class Busy(InputError):
     """The file cannot be replaced just now."""
-
-
-def _exchange(first: Path, second: Path) -> bool:
-    """Whether the system could swap the two in one step."""
-    if sys.platform == "win32":
-        return False
-    libc, one, other = ctypes.CDLL(None), bytes(first), bytes(second)
-    if hasattr(libc, "renameat2"):
-        return not libc.renameat2(_AT_FDCWD, one, _AT_FDCWD, other, _RENAME_EXCHANGE)
-    return hasattr(libc, "renamex_np") and not libc.renamex_np(one, other, _RENAME_EXCHANGE)
 
 
 def _move_unless_taken(source: Path, target: Path) -> None:
@@ -136,7 +123,7 @@ class SharedFile:
         old = self.path.with_name(f".{self.path.name}.{digest}-{expected}.replaced")
         self._replaced.append(old)
         new.rename(old)
-        if not _exchange(old, self.path):
+        if not exchange(old, self.path):
             old.rename(new)
             self.path.rename(old)
             _move_unless_taken(new, self.path)

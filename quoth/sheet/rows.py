@@ -22,7 +22,9 @@ def _text_digest(suffix: str, text: str) -> str:
 
 
 def _date_digests(cell: str, locales: Sequence[str]) -> set[str]:
-    return {value_digest(each) for each in meanings(cell, "date", locales)}
+    """Of its one day of the year. There are two if it does not show its century."""
+    dates = meanings(cell, "date", locales)
+    return set(map(value_digest, dates)) if len({str(each)[2:] for each in dates}) == 1 else set()
 
 
 def date_order(table: Table, fields: Mapping[str, Field]) -> Sequence[str]:
@@ -50,7 +52,7 @@ class Rows:
         number = number_in(cell, table.decimal_mark)
         if value_digest(cell) == written or (number is not None and value_digest(number) == written):
             return True
-        return not suffix and _date_digests(cell, self._dates) == {written}
+        return not suffix and written in _date_digests(cell, self._dates)
 
     def _is_quoths(self, row: Row, name: str, entry: Entry) -> bool:
         known = len(entry.cells) == len(SUFFIXES) and self._table.is_checked(row) is False

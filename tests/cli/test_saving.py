@@ -40,14 +40,14 @@ def save_by_rename(file, content):
 @pytest.fixture(params=["exchange", "two renames"])
 def at_the_swap(request, monkeypatch):
     """Runs each step just before a swap, when every look at the file has been taken."""
-    steps, exchange = [], swapping._exchange
+    steps, exchange = [], swapping.exchange
 
     def after_a_step(*paths):
         if steps:
             steps.pop(0)()
         return request.param == "exchange" and exchange(*paths)
 
-    monkeypatch.setattr(swapping, "_exchange", after_a_step)
+    monkeypatch.setattr(swapping, "exchange", after_a_step)
     Path("s").write_bytes(b"read")
     return steps
 
@@ -156,7 +156,7 @@ def test_work_for_a_file_that_is_open_in_excel_is_kept_for_the_next_run(copier, 
         raise PermissionError(13, "The process cannot access the file because it is being used by another process")
 
     with monkeypatch.context() as patch:
-        copier.meanwhile = lambda count: count == 2 and patch.setattr(swapping, "_exchange", refuse)
+        copier.meanwhile = lambda count: count == 2 and patch.setattr(swapping, "exchange", refuse)
         done = run(out)
     assert done.code == 1 and "open in another program, such as Excel" in done.err and len(rows_of(out)) == 1
     assert run(out).code == 0 and (len(rows_of(out)), len(copier.texts), hidden_files()) == (4, 4, [])
