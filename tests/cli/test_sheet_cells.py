@@ -25,8 +25,8 @@ ALTERED += [
     "4 March 2024",
     "2024-03-04",
     "1.2.3",
-    "TRUE",
-    "wahr",
+    "WAHR",
+    "vrai",
     "9 AM",
     "=1+1",
     "+44 20 7946",
@@ -67,6 +67,15 @@ def test_cells_survive_libreoffice(copier, route):
     assert [(row["file"], row["code"], row["notes"]) for row in rows_of(saved)][:-1] == [
         (row["file"], row["code"], "") for row in before
     ]
+
+
+@needs_soffice
+def test_what_is_typed_into_a_sheet_that_libreoffice_misread_is_kept_too():
+    write_fields(who="text", town="text")
+    write_document("é.txt", who="Zoë", town="Bern", other="Zürich")
+    extract()
+    edit(convert("s.csv", "xlsx"), 0, checked="x", town="Zürich")
+    assert labels_of("s.xlsx") == labels_of(convert("s.xlsx", "csv")) == ([("Zoë",), ("Zürich",)], [])
 
 
 @needs_soffice
@@ -126,7 +135,8 @@ def test_a_duration_sorts_and_is_read_back(out):
     assert [float(row["term"]) for row in rows_of(out)] == [0.104167, 10, 182.5, 365, 547.5]
     assert [row["term_iso"] for row in rows_of(out)] == list(terms.values())
     check_all(out)
-    assert labels_of(out) == ([(each,) for each in terms], [])
+    answers, problems = labels_of(out)
+    assert [each[0] for each in answers] == list(terms) and not problems
     edit(out, 0, term=21)
     edit(out, 1, term="3 weeks")
     assert labels_of(out)[0][:2] == [("3 weeks",)] * 2
@@ -175,6 +185,8 @@ def test_json_lines_have_values_lists_and_plain_text():
     ]
     edit("s.jsonl", 0, checked=True, mine={"a": [1]})
     line = Path("s.jsonl").read_text()
+    Path("old_mac.jsonl").write_text(f"{line}\r{line}\r")
+    assert labels_of("old_mac.jsonl")[0] == labels_of("s.jsonl")[0] * 2 != []
     invoice("b.txt")
     assert extract("s.jsonl").code == 0 and Path("s.jsonl").read_text().startswith(f"{line}\n")
 

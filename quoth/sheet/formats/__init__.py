@@ -1,11 +1,12 @@
 """The files that hold a sheet."""
 
 import json
+import re
 from pathlib import Path
 
 from ...files.kinds import OFFICE_MAGIC
 from ...files.plain import decode_text, read_bytes
-from ..table import CHECKED, FILE, Table, column_key
+from ..table import CHECKED, FILE, Table, column_key, not_a_sheet
 from .delimited import CsvTable
 from .lines import JsonTable
 from .workbook import WorkbookTable
@@ -23,7 +24,7 @@ def is_sheet(file: Path) -> bool:
     if not _is_json(file, data):
         return True
     try:
-        first = json.loads(decode_text(data, str(file)).lstrip().partition("\n")[0])
+        first = json.loads(re.split("[\r\n]", decode_text(data, str(file)).lstrip(), maxsplit=1)[0])
     except (ValueError, RecursionError):
         return False
     keys = set(map(column_key, first)) if isinstance(first, dict) else set()
@@ -36,7 +37,8 @@ def _is_json(file: Path, data: bytes) -> bool:
 
 
 def read_table(file: Path) -> Table:
-    data = read_bytes(file)
+    if not (data := read_bytes(file)):
+        raise not_a_sheet(file)
     if data.startswith(OFFICE_MAGIC):
         return WorkbookTable(file, data)
     return JsonTable(file, data) if _is_json(file, data) else CsvTable(file, data)
