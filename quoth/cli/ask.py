@@ -109,17 +109,18 @@ def run(arguments: argparse.Namespace) -> int:
     )
     prediction = unwrap(runtime.run(runtime.answer(request))[0])
     answers = prediction.answers
-    if prediction.is_unlikely:  # standard output holds only the reply, where that is JSON
-        (note if arguments.json else print)(f"{common.UNLIKELY.capitalize()}. This is the best guess:")
+    doubts = [f"{common.UNLIKELY.capitalize()}: that is only the best guess."] * prediction.is_unlikely
     if arguments.json:
         replies = [_as_json(answer, sources) for answer in answers]
         print(json.dumps(replies if request.options.gives_list else replies[0]))
+        for doubt in doubts:  # standard output is for the reply alone
+            note(doubt)
     else:
         plain = [
             a if a.answer or arguments.evidence else dataclasses.replace(a, evidence=None, document=None)
             for a in answers
         ]
         print("\n\n".join(_as_text(answer, sources, headings=bool(arguments.evidence)) for answer in plain))
-        if answers[0].warning:
-            print(f"\n{answers[0].warning}")
+        for doubt in filter(None, [*doubts, answers[0].warning]):
+            print(doubt)
     return 1 if unread else 0

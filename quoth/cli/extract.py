@@ -49,8 +49,8 @@ def _row(outcome: "Outcome", source: FileText) -> "Row":
     if isinstance(outcome, Exception):
         return {"error": str(outcome)}
     answer = outcome.answers[0]
-    notes = [None if answer.answer else common.no_answer_words(answer), common.windows_words(answer)]
-    notes += [answer.warning, source.warning]
+    notes = [common.UNLIKELY if outcome.is_unlikely else None if answer.answer else common.no_answer_words(answer)]
+    notes += [common.windows_words(answer), answer.warning, source.warning]
     return {
         **{name: getattr(answer, name) for name in ("answer", "start", "end")},
         "score": round(answer.score, 4),

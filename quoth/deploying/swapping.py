@@ -1,30 +1,19 @@
 """Changing several files of a folder so that a kill at any moment leaves the old folder or the new."""
 
 import contextlib
-import ctypes
 import os
 import shutil
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 from ..model.source import SNAPSHOT
-from ..writing import scratch_folder
-
-_AT_FDCWD, _RENAME_EXCHANGE = -100, 2  # macOS calls the flag RENAME_SWAP
+from ..writing import exchange, scratch_folder
 
 
 def _exchange(first: Path, second: Path) -> None:
     """Swaps two folders in one step. Windows and NFS cannot."""
-    libc, one, other = None if os.name == "nt" else ctypes.CDLL(None, use_errno=True), bytes(first), bytes(second)
-    if sys.platform == "darwin" and (swap := getattr(libc, "renamex_np", None)):
-        failed = swap(one, other, _RENAME_EXCHANGE)
-    elif swap := getattr(libc, "renameat2", None):
-        failed = swap(_AT_FDCWD, one, _AT_FDCWD, other, _RENAME_EXCHANGE)
-    else:
-        raise OSError("This system cannot exchange folders.")
-    if failed:
-        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()), str(second))
+    if not exchange(first, second):
+        raise OSError("This disk cannot exchange folders.")
 
 
 def _link_or_copy(source: str, target: str) -> None:

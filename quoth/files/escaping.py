@@ -8,6 +8,7 @@ import regex
 _FORMULA_SIGNS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 MOST_DIGITS = 11  # Excel saves a longer number as it shows it, such as 1.23457E+11
 _PLAIN_INTEGER = regex.compile(rf"0|[1-9][0-9]{{0,{MOST_DIGITS - 1}}}")
+_MAY_BE_A_CODE = regex.compile(r"[\d./-]+|\d+[eE]\d+")
 # As spreadsheets write them in their languages.
 TRUE = {"true", "wahr", "vrai", "verdadero", "vero", "verdadeiro", "waar", "sant", "sand", "sann", "tosi", "prawda"}
 TRUE |= {"pravda", "igaz", "doğru", "dogru", "истина", "істина", "αληθες", "adevărat", "cert", "tõene", "tiesa"}
@@ -42,11 +43,13 @@ def reads_as_value(text: str) -> bool:
     return len(text) < 400 and (text.lower() in TRUE or text.lower() in FALSE or bool(_value_pattern().fullmatch(text)))
 
 
-def as_cell(value: Any) -> Any:
-    """An apostrophe goes before text that a spreadsheet would run or alter. Text that starts with one gets another."""
-    risky = isinstance(value, str) and (
-        value.lstrip().startswith(_FORMULA_SIGNS)
-        or value.startswith(("\t", "\r", "'"))
-        or (reads_as_value(value) and not _PLAIN_INTEGER.fullmatch(value))
-    )
-    return "'" + value if risky else value
+def as_cell(value: Any, *, keep_spelling: bool = True) -> Any:
+    """An apostrophe goes before text that a spreadsheet would run or alter. Text that starts with one gets another.
+
+    Without `keep_spelling`, a spreadsheet may respell $5.00 or 4 March 2024, which then still mean the same.
+    """
+    if not isinstance(value, str):
+        return value
+    is_altered = (keep_spelling or _MAY_BE_A_CODE.fullmatch(value)) and reads_as_value(value)
+    is_run = value.lstrip().startswith(_FORMULA_SIGNS) or value.startswith(("\t", "\r", "'"))
+    return "'" + value if is_run or (is_altered and not _PLAIN_INTEGER.fullmatch(value)) else value

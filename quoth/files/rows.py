@@ -57,7 +57,7 @@ class Csv:
         line = io.StringIO()
         # Text is always quoted: where spreadsheets split at semicolons, a bare `;=` would start a formula.
         writer = csv.writer(line, delimiter=self._separator, lineterminator=self._ending, quoting=csv.QUOTE_NONNUMERIC)
-        writer.writerow(as_cell(row.get(column)) for column in self._columns)
+        writer.writerow(as_cell(row.get(column), keep_spelling=False) for column in self._columns)
         return line.getvalue()
 
     def read(self, text: str) -> Records:

@@ -84,7 +84,7 @@ def every(
         view, cell = document.view, column_meant(document.view, span, question)
         if (document, cell.start if cell else span[0]) in seen:
             continue
-        if cell and (document, view.part_at(cell.start)) in rows and not names_column(view, cell, question):
+        if (document, view.part_at(span[0])) in rows and not (cell and names_column(view, cell, question)):
             continue  # a second guess at the same rows
         if cell:
             yield from pace.spend(10 * len(view.cells))

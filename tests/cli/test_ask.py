@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from support.command import quoth
 from support.documents import lines, pdf
+from support.invoices import read_sheet
 from support.samples import LIGHT, ROOT, SMALL, WHO, filler
 from support.tiny import write_settings
 
@@ -115,3 +116,13 @@ def test_the_model_flag_beats_the_variable(tiny, monkeypatch):
     monkeypatch.setitem(os.environ, "QUOTH_MODEL", "./nowhere")
     assert "./nowhere" in quoth("ask", WHO, "-", stdin=b"Oslo").err
     assert quoth("ask", WHO, "-", "--model", tiny(), stdin=b"Oslo").out.startswith("Oslo")
+
+
+def test_a_guess_is_called_a_guess(with_roberta):
+    Path("a.txt").write_text("Invoice 318 from Tull Timber\nCustomer: Ines Moor\nTotal: $742.00")
+    Path("q.txt").write_text("How much is the freight charge?\nWhat is the total?")
+    absent, present = (quoth("ask", question, "a.txt").out for question in Path("q.txt").read_text().splitlines())
+    assert "There is probably no answer" in absent and "probably" not in present
+    quoth("extract", "--questions", "q.txt", "a.txt", "--out", "r.csv")
+    found = [(row["answer"], row["note"]) for row in read_sheet("r.csv")]
+    assert found[0][1] == "there is probably no answer" and found[1] == ("$742.00", "")

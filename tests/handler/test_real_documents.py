@@ -7,11 +7,14 @@ from support.samples import LIGHT, MEDIUM, MINILM, ROBERTA, WHO, ask, filler
 from support.stub import Spy
 
 from quoth import LoadError, Quoth
+from quoth.engine.jobs import Deadline, Pace, finish
 from quoth.model.embedding import Embedder
+from quoth.options import AnswerOptions
 from quoth.qa import many
 from quoth.qa.readers.protocol import WindowResult
 from quoth.qa.windows import TokenizedDocument, Window
-from quoth.results import Answer
+from quoth.requests import Document
+from quoth.results import Answer, Windows
 from quoth.text.tidying import view_of
 
 INVOICE = "Invoice Number: 5521\nSubtotal $ 200.00\nTax 15% $ 30.00\nTotal $ 230.00"
@@ -104,12 +107,14 @@ def test_many_with_no_answer_is_a_list_of_one_blank(real, allowed):
 
 def test_a_defined_term_is_not_another_answer():
     view = view_of(PARTIES)
-    window = Window(TokenizedDocument(None, view, [], []), [], [], 0, len(view.text))
+    window = Window(TokenizedDocument(Document(None, PARTIES), view, [], []), [], [], 0, len(view.text))
     names = ["Alder Freight Ltd.", "Carrier", "Birch Foods Inc.", "Customer"]
     spans = [Answer(name, 0.2, view.text.index(name), view.text.index(name) + len(name)) for name in names]
 
     def every(spans):
-        return [span.answer for span, _ in many.every("Who signs?", [WindowResult(window, spans, 0)], {window: 1})]
+        read = [WindowResult(window, spans, 0)]
+        job = many.every("Who signs?", read, {window: 1}, Windows(1, 1), AnswerOptions(), Pace(Deadline(None)))
+        return [span.answer for span in finish(job, None)]
 
     assert every(spans) == names[::2] and every(spans[1::2]) == names[1::2]
 

@@ -170,14 +170,8 @@ def test_money_as_a_locale_writes_it_is_read_back(cents, place, style):
 @pytest.mark.parametrize("type_", ["money", "number", "date", "duration"])
 def test_any_text_gives_mentions_in_order(type_):
     pick = random.Random(0)
-    pieces = [
-        *"0 1 12 000 2024 . , - ( ) $ € % / ^ : ' e+ 万 円 ½ ² k M CR million a and half to May year h T".split(),
-        " ",
-        " ",
-        "\t",
-        "\n",
-        "9" * 30,
-    ]
+    pieces = "0|1|12|000|2024|.|,|-|(|)|$|€|%|/|^|:|'|e+|万|円|½|²|k|M|CR|million|a|and|half|to|May|year|h|T| | |\t|\n"
+    pieces = [*pieces.split("|"), "9" * 30]
     for _ in range(400):
         text, at = "".join(pick.choices(pieces, k=pick.randint(1, 14))), 0
         for quote, _ in values(text, type_):
