@@ -15,7 +15,7 @@ from quoth.cli import build_parser
 from quoth.options import AnswerOptions, GenerateOptions
 from quoth.settings import Settings
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(kind):
