@@ -15,6 +15,7 @@ from quoth.evaluation.plot import draw
 
 SETS = {
     "short": "Invoices, tables and notes",
+    "forms": "Forms that lack many of the fields asked for",
     "clauses": "CUAD clauses, as `passage`",
     "more clauses": "CUAD clauses, a larger sample",
     "dates": "CUAD agreement dates, as `date`",
@@ -54,6 +55,7 @@ _BLANKS = ("false_blanks", "unanswerable_accuracy")
 # The measures that are shown for each run, in the manual and in the README.
 SHOWN = {
     "short": ("answerable_exact_match", "unanswerable_accuracy", "calibration_error"),
+    "forms": ("answerable_exact_match", "unanswerable_accuracy", "calibration_error"),
     "clauses": ("hit", "f1", "calibration_error"),
     "more clauses": ("hit", "f1"),
     "dates": ("right_value",),
@@ -96,7 +98,7 @@ Results = dict[tuple[str, str], Report]
 
 
 def cell(report: Report | None, key: str) -> str:
-    if report is None:
+    if report is None or key not in report:
         return ""
     (low, high), digits = report["intervals"][key], 2 if key == "calibration_error" else 1
     return f"{report[key]:.{digits}f} ± {(high - low) / 2:.{digits if digits > 1 else 0}f}"

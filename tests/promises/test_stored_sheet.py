@@ -1,4 +1,4 @@
-"""A sheet without a `quoth` column keeps opening. Quoth 0.1.0 wrote sheet1/sheet.csv, which must never be edited."""
+"""A sheet without a `quoth` column keeps opening. Quoth 0.2.0 wrote sheet1/sheet.csv, which must never be edited."""
 
 import json
 import shutil
