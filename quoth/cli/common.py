@@ -102,10 +102,12 @@ def given_fields(arguments: argparse.Namespace) -> Mapping[str, Field] | None:
         raise InputError(f"{arguments.fields}: {error}") from None
 
 
-def read_labels(files: Sequence[Path], fields: Mapping[str, Field] | None, locale: str | None) -> "list[Example]":
+def read_labels(
+    files: Sequence[Path], fields: Mapping[str, Field] | None, locale: str | None, *, to_learn: bool = False
+) -> "list[Example]":
     from ..evaluation.labels import load_labels
 
-    labels = load_labels(files, fields, locale)
+    labels = load_labels(files, fields, locale, to_learn=to_learn)
     for problem in labels.problems:
         note(problem)
     return labels.examples

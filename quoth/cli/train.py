@@ -57,7 +57,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.locale:  # the folder keeps it, so that it reads new documents as it read these
         values["parameters"] = values.get("parameters", {}) | {"locale": arguments.locale}
     locale = Defaults.parse("parameters", values.get("parameters", {})).answering.get("locale")
-    examples = common.read_labels(arguments.labels, fields, locale)
+    examples = common.read_labels(arguments.labels, fields, locale, to_learn=True)
     from ..training.trainer import Trainer
 
     folder.parent.mkdir(parents=True, exist_ok=True)

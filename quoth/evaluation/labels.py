@@ -1,7 +1,7 @@
 """Labels from any file that `train`, `eval` and `calibrate` take."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -110,11 +110,11 @@ def _of_json(file: Path, fields: Fields | None, locale: str | None) -> Iterator[
         yield replace(example, places=places, occurrences=occurrences, name=name, field=field, values=values)
 
 
-def _refuse_choices(found: Sequence[Found]) -> None:
+def _refuse_choices(found: Sequence[Found], names: Container[str] | None) -> None:
     """A few words that recur as labels and are often not in the document, as "yes" and "no" do, are no quotes."""
     missing, quoted = defaultdict[str, list[str]](list), defaultdict[str, list[str]](list)
     for each in found:
-        if isinstance(each, _Missing):
+        if isinstance(each, _Missing) and (names is None or each.field in names):
             missing[each.field].append(plain(each.label))
         elif isinstance(each, Example):
             quoted[each.name or each.question] += map(plain, each.answers[:1])
@@ -129,12 +129,15 @@ def _refuse_choices(found: Sequence[Found]) -> None:
             )
 
 
-def load_labels(files: Sequence[Path], fields: Fields | None, locale: str | None = None) -> Labels:
+def load_labels(
+    files: Sequence[Path], fields: Fields | None, locale: str | None = None, *, to_learn: bool = False
+) -> Labels:
+    """Only `to_learn` are questions that recur held to what a field must be. A benchmark may ask anything."""
     found: list[Found] = []
     with Parser() as parser:
         for file in files:
             found += _of_sheet(file, fields, parser, locale) if is_sheet(file) else _of_json(file, fields, locale)
-    _refuse_choices(found)
+    _refuse_choices(found, None if to_learn else fields or ())
     labels = Labels([e for e in found if isinstance(e, Example)], [e for e in found if isinstance(e, str)])
     if not labels.examples:
         raise InputError("\n".join(["No label can be used.", *labels.problems]))

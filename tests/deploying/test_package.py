@@ -66,7 +66,7 @@ def test_the_manuals_commands_work_from_a_wheel(hub, tiny):
         shutil.copytree(tiny(length=2048), folder)
     write_settings(Path(), model="./default", parameters={"max_new_tokens": 4})
     checked_sheet("checked.csv", "contracts", range(6))
-    for folder in ("more", "help"):
+    for folder in ("more", "help", "invoices"):
         write_invoices(folder, [20])
     canvas = Canvas("contract.pdf")
     canvas.drawString(50, 700, LIGHT)

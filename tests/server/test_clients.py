@@ -13,7 +13,7 @@ from support.node import node_project
 from support.samples import LIGHT, MEDIUM, WHO, ask
 
 PROMPT = "The capital of France is"
-CAPITAL = "What is the capital of France?"
+CAPITAL = "Name the capital of France."
 CHAT = [{"role": "user", "content": CAPITAL}]
 
 

@@ -99,7 +99,7 @@ def test_the_copied_request_runs_and_its_text_stays_text(page, tmp_path, button,
 
 def test_chat_streams_and_remembers(page):
     page.get_by_role("tab", name="Chat").click()
-    for message, word in (("What is the capital of France?", "Paris"), ("And of Italy?", "Rome")):
+    for message, word in (("Name the capital of France.", "Paris"), ("And of Italy?", "Rome")):
         page.get_by_label("Message").fill(message)
         with page.expect_request("**/chat/completions") as sent:
             page.keyboard.press("Enter")

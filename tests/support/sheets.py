@@ -36,7 +36,9 @@ class Copier:
     def answer(self, request):
         self.texts.append(text := request.documents[0].text)
         self.meanwhile(len(self.texts))
-        return [SimpleNamespace(answers=self._answers(question, text)) for question in request.questions]
+        return [
+            SimpleNamespace(answers=self._answers(question, text), is_unlikely=False) for question in request.questions
+        ]
 
     def run(self, outcomes):
         return outcomes
