@@ -7,20 +7,22 @@ import regex
 
 from ..model.tokens import Tokenizer
 from ..options import AnswerOptions
+from ..results import Windows
 from .selection import Prediction
 
 # No calibration has seen unread text or a foreign language. This share keeps such a reply from being a sure cell.
 _UNSURE = 0.6
 # On the forms for fitting, three in ten such answers were right, at a mean score of 0.7.
 _UNDER_ANOTHER_LABEL = 0.45
+_HOPELESS = 0.2  # for such an answer: the reader had its doubts too
 _MULTILINGUAL_SIZE = 100_000  # tokens: a causal model with so many was trained on many languages
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]")
 
 
-def _scaled(prediction: Prediction, share: float, options: AnswerOptions) -> Prediction:
-    """A span that falls under `min_score` is dropped, as any other is."""
+def _scaled(prediction: Prediction, share: float, options: AnswerOptions, bar: float = 0.0) -> Prediction:
+    """A span that falls under `min_score`, or else under `bar`, is dropped."""
     answers = [replace(each, score=each.score * share) for each in prediction.answers]
-    least = options.min_score or 0
+    least = bar if options.min_score is None else options.min_score
     if answers[0].answer and answers[0].score < least:
         answers = [replace(prediction.blank, score=min(_UNSURE, 1 - answers[0].score))]
     return replace(prediction, answers=[each for each in answers if not each.answer or each.score >= least])
@@ -33,10 +35,16 @@ def if_partly_read(prediction: Prediction, options: AnswerOptions) -> Prediction
     return _scaled(prediction, _UNSURE, options) if is_unsure else prediction
 
 
+def partial_list_warning(windows: Windows) -> str | None:
+    if windows.read == windows.total:
+        return None
+    return f"Only {windows.read:,} of {windows.total:,} parts were read, so the list may lack members."
+
+
 def under_another_label(prediction: Prediction, options: AnswerOptions) -> Prediction:
     if not prediction.answers[0].answer:
         return prediction
-    scaled = _scaled(prediction, _UNDER_ANOTHER_LABEL, options)
+    scaled = _scaled(prediction, _UNDER_ANOTHER_LABEL, options, _HOPELESS if options.may_abstain else 0)
     return replace(scaled, is_unlikely=bool(scaled.answers[0].answer))
 
 

@@ -13,6 +13,7 @@ from ..text.cutting import Span
 from ..text.lists import asks_for_one, column_meant, members, names_column
 from ..text.terms import words
 from ..text.whole import make_whole
+from .doubts import partial_list_warning
 from .readers.protocol import LEAST_SHARE, WindowResult
 from .selection import Found, Priors, distinct, merge, quoted
 from .windows import TokenizedDocument
@@ -97,8 +98,7 @@ def every(
         else:
             places = members(view, span, question, within_sentences=not typed)
             seen |= {(document, start) for start, _ in places if len(places) > 1}
-            if found is likely[0] and windows.read < windows.total:
-                warning = f"Only {windows.read:,} of {windows.total:,} parts were read, so the list may lack members."
+            warning = partial_list_warning(windows) if found is likely[0] else warning
         listed += yield from _at(places, found, options, pace)
     answers: list[Answer] = []
     for found in _without_aliases(list(distinct(listed, repeats=True))) or likely:

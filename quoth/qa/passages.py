@@ -17,6 +17,7 @@ from ..text.lists import items_from, list_around
 from ..text.terms import coverage
 from ..text.view import View
 from . import selection
+from .doubts import partial_list_warning
 from .questions import AUXILIARY
 from .quoting import blank, quote_parts
 from .ranking import Ranking, affordable
@@ -151,7 +152,8 @@ def predict(
         if not overlaps((span.start, span.end), ((s.start, s.end) for s in spans if s.document == span.document)):
             spans.append(replace(span, score=score if options.many else max(0.0, min(score, left)), windows=windows))
             left -= spans[-1].score
-    spans = [span for span in spans if span.score >= spans[0].score / 2] if options.many else spans[: options.top_k]
+    listed = (replace(span, warning=partial_list_warning(windows)) for span in spans)
+    spans = [span for span in listed if span.score >= spans[0].score / 2] if options.many else spans[: options.top_k]
     none = replace(blank(question, [ranked[0][0]], options), score=1 - answerable, windows=windows)
     raw = selection.Prediction(spans, spans, none, ranked[0][1], considered=list(zip(results, signals, strict=True)))
     return selection.with_reply(raw, spans, none, 0 if answerable >= weights.least_answerable else math.inf, options)

@@ -11,9 +11,10 @@ from .conventions import any_of, without_accents
 
 # A postcode, a tax or a kind of company that only this country has.
 _MARKS = {
-    "US": r"\b(?!NT|NZ)[A-Z]{2},? \d{5}(?:-\d{4})?\b(?<=, [A-Z]{2},? [\d-]+)|\bEIN\b|, (?:USA|U\.S\.A|United States)\b",
-    "CA": r"\b[ABCEGHJ-NPRSTVXY]\d[A-Z] ?\d[A-Z]\d\b|\b(?:HST|QST|TVQ)\b|\bRT ?0001\b",
-    "AU": r"\bA\.?[BC]\.?N\b\.?:? ?\d|\b(?:NSW|VIC|QLD|TAS|ACT|SA|WA),? [2-7]\d{3}\b(?<!ACT.{5,6})|\.com\.au\b",
+    "US": r", [A-Z]{2},? \d{5}(?:-\d{4})?\b|\bEIN\b|, (?:USA|U\.S\.A|United States)\b",
+    "CA": r"(?<=, |\b(?:[A-Z]{2}|\p{Lu}\p{Ll}+) +)[ABCEGHJ-NPRSTVXY]\d[A-Z] \d[A-Z]\d\b|\bRT ?0001\b"
+    r"|(?<!(?i:\d:\d\d|[ap]\.?m\.?) )\b(?:HST|QST|TVQ)\b",
+    "AU": r"\bA\.?[BC]\.?N\b\.?:? ?\d|\b(?:NSW,? 2|VIC,? 3|QLD,? 4|SA,? 5|WA,? 6|TAS,? 7)\d{3}\b|\.com\.au\b",
     "NZ": r"\bNZBN\b|\.co\.nz\b",
     "SG": r"\bUEN\b|\bP(?:te|TE)\.? L(?:td|TD)\b|\bSingapore \d{6}\b|\.com\.sg\b",
     "MX": r"\bRFC:? ?[A-Z]{3,4}-?\d{6}|\d M\.N\.|\bS\.A\. de C\.V\b|\.com\.mx\b",
@@ -24,7 +25,7 @@ _MARKS = {
 _MARK = regex.compile("|".join(f"(?P<{country}>{pattern})" for country, pattern in _MARKS.items()))
 # Beside Babel's countries and the cities of its time zones. Each of these may stand in another country too.
 _HINTS = {
-    "CA": ("GST", "PST \\d", "Ontario", "Qu[e\u00e9]bec", "Alberta", "British Columbia", "Montr[e\u00e9]al", "Calgary"),
+    "CA": ("GST", "Ontario", "Qu[e\u00e9]bec", "Alberta", "British Columbia", "Montr[e\u00e9]al", "Calgary"),
     "AU": ("Pty", "PTY", "New South Wales", "Queensland", "Canberra"),
     "NZ": ("Wellington", "Christchurch"),
     "MX": ("IVA",),
@@ -47,8 +48,9 @@ def _places() -> regex.Pattern[str]:
     patterns = []
     for country in _HOME_OF_A_SIGN:
         names = {babel.Locale(language).territories[country].partition(" SAR")[0] for language in ("en", "es")}
-        names |= {zone.rpartition("/")[2].replace("_", " ") for zone in get_global("territory_zones")[country]}
+        cities = {zone.rpartition("/")[2].replace("_", " ") for zone in get_global("territory_zones")[country]}
         written = any_of({each for name in names for each in (name, name.upper(), without_accents(name))})
+        written += rf"|(?<!\p{{Lu}}\p{{Ll}}+ ){any_of(cities)}(?! \p{{Lu}}\p{{Ll}})"  # and not Regina Mendoza
         patterns.append(f"(?P<{country}>{'|'.join([written, *_HINTS.get(country, ())])})")
     return regex.compile(rf"(?=\p{{Lu}})\b(?<!(?i:new ))(?:{'|'.join(patterns)})\b")
 

@@ -21,6 +21,8 @@ _HINT = regex.compile(
     r"(?i)\b(?:(?P<dmy>(?:dd|tt|jj|gg)[./-]mm[./-][yja]{2})|(?P<mdy>mm[./-]dd[./-]yy)|(?P<ymd>yy[./-]mm[./-]dd))"
 )
 _YEAR = regex.compile(r"(?<![\d.,])(?:19|20)\d\d(?!\d)")
+_YEAR_FIRST = ("ja", "zh", "ko")
+_TELLING = 300  # characters: a few foreign names can make a shorter text seem to be in their language
 
 Reading = tuple[str, str, str]  # the year, the month and the day, as they are written
 
@@ -62,11 +64,12 @@ def _customary(excerpt: Excerpt, found: regex.Match[str]) -> str | None:
     """The locale's order, or the language's. English has none, and Canada mixes all three."""
     conventions = excerpt.conventions
     place = conventions.locale if conventions.locale and conventions.locale.territory else conventions.language
-    if place in (None, "en"):
+    may_be_names = not conventions.locale and found["mark"] != "." and len(conventions.view.text) < _TELLING
+    if place in (None, "en") or (may_be_names and place not in _YEAR_FIRST):
         return None
     pattern = get_date_format("short", place).pattern.lower()
     order = "".join(sorted("dmy", key=pattern.find))
-    if order == "ymd" and found["mark"] not in pattern and conventions.language not in ("ja", "zh", "ko"):
+    if order == "ymd" and found["mark"] not in pattern and conventions.language not in _YEAR_FIRST:
         return "mixed"
     return None if conventions.locale and conventions.locale.territory == "CA" and order != "ymd" else order
 

@@ -90,6 +90,7 @@ def test_an_amount_in_its_place(text, expected):
         ("", None, "USD"),
         ("Dayton, OH 45402\nMade in Canada", None, "USD"),
         ("Santa Fe, New Mexico\nCAD drawings", None, "USD"),
+        ("Customer: Regina Mendoza\nPart A1B2C3, sent at 9:00 HST", None, "USD"),
         ("Halifax, NS B3H 4R2", None, "CAD"),
         ("ABN 51 824 753 556", None, "AUD"),
         ("Kowhai Ltd, Auckland", None, None),
