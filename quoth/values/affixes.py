@@ -34,7 +34,7 @@ _AFTER = (
     r"(?P<cents> ?(?P<coin>\u00a2|(?i:cents?|pence|paise|sen)\b)|(?P<coin>[pc])(?![\w&/-]|\.\w))",
     r"(?P<currency> ?(?:(?<=\p{L}\.? )(?:de |d'|di ))?{currency})",
     rf"(?P<whose> (?P<country>{{countries}})(?:{_END}|(?<=[A-Z.]{{2}})(?![\w$])))",
-    r"(?P<credit> ?(?:CR|Cr|cr)\b(?![-/#]?\d)| ?\((?i:cr|credit)\)| in credit\b)",
+    r"(?P<credit> ?(?:CR|Cr|cr)\b(?![-/#]?\d)| ?\((?i:cr|credit|minus)\)| in credit\b)",
     r"(?P<debit> ?(?:DR|Dr)\b(?!\.? \p{Lu}\p{Ll}))",
     rf"(?P<minus>[-\u2212](?:{_END}|(?= +[-(\p{{Sc}}\p{{Lu}}]| +\d[\d.,]*[.,]\d|\p{{Sc}}(?! ?\d))))",
     rf"(?P<unclear> [-\u2212]{_END}|-(?= (?!to |and |or |bis |und )\p{{Ll}})"

@@ -20,6 +20,7 @@ _LOCAL_SIGNS = {"RM": "MYR", "Rp": "IDR", "K\u010d": "CZK", "Ft": "HUF", "z\u014
 _LOCAL_SIGNS |= {"\u20bd": "RUB", "\u0440\u0443\u0431": "RUB", "\u20ba": "TRY", "\u20b4": "UAH", "\u20a6": "NGN"}
 _LOCAL_SIGNS |= {"\u0e3f": "THB", "\uc6d0": "KRW", "\u5186": "JPY", "RMB": "CNY", "KSh": "KES", "Ksh": "KES"}
 _LOCAL_SIGNS |= {"SFr": "CHF", "sFr": "CHF", "S/": "PEN", "Dhs": "AED", "NIS": "ILS", "Php": "PHP", "E\u00a3": "EGP"}
+_LOCAL_SIGNS |= {"\u0111": "VND"}
 _OTHER_NAMES = {"u.s. dollars": "USD", "united states dollars": "USD", "pounds sterling": "GBP", "sterling": "GBP"}
 _OTHER_NAMES |= {"reais": "BRL", "ringgit malaysia": "MYR", "renminbi": "CNY", "franken": "CHF", "eur": "EUR"}
 _OTHER_NAMES |= {"usd": "USD", "gbp": "GBP", "chf": "CHF"}

@@ -17,7 +17,7 @@ from .years import ERAS, full_year
 _YEAR = r"(?P<year>[12]\d{3})(?!\d)"
 _SHORT_YEAR = r"'?(?P<short>\d\d)(?![\w:%]|[.,/-]\d| (?!(?:to|and|at|in|is|for|by|until|the)\b)\p{Ll})"
 # Text from a PDF often has a space inside its ordinals.
-_ORDINAL = r"(?: ?(?:s ?t|n ?d|r ?d|t ?h|er|\u00ba|\u00b0)\b(?:\)(?= day))?|\.(?= ?\p{L}))?"
+_ORDINAL = r"(?:[ ^]?(?:s ?t|n ?d|r ?d|t ?h|er|\p{Lm}{2}|\u00ba|\u00b0)\b(?:\)(?= day))?|\.(?= ?\p{L}))?"
 _DAY = rf"(?P<day>\d?\d)(?!\d){_ORDINAL}"
 _SPELT_DAY = r"(?P<spelt>(?:(?:twen|thir)ty[ -])?(?:first|second|third"
 _SPELT_DAY += r"|(?:four|fif|six|seven|eigh|nin|ten|eleven|twelf|twentie|thirtie|\p{L}{3,5}teen)th))"
@@ -31,7 +31,7 @@ _MORE_BEFORE = regex.compile(
     r"|\b(?:Q[1-4]|[1-4]Q|H[12]|FY|(?:week|KW) ?\d\d?|quarter|half)(?: of|,)?[ -]?|\b\d\d?(?::\d\d)+(?: [A-Z]{3})? "
     r"|\b\d\d? \d\d?,? "
 )
-_DAY_BEFORE = regex.compile(r"(?ir)(?:\d|st|nd|rd|th)\W{0,3}day\W+of\W+|\d(?:st|nd|rd|th)\W+")
+_DAY_BEFORE = regex.compile(r"(?ir)(?:\d|st|nd|rd|th)\W{0,3}day\W+of\W+|\d(?:st|nd|rd|th)\W+|\b\d\d?\p{L}{1,3} ")
 _MORE_AFTER = regex.compile(
     r" ?(?:B\.?C\b|BCE\b|A\.?H\b|B\.?E\b|v\. ?Chr|Q[1-4]\b|-?W\d\d)| ?[-/] ?(?:\d\d){1,2}\b|'s\b"
     r"|(?:\.| m\.) \p{Ll}{3,} \d\d?\b"
@@ -49,7 +49,7 @@ def _patterns(languages: tuple[str, ...]) -> tuple[dict[str, int], regex.Pattern
                     months |= {name: number, without_accents(name): number} if name[0].isalpha() else {}
     name = any_of(months)
     month = rf"(?<!\p{{L}})(?P<name>{name})(?!\p{{L}})"
-    then_year = rf"\.? ?[,/-]? ?(?:de |del |of )?{_YEAR}"
+    then_year = rf"\.? ?[,/-]? ?(?:de |del |of |in the year )?{_YEAR}"
     other_day = rf"(?P<other>\d?\d{_ORDINAL})"
     forms = (
         rf"(?<![\d.\p{{Latin}}])(?P<era>(?-i:{any_of(ERAS)})) ?(?P<reign>\d{{1,3}}|\u5143) ?[.\u5e74/] ?"

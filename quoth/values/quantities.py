@@ -18,6 +18,7 @@ _TORN = regex.compile(r"\d{1,3}, \d{3}[.,]\d|[\d,]+(?:\. | \.)\d\d(?=\.?$|\.?\n)
 _RESTATES = regex.compile(r":? ?\([^\d()]{0,6}")
 _SUFFIX = regex.compile(r"[\p{Latin}\p{No}_]\w*|(?:(?=\p{Han})\p{Numeric_Type=Numeric})+")
 _OF_A_CODE = regex.compile(r"(?r)\p{Latin}|\p{Lu}-|\^-?")  # as in INV-0482
+_AFTER_A_LETTER = regex.compile(r"(?<=\b\p{Lu})\d+[.,]\d\d")  # R1,250 is no code
 _PER = regex.compile(r" ?/ ?\p{L}| (?:per|a|each|pro|par|je)\b")
 _IN_ENGLISH = regex.compile(r"(?i)\b(?:the|and|of|is|for|with|amount|price|due|fee|cost|invoice|revenue)\b|[$\u00a3]")
 
@@ -88,6 +89,10 @@ def _joins(text: str, first: Quantity, second: Quantity, *, restates: bool) -> b
     return True
 
 
+def _is_of_a_code(text: str, at: int) -> bool:
+    return bool(text[at].isdigit() and _OF_A_CODE.match(text, 0, at) and not _AFTER_A_LETTER.match(text, at))
+
+
 def quantities(excerpt: Excerpt, *, money: bool = False) -> Iterator[Quantity]:
     """In order. With `money`, a figure that has no currency is read as an amount too."""
     text, last = excerpt.text, None
@@ -105,7 +110,7 @@ def quantities(excerpt: Excerpt, *, money: bool = False) -> Iterator[Quantity]:
         quantity = _settled(excerpt, affixes.grow(), money=money)
         if last and _joins(text, last.quantity, quantity, restates=restates):
             last.grow()
-        elif not (text[quantity.start].isdigit() and _OF_A_CODE.match(text, 0, quantity.start)):
+        elif not _is_of_a_code(text, quantity.start):
             yield from [last.quantity] if last else []
             last = affixes
     yield from [last.quantity] if last else []

@@ -14,6 +14,7 @@ _PAST = regex.compile(
     r"(?i)\b(?:birth|born|d\.?o\.?b|birthday|birthdate|died|death|married|founded|established|incorporated|built|hired"
     r"|geb\p{L}*|naissance|n\u00e9e?|nacimiento|nascimento|nascita)\b"
 )
+_DONE = regex.compile(r"(?i)\b(?:signed|issued|dated|paid|received|executed|registered|joined|since)\b")
 _FUTURE = regex.compile(r"(?i)\b(?:expir\p{L}*|exp|matur\p{L}*|due|until|valid|ends?|ending|retire\p{L}*)\b")
 _IN_A_DATE = regex.compile(
     r"(?:\d[./-]\d\d?[./-]|\d\p{L}{0,2}\.? \p{L}{3,9},? |\p{L} \d\d?, )(\d{4})\b|\b(\d{4})-\d\d-\d\d"
@@ -46,7 +47,7 @@ def full_year(excerpt: Excerpt, at: int, written: str) -> int | None:
         return None if latest and past > latest + _SAME_PERIOD else past
     if ahead > (50 if _FUTURE.search(label) else _FAR_FUTURE):
         year, other = past, past - 100
-    elif ahead <= _NEAR_FUTURE or _FUTURE.search(label):
+    elif ahead <= (1 if _DONE.search(label) else _NEAR_FUTURE) or _FUTURE.search(label):
         year, other = past + 100, past
     else:
         return past if latest and abs(latest - past) <= _SAME_PERIOD else None
