@@ -18,7 +18,7 @@ Tidying = Generator[int, None, View]
 
 _SPACES = str.maketrans(dict.fromkeys("\u00a0\u1680\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B))), " "))
 _ACCENTS = r"[\p{GCB=Extend}\p{GCB=ZWJ}\p{GCB=SpacingMark}]"
-_UNSEEN = regex.compile(rf"[\u00ad\u200b\u2060\ufeff]+|(?<=[\s|;,]){_ACCENTS}")
+_UNSEEN = regex.compile(rf"[\u00ad\u200b\u2060\ufeff\p{{Bidi_Control}}]+|(?<=[\s|;,]){_ACCENTS}")
 _ON_NOTHING = regex.compile(f"{_ACCENTS}*")  # accents go with the character that they sit on
 _RUN = re.compile(r"\S+(?: \S+)*")
 _BROKEN_WORD = regex.compile(r"\p{L}-[ \t]*\r?\n\s*\p{Ll}|\p{Han}\r?\n\p{Han}")

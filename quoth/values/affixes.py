@@ -12,36 +12,43 @@ from .digits import Figure
 from .figures import SOME_SCALE, scales
 
 _LETTERS = {"k": 3, "K": 3, "m": 6, "M": 6, "mm": 6, "MM": 6, "b": 9, "B": 9}
+_LETTERS |= {"rb": 3, "L": 5, "mi": 6, "jt": 6, "bi": 9, "Md": 9}
+# A scale's letter that is joined to its currency, as in TEUR and MSEK.
+_SCALED = r"(?:(?P<size>[TkKM])(?P<unit>\u20ac|EUR|CHF|USD|GBP|SEK|NOK|DKK)|(?P<size>[tmM])(?P<unit>kr))(?!\p{L})"
 _COINS = {"p": "GBP", "pence": "GBP", "paise": "INR", "sen": "MYR", "\u00a2": "", "c": "", "cent": "", "cents": ""}
 _REACH = 40  # characters on each side
 _END = r"(?= *(?:$|\n|[.,;)](?!\d)))"  # of a cell, a line or a clause
 # Each kind of affix is a group. Those on the left are matched backwards.
 _BEFORE = (
-    r"(?P<thousands>\b[TkK](?P<unit>EUR|\u20ac|CHF|USD|SEK) {0,2})",
+    rf"(?P<scaled>\b{_SCALED} {{0,2}})",
     r"(?P<currency>{currency}(?:(?<=\p{L})\.)? {0,2})",
     r"(?P<signed>{currency}-)",
-    r"(?P<unclear>\u00b1 ?|\+/- ?|(?i:plus or minus) |(?<=:)-)",
+    r"(?P<unclear>\u00b1 ?|\+/- ?|(?i:plus or minus) |(?<=:)-|(?<=^|: +|\n)\u2014"
+    r"|(?<=\p{Sc} ?)[lIO][.,]?)",  # a scan's letter for a digit
     r"(?P<minus>(?<![\p{Latin}\d)%-])-|\u2212 ?|(?<=^|[:=(] +)- |\b(?:CR|Cr)\.? "
-    r"|\b(?i:(?<!\d )minus|negative|moins) +)",
+    r"|(?:\( ?[-\u2212] ?\)|\./\.) *|\b(?i:(?<!\d )minus|negative|moins) +)",
     r"(?P<triangle>[\u25b2\u25b3\u25bc\u25bd] ?)",
     r"(?P<plus>(?<![\w)%])\+)",
 )
 _AFTER = (
     r"(?P<no_cents>[.,:/](?:--?|\u2014|=)(?!\d))",
     r"(?P<percent> ?(?:%|\u066a|(?i:per ?cent|pct|prozent|pour ?cent|por ?ci?ento|procent)\b))",
-    r"(?P<thousands> ?[TkK](?P<unit>\u20ac|(?:EUR|CHF|USD|SEK)\b))",
+    rf"(?P<scaled> ?{_SCALED})",
     rf"(?P<letter> ?(?P<size>{any_of(_LETTERS)})(?:(?=\p{{Sc}})|(?![\w&/'\u00b2\u00b3]|-\p{{L}}|\.\p{{Lu}})))",
     r"(?P<cents> ?(?P<coin>\u00a2|(?i:cents?|pence|paise|sen)\b)|(?P<coin>[pc])(?![\w&/-]|\.\w))",
     r"(?P<currency> ?(?:(?<=\p{L}\.? )(?:de |d'|di ))?{currency})",
     rf"(?P<whose> (?P<country>{{countries}})(?:{_END}|(?<=[A-Z.]{{2}})(?![\w$])))",
-    r"(?P<credit> ?(?:CR|Cr|cr)\b(?![-/#]?\d)| ?\((?i:cr|credit|minus)\)| in credit\b)",
+    r"(?P<credit> ?(?:CR|Cr|cr)\b(?![-/#]?\d)| ?\((?i:cr|credit|minus|neg)\)| in credit\b)",
+    rf"(?P<minus>(?: ?\([-\u2212]\)| (?i:neg)\b){_END}| (?:degrees? )?below zero\b)",
     r"(?P<debit> ?(?:DR|Dr)\b(?!\.? \p{Lu}\p{Ll}))",
     rf"(?P<minus>[-\u2212](?:{_END}|(?= +[-(\p{{Sc}}\p{{Lu}}]| +\d[\d.,]*[.,]\d|\p{{Sc}}(?! ?\d))))",
     rf"(?P<unclear> [-\u2212]{_END}|-(?= (?!to |and |or |bis |und )\p{{Ll}})"
-    r"| ?(?:O/?D\b|\u2030)| (?i:credit)(?=\.?$|\.?\n))",
+    r"| ?(?:O/?D\b|\u2030)|(?: (?i:credit|overdrawn|soll|haben|gutschrift|guthaben)"
+    r"|(?<=,\d\d(?: ?\u20ac| EUR)?) ?[SH])(?=\.?$|\.?\n))",
 )
 _IN_A_FIGURES_PLACE = regex.compile(r"(?r)(?:^|[:\n=]|\b(?:is|was|were|are|of|to|at|from|ist|est)) *")
-_OPENING, _CLOSING = regex.compile(r"(?r)\( ?|<"), {"(": regex.compile(r" ?\)"), "<": regex.compile(">")}
+_OPENING = regex.compile(r"(?r)\( ?|<|\[")
+_CLOSING = {"(": regex.compile(r" ?\)"), "<": regex.compile(">"), "[": regex.compile(r"\]")}
 _FIGURE_BEFORE, _FIGURE_AFTER = regex.compile(r"(?r)\d[.,]\d+\)? +"), regex.compile(r" +[-(\p{Sc}]*\d")
 _NEXT_FIGURE = regex.compile(
     r"(?P<gap>\.? {0,2})(?:-|(?P<bracket>\())?(?P<digits>\d++(?:[.,']\d++| \d{3}\b)*+)[-)]?(?P<rest> ?\S{0,12})"
@@ -94,6 +101,10 @@ def _patterns(currency: str) -> tuple[regex.Pattern[str], regex.Pattern[str]]:
     return regex.compile(f"(?r){before}"), regex.compile(after)
 
 
+def _factor(letter: str) -> int:
+    return int(10 ** _LETTERS.get(letter, 3))  # T is for thousand
+
+
 def _is_word(name: str) -> bool:
     return name.islower() and len(name) > 3
 
@@ -116,8 +127,8 @@ class Affixes:
         found, quantity = self._before.match(self._text, 0, self.quantity.start), self.quantity
         if not found or found.start() < self._floor or _is_word(found["name"] or ""):
             return False
-        if found["thousands"]:
-            quantity.scale(1000)
+        if found["scaled"]:
+            quantity.scale(_factor(found["size"]))
         if found["signed"]:
             if found["name"].isalpha() and not looks_like_money(self._text, quantity.figure):  # a code: RM-100
                 return False
@@ -147,8 +158,8 @@ class Affixes:
             return self._take_letter(found)
         if found["percent"]:
             quantity.percent = True
-        elif found["thousands"]:
-            quantity.scale(1000)
+        elif found["scaled"]:
+            quantity.scale(_factor(found["size"]))
             quantity.currencies.append(self._names.of(found["unit"]))
         elif found["whose"]:
             code = whose_dollars()[found["country"]]
@@ -212,8 +223,10 @@ class Affixes:
         before_currency = then and then["currency"]
         if not (quantity.currencies or before_currency or (letter in ("k", "K", "M") and not is_apart)):
             return False
+        if letter == "L" and not any("INR" in codes for codes in quantity.currencies):  # a lakh, or else a litre
+            return False
         may_be_a_tax = is_apart and not before_currency and looks_like_money(self._text, quantity.figure)
-        quantity.scale(None if may_be_a_tax else 10 ** _LETTERS[letter])
+        quantity.scale(None if may_be_a_tax else _factor(letter))
         quantity.end = found.end()
         return True
 
@@ -241,6 +254,10 @@ class Affixes:
         negates = not quantity.negative and self._brackets_negate(opening.start(), closing.end())
         if negates is False:
             return False
+        if opening[0] == "[":  # a minus in some accounts, and in a draft a figure that is not yet agreed
+            if not (negates and (quantity.has_unit or looks_like_money(text, quantity.figure))):
+                return False
+            negates = None
         quantity.negate()
         quantity.start, quantity.end = opening.start(), closing.end()
         quantity.amount = quantity.amount if negates else None

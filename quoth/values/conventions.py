@@ -22,6 +22,7 @@ _REACH = 50_000  # characters, from the start and around a figure, in which a do
 _LABEL_LENGTH = 80
 _ALIKE = {"\u2010\u2011\u2012\u2013\ufe63": "-", "\u2019`\u00b4\u02bc\u066c": "'", "\u066b": ".", "\u2044": "/"}
 _PLAIN = {char: plain for chars, plain in _ALIKE.items() for char in chars}
+_RAISED_POINT = regex.compile(r"(?<=\d)\u00b7(?=\d)(?!10[-^\u207b\p{No}])")  # a decimal mark, unless it multiplies
 _OTHER_FORM = regex.compile(rf"[[\d--[0-9]]\uff01-\uff5e\uffe0-\uffe6{''.join(_PLAIN)}]", regex.V1)
 
 
@@ -40,7 +41,7 @@ def normalize(text: str) -> str:
         char = found[0]
         return _PLAIN.get(char) or (str(int(char)) if char.isdecimal() else unicodedata.normalize("NFKC", char)[0])
 
-    return _OTHER_FORM.sub(plain, text)
+    return _RAISED_POINT.sub(".", _OTHER_FORM.sub(plain, text))
 
 
 class Conventions:

@@ -13,7 +13,7 @@ from .conventions import any_of, without_accents
 _MARKS = {
     "US": r", [A-Z]{2},? \d{5}(?:-\d{4})?\b|\bEIN\b|, (?:USA|U\.S\.A|United States)\b",
     "CA": r"(?<=, |\b(?:[A-Z]{2}|\p{Lu}\p{Ll}+) +)[ABCEGHJ-NPRSTVXY]\d[A-Z] \d[A-Z]\d\b|\bRT ?0001\b"
-    r"|(?<!(?i:\d:\d\d|[ap]\.?m\.?) )\b(?:HST|QST|TVQ)\b",
+    r"|(?<!(?i:\d:\d\d|[ap]\.?m\.?) )\b(?:HST|QST|TVQ)\b|\bCanadian (?i:funds)\b",
     "AU": r"\bA\.?[BC]\.?N\b\.?:? ?\d|\b(?:NSW,? 2|VIC,? 3|QLD,? 4|SA,? 5|WA,? 6|TAS,? 7)\d{3}\b|\.com\.au\b",
     "NZ": r"\bNZBN\b|\.co\.nz\b",
     "SG": r"\bUEN\b|\bP(?:te|TE)\.? L(?:td|TD)\b|\bSingapore \d{6}\b|\.com\.sg\b",
@@ -30,6 +30,9 @@ _HINTS = {
     "NZ": ("Wellington", "Christchurch"),
     "MX": ("IVA",),
 }
+_CALLING_CODES = {"AU": 61, "NZ": 64, "SG": 65, "HK": 852, "TW": 886, "MX": 52, "AR": 54, "CL": 56, "CO": 57, "EG": 20}
+_CALLING_CODE = regex.compile(r"\+(\d{2,3})[ (-]+\d[\d ()-]{6}")
+_DOMAIN = regex.compile(r"(?:www\.|@)[\w.-]{1,60}\.([a-z]{2})\b(?!\.\w)")
 _HOME_OF_A_SIGN = ("CA", "AU", "NZ", "SG", "HK", "TW", "MX", "AR", "CL", "CO", "UY", "JM", "FJ", "TT", "BB", "EG", "LB")
 
 
@@ -57,4 +60,6 @@ def _places() -> regex.Pattern[str]:
 
 def countries_shown(text: str) -> Countries:
     marked, named = ({str(found.lastgroup) for found in pattern.finditer(text)} for pattern in (_MARK, _places()))
-    return Countries(marked, named)
+    domains, codes = _DOMAIN.findall(text), _CALLING_CODE.findall(text)
+    named |= {domain.upper() for domain in domains if domain != "co"} & {*_HOME_OF_A_SIGN}  # anyone may have a .co
+    return Countries(marked, named | {country for country, code in _CALLING_CODES.items() if str(code) in codes})

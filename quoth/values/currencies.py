@@ -20,7 +20,7 @@ _LOCAL_SIGNS = {"RM": "MYR", "Rp": "IDR", "K\u010d": "CZK", "Ft": "HUF", "z\u014
 _LOCAL_SIGNS |= {"\u20bd": "RUB", "\u0440\u0443\u0431": "RUB", "\u20ba": "TRY", "\u20b4": "UAH", "\u20a6": "NGN"}
 _LOCAL_SIGNS |= {"\u0e3f": "THB", "\uc6d0": "KRW", "\u5186": "JPY", "RMB": "CNY", "KSh": "KES", "Ksh": "KES"}
 _LOCAL_SIGNS |= {"SFr": "CHF", "sFr": "CHF", "S/": "PEN", "Dhs": "AED", "NIS": "ILS", "Php": "PHP", "E\u00a3": "EGP"}
-_LOCAL_SIGNS |= {"\u0111": "VND"}
+_LOCAL_SIGNS |= {"\u0111": "VND", "\u0111\u1ed3ng": "VND"}
 _OTHER_NAMES = {"u.s. dollars": "USD", "united states dollars": "USD", "pounds sterling": "GBP", "sterling": "GBP"}
 _OTHER_NAMES |= {"reais": "BRL", "ringgit malaysia": "MYR", "renminbi": "CNY", "franken": "CHF", "eur": "EUR"}
 _OTHER_NAMES |= {"usd": "USD", "gbp": "GBP", "chf": "CHF"}
@@ -111,6 +111,11 @@ def _written(text: str) -> set[str]:
     }
 
 
+def _dollars_with_commas(text: str) -> bool:
+    """Whether it writes $1.250.000 or $1.250,50, as much of Latin America does."""
+    return bool(regex.search(r"\$ ?\d{1,3}(?:\.\d{3})+(?:\.\d{3}|,\d\d)\b", text))
+
+
 def _one(codes: Iterable[str | None]) -> str | None:
     first, *others = {*codes} or {None}
     return None if others else first
@@ -136,8 +141,8 @@ def _settle(excerpt: Excerpt, at: int, codes: Codes) -> str | None:
         return _one(marked | {local} - {None}) if not local or local not in marked else local
     if local or marked:
         return local or usual
-    speaks_against = named - {usual} or (usual == "USD" and conventions.language == "es")
-    return None if speaks_against else usual
+    as_with_pesos = conventions.language == "es" or excerpt.shown(_dollars_with_commas, at)
+    return None if named - {usual} or (usual == "USD" and as_with_pesos) else usual
 
 
 def currency(excerpt: Excerpt, at: int, written: Iterable[Codes]) -> str | None:

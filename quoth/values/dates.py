@@ -32,10 +32,14 @@ _MORE_BEFORE = regex.compile(
     r"|\b\d\d? \d\d?,? "
 )
 _DAY_BEFORE = regex.compile(r"(?ir)(?:\d|st|nd|rd|th)\W{0,3}day\W+of\W+|\d(?:st|nd|rd|th)\W+|\b\d\d?\p{L}{1,3} ")
+# A cell's edge, a line's end or a scan may part a day from its month, and both from their year.
+_TORN_DAY = r"(?<![\w.,:/#-])(?:[12lI]?\d|3[01])[,:]{0,2}\s"
+_FIRST_DIGIT = regex.compile(r"(?r)(?:: |\b(?:on|of|dated) )[12] ")
 _MORE_AFTER = regex.compile(
-    r" ?(?:B\.?C\b|BCE\b|A\.?H\b|B\.?E\b|v\. ?Chr|Q[1-4]\b|-?W\d\d)| ?[-/] ?(?:\d\d){1,2}\b|'s\b"
-    r"|(?:\.| m\.) \p{Ll}{3,} \d\d?\b"
+    r" ?(?:B\.?E\b|Q[1-4]\b|-?W\d\d)| ?[-/] ?(?:\d\d){1,2}\b|'s\b|(?:\.| m\.) \p{Ll}{3,} \d\d?\b"
 )
+_OTHER_ERA = regex.compile(r" ?(?:B\.?C\b(?! [A-Z]\d)|BCE\b|A\.?H\b|v\. ?Chr|\u0647\u0640)")
+_HIJRI_YEAR = regex.compile(r"(?<!\d)1[34]\d\d(?!\d)")
 
 
 @functools.cache
@@ -75,6 +79,19 @@ def _patterns(languages: tuple[str, ...]) -> tuple[dict[str, int], regex.Pattern
     return months, regex.compile("|".join(f"(?:{form})" for form in forms), regex.IGNORECASE)
 
 
+@functools.cache
+def _torn_off(languages: tuple[str, ...]) -> tuple[regex.Pattern[str], regex.Pattern[str]]:
+    """What ends before a month that has lost its day, and before a year that has lost its month."""
+    month = rf"(?<!\p{{L}})(?=\p{{Lu}})(?i:{any_of(_patterns(languages)[0])})[.,:]{{0,2}}\s"
+    return regex.compile(f"(?r){_TORN_DAY}"), regex.compile(f"(?r){month}(?:{_TORN_DAY})?")
+
+
+def _is_a_piece(excerpt: Excerpt, at: int, *, has_month: bool) -> bool:
+    before_month, before_year = _torn_off(excerpt.conventions.languages)
+    torn = (before_month if has_month else before_year).match(excerpt.conventions.view.text, 0, excerpt.in_view(at))
+    return bool(torn or _DAY_BEFORE.match(excerpt.label(at)))
+
+
 def _iso(year: int | None, month: int, day: int) -> str | None:
     with contextlib.suppress(ValueError):
         return date(year, month, day).isoformat() if year else None
@@ -91,7 +108,8 @@ def _in_digits(excerpt: Excerpt, found: regex.Match[str]) -> str | None:
 
 def _value(excerpt: Excerpt, found: regex.Match[str], months: dict[str, int]) -> str | None:
     said, at = defaultdict(str, found.groupdict("")), found.start()
-    if said["other"]:
+    is_hijri = (said["first"] or said["mark"]) and _HIJRI_YEAR.search(found[0])  # no medieval date is put in digits
+    if said["other"] or is_hijri:
         return None
     if said["first"]:
         return _in_digits(excerpt, found)
@@ -102,8 +120,9 @@ def _value(excerpt: Excerpt, found: regex.Match[str], months: dict[str, int]) ->
     month = months.get(said["name"].lower()) or int(said["month"] or 0)
     if said["day"] or said["spelt"]:
         day = said["day"] or regex.sub(r"\D", "", alpha2digit(said["spelt"].lower(), "en", 0))
-        return _iso(year, month, int(day or 0))
-    if not year or month > 12 or _DAY_BEFORE.match(excerpt.label(at)):
+        is_torn = regex.match(r"\d \p{L}", found[0]) and _FIRST_DIGIT.match(excerpt.text, 0, at)  # 1 3 July
+        return None if is_torn else _iso(year, month, int(day or 0))
+    if not year or month > 12 or _is_a_piece(excerpt, at, has_month=bool(month)):
         return None
     return f"{year:04}-{month:02}" if month else f"{year:04}"
 
@@ -131,7 +150,7 @@ def find_dates(excerpt: Excerpt) -> Iterator[Mention]:
             reached = found.end("era") if found["era"] else end
             continue
         before = _MORE_BEFORE.match(text, reached, start) if found["year"] == found[0] else None
-        after = _MORE_AFTER.match(text, end) if found["year"] == found[0] else None
+        after = _OTHER_ERA.match(text, end) or (_MORE_AFTER.match(text, end) if found["year"] == found[0] else None)
         if before or after:
             yield Mention(before.start() if before else start, end := after.end() if after else end, lambda: None)
         else:

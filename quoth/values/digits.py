@@ -31,7 +31,8 @@ _LOWER = str.maketrans(_SUPERSCRIPT + "\u2212", "0123456789-+-")
 _RAISED = rf"(?:\^\(?(?P<raised>[-+\u2212]?\d++)\)?|(?P<raised>[{_SUPERSCRIPT}]++))"
 # A part number such as 4E12 has neither a decimal mark nor a sign.
 _POWER = regex.compile(
-    rf"(?:(?:(?<=[.,]\d+)[eE]|[eE](?=[-+]))(?P<raised>[-+\u2212]?\d++)| ?[x\u00d7\u00b7*] ?10{_RAISED})"
+    rf"(?:(?:(?<=[.,]\d+)[eE]|[eE](?=[-+]))(?P<raised>[-+\u2212]?\d++)| ?[x\u00d7\u00b7*] ?10{_RAISED}"
+    r"|(?<=[.,]\d+) ?[x\u00d7\u00b7] ?10(?P<raised>[-\u2212]\d++))"
 )
 _RAISED_ALONE = regex.compile(_RAISED)
 _FOOTNOTE = regex.compile(rf"(?m)^\^?(\d\d?(?= )|[{_SUPERSCRIPT}]+) ?\p{{Lu}}")

@@ -28,7 +28,12 @@ _MULTIPLES |= {"fortnights": ("week", 2), "decades": ("year", 10)}
 _KINDS = r"(?:additional|calendar|consecutive|continuous|full|further|more|successive|complete|whole)"
 # ISO 8601 cannot say that only some days count.
 _WORKING = r"(?P<working>business|working|work|trading|banking|bank|school|court|clear|office|week(?=days?\b))"
-_WORKING_AFTER = r"(?P<working> (?:ouvr\p{L}+|h[a\u00e1]biles|laborables|[u\u00fa]teis|lavorativi|excluding \p{L}+))"
+_WORKING_AFTER = (
+    r"(?P<working> (?:ouvr\p{L}+|h[a\u00e1]bil(?:es)?|labora\p{L}+|[u\u00fa]t(?:eis|il)|lavorativ\p{L}|feriali"
+    r"|robocz\p{L}+|lucr\p{L}toare|kerja|l\u00e0m vi\u1ec7c)"
+    r"|,? (?:excluding|excl\.|exclusive of|not counting|other than) \p{L}+"
+    r"| \((?:excl|not count|other than|business|working)[^()\n]{0,60}\))"
+)
 _WORKING_DAYS = r"(?P<working>(?:werk|arbeits|gesch\u00e4fts)[dt]age?n?|\u55b6\u696d\u65e5|\u4e2a?\u5de5\u4f5c\u65e5)"
 _ARTICLE = regex.compile(
     r"(?i)\b(?<!(?:once|twice|times|\d\)?|\d \w+|\p{Sc}) )(?:(?P<half>half an?|an? half)|an?)(?=[ -])"
@@ -37,8 +42,10 @@ _HALF_MORE = regex.compile(r"(?i) and a half\b(?![ -](?:year|month|week|day|hour
 _MINUTES = regex.compile(
     r"(?P<minutes>[0-5]\d)(?:m(?:in)?)?\b| (?P<minutes>[0-5]?\d)(?: ?m\b|(?=[.,]?$|[.,]?\n|[.,] ))"
 )
-_AND = regex.compile(r"(?i),? (?:(?:and|und|et|y|e|en|plus|&) )?|")
+_AND = regex.compile(r"(?i),? (?:(?:and|und|et|y|e|en|plus|[&+]) )?|")
 _RANGE = regex.compile(r" ?- ?| (?:to|or|bis|\u00e0|less|minus) ")
+# A term whose unit is one letter, as in "1d 4h" or "5 min 30s".
+_SHORT_BEFORE, _SHORT_AFTER = regex.compile(r"(?r)\b\d+[ywd] ?"), regex.compile(r" ?\d+[mwds]\b")
 _ISO = regex.compile(r"\bP(?=T?\d)(?:\d+(?:\.\d+)?[YMWD]){0,4}(?:T(?:\d+(?:\.\d+)?[HMS]){1,3})?\b")
 
 
@@ -95,6 +102,14 @@ def _terms(excerpt: Excerpt) -> Iterator[_Term]:
             yield _Term(reached, reached := minutes.end(), "minute", Decimal(minutes["minutes"]))
 
 
+def _mention(text: str, terms: list[_Term]) -> Mention:
+    start, end = terms[0].start, terms[-1].end
+    before, after = _SHORT_BEFORE.match(text, 0, start), _SHORT_AFTER.match(text, end)
+    if before or after:
+        return Mention(before.start() if before else start, after.end() if after else end, lambda: None)
+    return Mention(start, end, functools.partial(_iso, terms))
+
+
 def find_durations(excerpt: Excerpt) -> Iterator[Mention]:
     text, order, groups = excerpt.text, list(_UNITS).index, list[list[_Term]]()
     for term in _terms(excerpt):
@@ -105,6 +120,6 @@ def find_durations(excerpt: Excerpt) -> Iterator[Mention]:
             groups[-1].append(term)
         else:
             groups.append([term])
-    found = [Mention(terms[0].start, terms[-1].end, functools.partial(_iso, terms)) for terms in groups]
+    found = [_mention(text, terms) for terms in groups]
     found += (Mention(*iso.span(), functools.partial(str, iso[0])) for iso in _ISO.finditer(text))
     yield from sorted(found, key=lambda mention: mention.start)

@@ -19,14 +19,18 @@ _SCALES = {"tsd": 3, "lakh": 5, "lakhs": 5, "lac": 5, "lacs": 5, "crore": 7, "cr
 _SCALES |= {"mn": 6, "mln": 6, "mio": 6, "bn": 9, "bln": 9, "mds": 9, "tn": 12, "trn": 12, "ribu": 3}
 _SCALES |= {"\u767e": 2, "\u5343": 3, "\u4e07": 4, "\u842c": 4, "\u5104": 8, "\u4ebf": 8, "\u5146": 12}
 _SCALES |= {"\ucc9c": 3, "\ub9cc": 4, "\uc5b5": 8, "\u0442\u044b\u0441": 3, "\u043c\u043b\u043d": 6}
-_SCALES |= {"\u043c\u043b\u0440\u0434": 9}
+_SCALES |= {"\u043c\u043b\u0440\u0434": 9, "tys": 3, "milyon": 6, "milyar": 9, "tri\u1ec7u": 6, "t\u1ef7": 9}
 _COUNTS = {"dozen": 12, "dutzend": 12, "hundred": 100}
 # What looks like a scale or a fraction's name in a language or a spelling that is not known.
 SOME_SCALE = regex.compile(
-    r"(?i)[ -]?(?:(?:m[iy]l+[ijh]|b[iy]l+[ijh]|tril+[ijh]|quadrilli)[aeio\u00e1\u00f3]\p{L}{1,6}(?<!meters?|metres?)"
-    r"|mill?|bill?(?=\.)|mld|tusen|tusind|tys|tis|grand(?! total)|thou|(?:thousand|hundred)(?:s|ths?)|tenths|thirds)\b"
+    r"(?i)[ -]?(?:(?:[mb][iy]l+[ijhy]|tril+[ijhy]|quadrilli)[aeio\u00e1\u00f3]\p{L}{1,6}(?<!meters?|metres?)"
+    r"|mill?|bill?(?=\.)|mld|tusen|tusind|tis|grand(?! total)|thou|(?:thousand|hundred)(?:s|ths?)|tenths|thirds)\b"
 )
-_ONE = regex.compile(r"(?ir)\b(?:(?P<half>half |halbe |medio |demi-)(?:an? |of an? )?|an? |eine |une? |uma? )")
+_ONE = regex.compile(
+    r"(?ir)\b(?:(?:(?P<half>half |halbe |medio |demi-)|(?:a )?(?P<quarter>quarter[ -]))(?:an? |of an? )?"
+    r"|an? |eine |une? |uma? )"
+)
+_HALF_MORE = regex.compile(r"(?i) and a half\b| et demie?\b| y medi[oa]\b")
 _PARTS = {"half": 2, "halves": 2, "third": 3, "quarter": 4, "fourth": 4, "fifth": 5, "eighth": 8, "tenth": 10}
 _PART = rf"[ -](?P<part>{any_of(_PARTS)})s?\b(?: of an?\b| of one\b| of 1\b)?"
 _NUMERATORS = {"a": 1, "one": 1, "two": 2, "three": 3, "five": 5, "seven": 7}
@@ -41,6 +45,8 @@ _FRACTION_ALONE = regex.compile(
 )
 _NO_CENTS = regex.compile(r"(?i) and (?:no|xx)/100")
 _GOES_ON = regex.compile(r",? (?:and |e |y )?")
+_PLURAL = regex.compile(r"(?i)(?:\w+[ -])*(?:tens|\w+ties|hundreds|thousands|[mb]illions)|miles|cientos|milhares")
+_A_HUNDRED = regex.compile(r"(?ir)\ba hundred")
 _VAGUE = regex.compile(r"(?ir)\b(?:several|few|many|couple(?: of)?) ")
 
 
@@ -90,15 +96,18 @@ def _in_words(excerpt: Excerpt) -> Iterator[Figure]:
         is_scale = (said := word[0].lower()) in factors and said not in _COUNTS
         tokens.append(_Word("|" if is_scale else said))
         if said in factors and (one := _ONE.match(text, 0, word.start())):
-            yield Figure(one.start(), word.start() - 1, Decimal("0.5" if one["half"] else 1), in_words=True)
+            share = Decimal(1) / (2 if one["half"] else 4 if one["quarter"] else 1)
+            yield Figure(one.start(), word.start() - 1, share, in_words=True)
         elif said in ("mil", "mille", "duizend", "tausend") and is_scale:  # these stand without a "one"
             yield Figure(word.start(), word.start(), Decimal(1), in_words=True)
     for each in dict.fromkeys(("en", language if language in _SPELT_IN else "en")):
         for found in find_numbers(tokens, each, 0):
             if not found.is_ordinal:
                 start, end = words[found.start].start(), words[found.end - 1].end()
-                amount = None if _VAGUE.match(text, 0, start) else Decimal(repr(found.value))
-                yield Figure(start, end, amount, in_words=True)
+                is_vague = _VAGUE.match(text, 0, start) or _PLURAL.fullmatch(text, start, end)
+                if article := _A_HUNDRED.match(text, 0, start + len("hundred")):
+                    start = article.start()
+                yield Figure(start, end, None if is_vague else Decimal(repr(found.value)), in_words=True)
 
 
 def _terms(excerpt: Excerpt) -> list[Figure]:
@@ -134,6 +143,9 @@ class _Sum:
         while found := self._scale.match(text, end):
             end, factor = found.end(), self._factors.get(found["scale"].lower(), Decimal(0))
             self._multiply(factor)
+        if self._last_scale and (half := _HALF_MORE.match(text, end)):
+            end = half.end()
+            self._amounts.append(self._last_scale / 2)
         if unknown := SOME_SCALE.match(text, end):
             end, self._understood = unknown.end(), False
         total = sum(self._amounts, Decimal(0)) if self._understood else None

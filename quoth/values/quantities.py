@@ -20,7 +20,10 @@ _SUFFIX = regex.compile(r"[\p{Latin}\p{No}_]\w*|(?:(?=\p{Han})\p{Numeric_Type=Nu
 _OF_A_CODE = regex.compile(r"(?r)\p{Latin}|\p{Lu}-|\^-?")  # as in INV-0482
 _AFTER_A_LETTER = regex.compile(r"(?<=\b\p{Lu})\d+[.,]\d\d")  # R1,250 is no code
 _PER = regex.compile(r" ?/ ?\p{L}| (?:per|a|each|pro|par|je)\b")
-_IN_ENGLISH = regex.compile(r"(?i)\b(?:the|and|of|is|for|with|amount|price|due|fee|cost|invoice|revenue)\b|[$\u00a3]")
+_IN_ENGLISH = regex.compile(
+    r"(?i)\b(?:the|and|of|is|for|with|amount|price|due|fee|cost|invoice|revenue|quantity|units|hours|days|years)\b"
+    r"|[$\u00a3]"
+)
 
 
 def _reads_as_english(text: str) -> bool:

@@ -15,7 +15,10 @@ _POWERS |= {"milh\u00f5e": 6, "miljoenen": 6, "\u767e\u4e07": 6, "crore": 7, "cr
 _POWERS |= {"billion": 9, "bn": 9, "b": 9, "mrd": 9, "milliard": 9}
 _WORD = any_of(word for word in _POWERS if len(word) > 2 and word.isalpha())
 _CODE = any_of(in_use() - {"ALL", "TOP", "CUP"})
-_CURRENCY = rf"(?:\p{{Lu}}{{0,2}}\p{{Sc}}|\b(?-i:{_CODE}|Rs\.?|RM)|\b(?:dollars|euros?|pounds|rupees)\b)"
+_NAME = (
+    r"d[o\u00f3]ll?ar(?:s|es|i)|euros?|pounds|rupees|rupiah|pesos|francs|yen|yuan|won|reais|kron[eo]r|rands?|ringgit"
+)
+_CURRENCY = rf"(?:\p{{Lu}}{{0,2}}\p{{Sc}}|\b(?-i:{_CODE}|Rs\.?|RM)|\b(?:{_NAME})\b)"
 _NOT_PROSE = rf"(?= *(?:$|[\n).,;:]|(?:of |de |d'|di )?(?:[\w.]+ ){{0,2}}{_CURRENCY}|except|unless))"
 _STATEMENT = regex.compile(
     rf"(?i)(?:\b(?:in|en|em) |\()(?:{_CURRENCY} ?)?(?P<word>{_WORD})s?\b{_NOT_PROSE}"

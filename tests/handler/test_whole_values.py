@@ -35,6 +35,11 @@ from quoth.values.equality import essence, same_value
             ("840 Australian dollars", 840, "AUD"),
         ),
         *(("84p", 0.84, "GBP"), ("$1,000. 50", 1000.5, "USD"), ("$19^95", 19.95, "USD"), ("XY$5", 5, None)),
+        *((each, -64.5, "EUR") for each in ("(-) €64.50", "./. 64,50 €", "€64.50 (-)", "\u221264,50\u200f €")),
+        *(("7,2 MSEK", 7_200_000, "SEK"), ("R$ 7,2 mi", 7_200_000, "BRL"), ("72 tys. zł", 72_000, "PLN")),
+        *(("₹72L", 7_200_000, "INR"), ("£8·40", 8.4, "GBP"), ("$8.400.000", 8_400_000, None)),
+        *(("-\u200e$64.50", -64.5, "USD"), ("a hundred and six dollars", 106, "USD")),
+        *(("a quarter million dollars", 250_000, "USD"), ("two million and a half euros", 2_500_000, "EUR")),
     ],
 )
 def test_an_amount_keeps_its_sign_its_scale_and_its_first_digits(written, amount, currency):
@@ -55,7 +60,11 @@ def test_an_amount_keeps_its_sign_its_scale_and_its_first_digits(written, amount
             for each in ("June 3-5, 2021", "31 June 2021", "7 Hun 2021", "Q3 2021", "2021/22", "5/3/2567")
         ),
         *(("duration", each) for each in ("five (5) business days", "3 Werktage", "4 jours ouvrés", "2-3 weeks")),
-        ("duration", "6 months to 1 year"),
+        *(("duration", each) for each in ("6 months to 1 year", "8 days (not counting Sundays)", "4 días laborales")),
+        *(("money", each) for each in ("[$64.50]", "64,50 € S", "$l,640.00", "\u2014$64.50")),
+        *(("number", "hundreds"), ("date", "1402/07/13"), ("date", "3 March 1250 BC")),
+        *(("date", each) for each in ("21\tMay\t2019", "May\t21,\t2019", "l2 May 2019", "2 1 May 2019")),
+        *(("duration", each) for each in ("2d 6h", "4 min 20s")),
     ],
 )
 def test_what_is_not_all_understood_has_no_value(type_, written):
@@ -78,6 +87,7 @@ def test_what_is_not_all_understood_has_no_value(type_, written):
         ("Results (in millions)\n\nLine\t2024\nSales\t$12.5\nProfit per share\t$1.10", [12_500_000, None]),
         ("Line\tCost (£'000)\tUnits sold\nRent\t£420\t7", [420_000, None]),
         ("All amounts are in thousands.\n\nSales were $420 in that year.", [None]),
+        ("(cifras en miles de pesos)\nVentas: $420", [None, None]),
         ("It is used in thousands of homes, and costs $420.", [420]),
     ],
 )
@@ -94,6 +104,10 @@ def test_an_amount_in_its_place(text, expected):
         ("Customer: Regina Mendoza\nPart A1B2C3, sent at 9:00 HST", None, "USD"),
         ("Halifax, NS B3H 4R2", None, "CAD"),
         ("ABN 51 824 753 556", None, "AUD"),
+        ("Payable in Canadian funds", None, "CAD"),
+        ("sales@birch.ca", None, None),
+        ("Phone +64 9 555 0100", None, None),
+        ("www.birch.co, www.ca.gov", None, "USD"),
         ("Kowhai Ltd, Auckland", None, None),
         ("Halifax, NS B3H 4R2\nBill to: Dayton, OH 45402", None, None),
         ("Halifax, NS B3H 4R2\nAll prices are in USD", None, "USD"),
@@ -125,6 +139,7 @@ def test_a_bare_amount_takes_no_other_cells_currency(text, currency):
         ("date", "Date of birth: 17/02/41", "1941-02-17"),
         ("date", "Expires: 17/02/58", "2058-02-17"),
         ("date", "Date: 17/02/58", None),
+        ("date", "made on 21\nMay 2019 by", None),
         ("date", "Signed on 17/02/41", None),
         ("date", "On 7ᵗʰ June in the year 2021", "2021-06-07"),
         ("date", "Date: 17/02/88", "1988-02-17"),
