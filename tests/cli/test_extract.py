@@ -2,7 +2,6 @@ import csv
 import json
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -66,14 +65,28 @@ def test_a_file_beside_the_results_is_never_taken_for_scratch(with_roberta, name
     assert Path(name).read_text() == "mine"
 
 
+# Stands still once its first rows are saved, so that the kill comes in mid-run on any machine.
+PAUSING = """
+import sys
+from quoth.files.output import Output
+add = Output.add
+def add_and_wait(output, rows):
+    output._next_save = 0
+    add(output, rows)
+    print("saved", flush=True)
+    sys.stdin.read()
+Output.add = add_and_wait
+import quoth.__main__
+"""
+
+
 def test_killed_and_started_again(tiny):
     for number in range(40):
         Path(f"papers/{number}.txt").write_text(f"{number} {LIGHT}")
     arguments = ["extract", "--questions", "q.txt", "papers", "--out", "r.jsonl", "--model", tiny()]
-    code = f"import sys; sys.path.insert(0, {str(ROOT)!r}); import quoth.__main__"
-    with subprocess.Popen([sys.executable, "-c", code, *arguments], stderr=subprocess.DEVNULL) as process:
-        while process.poll() is None and not (Path("r.jsonl").exists() and Path("r.jsonl").stat().st_size):
-            time.sleep(0.01)
+    command = [sys.executable, "-c", f"import sys; sys.path.insert(0, {str(ROOT)!r}){PAUSING}", *arguments]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        assert process.stdout.readline().strip() == b"saved"
         assert "Another `quoth extract`" in quoth(*arguments).err
         process.kill()
     assert 0 < len(Path("r.jsonl").read_text().splitlines()) < 86
