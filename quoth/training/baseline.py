@@ -3,6 +3,7 @@
 import itertools
 import random
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from statistics import fmean
 
 from ..evaluation.data import Example
@@ -30,28 +31,64 @@ def to_ask(topics: Sequence[Topic]) -> list[Example]:
     return [each for turn in itertools.zip_longest(*turns) for each in turn if each]
 
 
-def _beats(topics: Sequence[Topic], learnt: Marks, reader: Marks) -> bool:
-    keys = [key for topic in topics for case in topic.cases if (key := key_for(case.example)) in learnt]
-    pairs = [(learnt[key], reader[key]) for key in keys if key in reader]
-    present, absent = ([pair for pair in pairs if pair[0].present == is_] for is_ in (True, False))
-    lead, lead_absent = (sum(ours.right - theirs.right for ours, theirs in each) for each in (present, absent))
-    own = [learnt[key].right for key in keys if learnt[key].present]
-    if not all(map(_is_rare, topics)):
-        if len(pairs) == len(keys):  # where both are wrong, the nearer one wins
-            return (lead + lead_absent, sum(ours.f1 - theirs.f1 for ours, theirs in pairs)) >= (0, 0)
-        # A sample may mislead by a label.
-        return lead + lead_absent >= -1 and (len(pairs) >= _FEW or fmean(own or [0]) >= _UNTESTED)
-    # Always saying "absent" is mostly right for a rare field, so what counts is where it is present.
-    if len(topics) > 1:
-        return lead / len(present) + lead_absent / max(1, len(absent)) > 0
-    is_found = lead >= 0 and any(own) if len(present) >= _FEW else lead > 0 and fmean(own) > 0.5
-    return is_found and lead + lead_absent >= 0
+@dataclass(frozen=True)
+class _Evidence:
+    own: list[Mark]  # of all the labels, by cross-validation
+    pairs: list[tuple[Mark, Mark]]  # the learnt mark and the reader's, of those that the reader was asked
+
+    @classmethod
+    def of(cls, topics: Sequence[Topic], learnt: Marks, reader: Marks) -> "_Evidence":
+        keys = [key for topic in topics for case in topic.cases if (key := key_for(case.example)) in learnt]
+        return cls([learnt[key] for key in keys], [(learnt[key], reader[key]) for key in keys if key in reader])
+
+    def where(self, *, present: bool) -> "_Evidence":
+        pairs = [pair for pair in self.pairs if pair[0].present == present]
+        return _Evidence([mark for mark in self.own if mark.present == present], pairs)
+
+    @property
+    def lead(self) -> float:
+        return sum(ours.right - theirs.right for ours, theirs in self.pairs)
+
+    @property
+    def share(self) -> float:
+        return fmean([mark.right for mark in self.own] or [0])
+
+
+def _wins_usual(every: _Evidence) -> bool:
+    if len(every.pairs) == len(every.own):  # where both are wrong, the nearer one wins
+        return (every.lead, sum(ours.f1 - theirs.f1 for ours, theirs in every.pairs)) >= (0, 0)
+    # A sample may mislead by a label.
+    return every.lead >= -1 and (len(every.pairs) >= _FEW or every.where(present=True).share >= _UNTESTED)
+
+
+def _wins_rare(every: _Evidence) -> bool:
+    """Always saying "absent" is mostly right for a rare field, so what counts is where it is present."""
+    present = every.where(present=True)
+    if len(present.own) < _FEW:
+        return present.lead > 0 and present.share > 0.5 and every.lead >= 0
+    if len(present.pairs) >= _FEW:
+        return present.lead >= 0 and present.share > 0 and every.lead >= 0
+    # Two or three answers say little of the reader, so its share is drawn towards that of an untested one.
+    readers = fmean([*(theirs.right for _, theirs in present.pairs), _UNTESTED, _UNTESTED])
+    return present.share >= readers and every.lead >= -1
+
+
+def _wins_pooled(pool: _Evidence, field: _Evidence) -> bool:
+    """The pool decides, unless the reader finds a field that its labels never do."""
+    present, absent = pool.where(present=True), pool.where(present=False)
+    is_lost = field.where(present=True).share == 0 and field.lead < 0 and field.where(present=True).lead < 0
+    return present.lead / len(present.pairs) + absent.lead / max(1, len(absent.pairs)) > 0 and not is_lost
 
 
 def kept_by_reader(topics: Sequence[Topic], learnt: Marks, reader: Marks) -> set[Topic]:
-    """Rare passages are found by what all fields share, so they are judged together where each has too few labels."""
-    pooled = [topic for topic in topics if topic.is_passage and _is_rare(topic) and topic.present < _FEW]
-    asked = (key_for(case.example) for topic in pooled for case in topic.cases if case.places)
-    pooled = pooled if sum(key in reader and key in learnt for key in asked) >= _ENOUGH_TO_POOL else []
-    groups = [[topic] for topic in topics if topic not in pooled] + [pooled] * bool(pooled)
-    return {topic for group in groups if not _beats(group, learnt, reader) for topic in group}
+    """Rare passages are found by what all fields share, so those with too few comparisons are judged together."""
+    evidence = {topic: _Evidence.of([topic], learnt, reader) for topic in topics}
+    thin = [t for t in topics if t.is_passage and _is_rare(t) and len(evidence[t].where(present=True).pairs) < _FEW]
+    pool = _Evidence.of(thin, learnt, reader)
+
+    def wins(topic: Topic) -> bool:
+        if topic in thin and len(pool.where(present=True).pairs) >= _ENOUGH_TO_POOL:
+            return _wins_pooled(pool, evidence[topic])
+        return (_wins_rare if _is_rare(topic) else _wins_usual)(evidence[topic])
+
+    return set(itertools.filterfalse(wins, topics))

@@ -1,0 +1,54 @@
+"""A field goes back to the reader on evidence, and not on the luck of two or three answers."""
+
+import pytest
+
+from quoth.evaluation.data import Example
+from quoth.fields import Field
+from quoth.training.baseline import kept_by_reader
+from quoth.training.cases import Case, Topic
+from quoth.training.scoring import Mark, key_for
+
+
+def kept(fields, *, is_passage):
+    """Each field is the learnt marks and the reader's where it is present: 1 is right, 0 is wrong.
+
+    It is absent from 30 more documents. The reader was asked about one of them, and both are right there.
+    """
+    topics, learnt, reader = [], {}, {}
+    for name, (ours, theirs) in fields.items():
+        cases = []
+        for present, own, asked in ((True, ours, theirs), (False, "1" * 30, "1")):
+            examples = [Example("", f"{present} {at}", name, ("x",) * present) for at in range(len(own))]
+            cases += [Case(each, None, None, [(0, 1)] * present, 0) for each in examples]
+            for marks, rights in ((learnt, own), (reader, asked)):
+                for example, right in zip(examples, map(float, rights), strict=False):
+                    marks[key_for(example)] = Mark(right, right, 0.5, present)
+        topics.append(Topic(name, Field(name), cases, is_passage))
+    return {topic.name for topic in kept_by_reader(topics, learnt, reader)}
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "is_kept"),
+    [
+        ("1111111110", "11", False),
+        ("0011111100", "00", False),
+        ("1100000000", "11", True),
+        ("0000000000", "00", True),
+        ("11000", "11110", True),
+        ("11", "11", True),
+        ("11", "10", False),
+    ],
+)
+def test_all_of_a_rare_fields_labels_count(ours, theirs, is_kept):
+    assert kept({"fee": (ours, theirs)}, is_passage=False) == ({"fee"} if is_kept else set())
+
+
+def test_rare_passages_are_judged_together_when_the_reader_was_asked_little():
+    fields = {"won": ("1111", "00"), "tied": ("1101011", "11"), "missed": ("0011011", "00"), "near": ("101111", "11")}
+    assert kept(fields | {"also": ("11011", "00")}, is_passage=True) == set()
+    assert kept(fields | {"also": ("11011", "00"), "lost": ("000", "10")}, is_passage=True) == {"lost"}
+
+
+def test_the_reader_keeps_all_rare_passages_if_it_wins_them_together():
+    fields = dict.fromkeys("abcd", ("10100", "11"))
+    assert kept(fields, is_passage=True) == set(fields)
