@@ -53,6 +53,11 @@ class _Evidence:
     def share(self) -> float:
         return fmean([mark.right for mark in self.own] or [0])
 
+    @property
+    def readers_share(self) -> float:
+        """Two or three answers say little, so it is drawn towards that of an untested reader."""
+        return fmean([*(theirs.right for _, theirs in self.pairs), _UNTESTED, _UNTESTED])
+
 
 def _wins_usual(every: _Evidence) -> bool:
     if len(every.pairs) == len(every.own):  # where both are wrong, the nearer one wins
@@ -68,16 +73,15 @@ def _wins_rare(every: _Evidence) -> bool:
         return present.lead > 0 and present.share > 0.5 and every.lead >= 0
     if len(present.pairs) >= _FEW:
         return present.lead >= 0 and present.share > 0 and every.lead >= 0
-    # Two or three answers say little of the reader, so its share is drawn towards that of an untested one.
-    readers = fmean([*(theirs.right for _, theirs in present.pairs), _UNTESTED, _UNTESTED])
-    return present.share >= readers and every.lead >= -1
+    return present.share >= present.readers_share and every.lead >= -1
 
 
 def _wins_pooled(pool: _Evidence, field: _Evidence) -> bool:
-    """The pool decides, unless the reader finds a field that its labels never do."""
-    present, absent = pool.where(present=True), pool.where(present=False)
-    is_lost = field.where(present=True).share == 0 and field.lead < 0 and field.where(present=True).lead < 0
-    return present.lead / len(present.pairs) + absent.lead / max(1, len(absent.pairs)) > 0 and not is_lost
+    """The pool decides, unless only the reader finds a field, and that is worth what it quotes where there is none."""
+    present, absent, own = pool.where(present=True), pool.where(present=False), field.where(present=True)
+    if own.share == 0 and own.lead < 0 and own.readers_share > absent.share - absent.readers_share:
+        return False
+    return present.lead / len(present.pairs) + absent.lead / max(1, len(absent.pairs)) > 0
 
 
 def kept_by_reader(topics: Sequence[Topic], learnt: Marks, reader: Marks) -> set[Topic]:

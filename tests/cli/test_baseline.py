@@ -9,15 +9,15 @@ from quoth.training.cases import Case, Topic
 from quoth.training.scoring import Mark, key_for
 
 
-def kept(fields, *, is_passage):
+def kept(fields, *, is_passage, where_absent="1"):
     """Each field is the learnt marks and the reader's where it is present: 1 is right, 0 is wrong.
 
-    It is absent from 30 more documents. The reader was asked about one of them, and both are right there.
+    It is absent from 30 more documents. What was learnt is right there, and the reader was asked about one.
     """
     topics, learnt, reader = [], {}, {}
     for name, (ours, theirs) in fields.items():
         cases = []
-        for present, own, asked in ((True, ours, theirs), (False, "1" * 30, "1")):
+        for present, own, asked in ((True, ours, theirs), (False, "1" * 30, where_absent)):
             examples = [Example("", f"{present} {at}", name, ("x",) * present) for at in range(len(own))]
             cases += [Case(each, None, None, [(0, 1)] * present, 0) for each in examples]
             for marks, rights in ((learnt, own), (reader, asked)):
@@ -45,8 +45,10 @@ def test_all_of_a_rare_fields_labels_count(ours, theirs, is_kept):
 
 def test_rare_passages_are_judged_together_when_the_reader_was_asked_little():
     fields = {"won": ("1111", "00"), "tied": ("1101011", "11"), "missed": ("0011011", "00"), "near": ("101111", "11")}
-    assert kept(fields | {"also": ("11011", "00")}, is_passage=True) == set()
-    assert kept(fields | {"also": ("11011", "00"), "lost": ("000", "10")}, is_passage=True) == {"lost"}
+    assert kept(fields, is_passage=True) == set()
+    fields["lost"] = ("000", "10")
+    assert kept(fields, is_passage=True) == {"lost"}
+    assert kept(fields, is_passage=True, where_absent="0") == set()
 
 
 def test_the_reader_keeps_all_rare_passages_if_it_wins_them_together():
