@@ -44,7 +44,7 @@ def test_all_of_a_rare_fields_labels_count(ours, theirs, is_kept):
 
 
 def test_rare_passages_are_judged_together_when_the_reader_was_asked_little():
-    fields = {"won": ("1111", "00"), "tied": ("1101011", "11"), "missed": ("0011011", "00"), "near": ("101111", "11")}
+    fields = {"won": ("1111", "000"), "tied": ("1101011", "11"), "missed": ("0011011", "00"), "near": ("101111", "11")}
     assert kept(fields, is_passage=True) == set()
     fields["lost"] = ("000", "10")
     assert kept(fields, is_passage=True) == {"lost"}
