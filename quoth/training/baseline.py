@@ -76,9 +76,9 @@ def _wins_rare(every: _Evidence) -> bool:
     return present.share >= present.readers_share and every.lead >= -1
 
 
-def _wins_pooled(pool: _Evidence, field: _Evidence) -> bool:
+def _wins_pooled(present: _Evidence, absent: _Evidence, field: _Evidence) -> bool:
     """The pool decides, unless only the reader finds a field, and that is worth what it quotes where there is none."""
-    present, absent, own = pool.where(present=True), pool.where(present=False), field.where(present=True)
+    own = field.where(present=True)
     if own.share == 0 and own.lead < 0 and own.readers_share > absent.share - absent.readers_share:
         return False
     return present.lead / len(present.pairs) + absent.lead / max(1, len(absent.pairs)) > 0
@@ -89,10 +89,11 @@ def kept_by_reader(topics: Sequence[Topic], learnt: Marks, reader: Marks) -> set
     evidence = {topic: _Evidence.of([topic], learnt, reader) for topic in topics}
     thin = [t for t in topics if t.is_passage and _is_rare(t) and len(evidence[t].where(present=True).pairs) < _FEW]
     pool = _Evidence.of(thin, learnt, reader)
+    present, absent = pool.where(present=True), pool.where(present=False)
 
     def wins(topic: Topic) -> bool:
-        if topic in thin and len(pool.where(present=True).pairs) >= _ENOUGH_TO_POOL:
-            return _wins_pooled(pool, evidence[topic])
+        if topic in thin and len(present.pairs) >= _ENOUGH_TO_POOL:
+            return _wins_pooled(present, absent, evidence[topic])
         return (_wins_rare if _is_rare(topic) else _wins_usual)(evidence[topic])
 
     return set(itertools.filterfalse(wins, topics))

@@ -33,6 +33,12 @@ class Mention(NamedTuple):
     end: int
     value: Callable[[], Value]
 
+    def widened(self, before: regex.Match[str] | None, after: regex.Match[str] | None) -> "Mention":
+        """With what else belongs to the expression. That was not understood, so the whole has no value."""
+        if not (before or after):
+            return self
+        return Mention(before.start() if before else self.start, after.end() if after else self.end, lambda: None)
+
 
 def normalize(text: str) -> str:
     """With ASCII's digits, dashes and apostrophes, and no full-width forms. Every offset stays."""

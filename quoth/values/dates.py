@@ -151,8 +151,6 @@ def find_dates(excerpt: Excerpt) -> Iterator[Mention]:
             continue
         before = _MORE_BEFORE.match(text, reached, start) if found["year"] == found[0] else None
         after = _OTHER_ERA.match(text, end) or (_MORE_AFTER.match(text, end) if found["year"] == found[0] else None)
-        if before or after:
-            yield Mention(before.start() if before else start, end := after.end() if after else end, lambda: None)
-        else:
-            yield Mention(start, end, value)
-        reached = end
+        mention = Mention(start, end, value).widened(before, after)
+        yield mention
+        reached = mention.end

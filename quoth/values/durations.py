@@ -9,6 +9,7 @@ import regex
 from babel.units import format_unit
 
 from .conventions import Excerpt, Mention, any_of, without_accents
+from .figures import HALF_MORE
 from .quantities import quantities
 
 # From the longest to the shortest, each with its letter. Those after "day" follow a T.
@@ -38,7 +39,7 @@ _WORKING_DAYS = r"(?P<working>(?:werk|arbeits|gesch\u00e4fts)[dt]age?n?|\u55b6\u
 _ARTICLE = regex.compile(
     r"(?i)\b(?<!(?:once|twice|times|\d\)?|\d \w+|\p{Sc}) )(?:(?P<half>half an?|an? half)|an?)(?=[ -])"
 )
-_HALF_MORE = regex.compile(r"(?i) and a half\b(?![ -](?:year|month|week|day|hour))| et demie?\b| y medi[oa]\b")
+_HALF_MORE = regex.compile(rf"(?i)(?! and a half[ -](?:year|month|week|day|hour))(?:{HALF_MORE.pattern})")
 _MINUTES = regex.compile(
     r"(?P<minutes>[0-5]\d)(?:m(?:in)?)?\b| (?P<minutes>[0-5]?\d)(?: ?m\b|(?=[.,]?$|[.,]?\n|[.,] ))"
 )
@@ -103,11 +104,8 @@ def _terms(excerpt: Excerpt) -> Iterator[_Term]:
 
 
 def _mention(text: str, terms: list[_Term]) -> Mention:
-    start, end = terms[0].start, terms[-1].end
-    before, after = _SHORT_BEFORE.match(text, 0, start), _SHORT_AFTER.match(text, end)
-    if before or after:
-        return Mention(before.start() if before else start, after.end() if after else end, lambda: None)
-    return Mention(start, end, functools.partial(_iso, terms))
+    mention = Mention(terms[0].start, terms[-1].end, functools.partial(_iso, terms))
+    return mention.widened(_SHORT_BEFORE.match(text, 0, mention.start), _SHORT_AFTER.match(text, mention.end))
 
 
 def find_durations(excerpt: Excerpt) -> Iterator[Mention]:

@@ -30,7 +30,7 @@ _ONE = regex.compile(
     r"(?ir)\b(?:(?:(?P<half>half |halbe |medio |demi-)|(?:a )?(?P<quarter>quarter[ -]))(?:an? |of an? )?"
     r"|an? |eine |une? |uma? )"
 )
-_HALF_MORE = regex.compile(r"(?i) and a half\b| et demie?\b| y medi[oa]\b")
+HALF_MORE = regex.compile(r"(?i) and a half\b| et demie?\b| y medi[oa]\b")
 _PARTS = {"half": 2, "halves": 2, "third": 3, "quarter": 4, "fourth": 4, "fifth": 5, "eighth": 8, "tenth": 10}
 _PART = rf"[ -](?P<part>{any_of(_PARTS)})s?\b(?: of an?\b| of one\b| of 1\b)?"
 _NUMERATORS = {"a": 1, "one": 1, "two": 2, "three": 3, "five": 5, "seven": 7}
@@ -143,7 +143,7 @@ class _Sum:
         while found := self._scale.match(text, end):
             end, factor = found.end(), self._factors.get(found["scale"].lower(), Decimal(0))
             self._multiply(factor)
-        if self._last_scale and (half := _HALF_MORE.match(text, end)):
+        if self._last_scale and (half := HALF_MORE.match(text, end)):
             end = half.end()
             self._amounts.append(self._last_scale / 2)
         if unknown := SOME_SCALE.match(text, end):
