@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from .document import Block, Box, Cell, Document, Page, Word
 from .errors import InputError, LoadError, NumericError, OutOfMemoryError, QuothError, SettingsError, TimeLimitError
 from .results import Answer, Evidence, Generation, Piece, Token, Windows
 from .version import __version__ as __version__
@@ -9,9 +10,14 @@ from .version import __version__ as __version__
 if TYPE_CHECKING:
     from .api import Quoth
     from .endpoint import EndpointHandler
+    from .parsers.reading import read
 
 __all__ = [
     "Answer",
+    "Block",
+    "Box",
+    "Cell",
+    "Document",
     "EndpointHandler",
     "Evidence",
     "Generation",
@@ -19,6 +25,7 @@ __all__ = [
     "LoadError",
     "NumericError",
     "OutOfMemoryError",
+    "Page",
     "Piece",
     "Quoth",
     "QuothError",
@@ -26,11 +33,13 @@ __all__ = [
     "TimeLimitError",
     "Token",
     "Windows",
+    "Word",
+    "read",
 ]
 
 
 def __getattr__(name: str) -> Any:
-    # These import torch, which takes seconds that `quoth --help` should not spend.
+    # The first two import torch, which takes seconds that `quoth --help` should not spend.
     if name == "Quoth":
         from .api import Quoth
 
@@ -39,4 +48,8 @@ def __getattr__(name: str) -> Any:
         from .endpoint import EndpointHandler
 
         return EndpointHandler
+    if name == "read":
+        from .parsers.reading import read
+
+        return read
     raise AttributeError(f"module 'quoth' has no attribute {name!r}")

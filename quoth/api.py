@@ -2,25 +2,35 @@
 
 import copy
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from . import checks
+from .document import Document
 from .engine.jobs import Job
 from .errors import InputError
-from .qa.pipeline import unwrap
+from .extraction.decision import unwrap
+from .parsers.kinds import SUFFIXES
 from .requests import AnswerRequest, ChatRequest, GenerateRequest, Question, parse_question, parse_questions
 from .results import Answer, Generation, Piece
 from .runtime import Runtime
 
-Documents = Sequence[str | Mapping[str, Any]]
+Context = str | Document | os.PathLike[str] | bytes
+Documents = Sequence[Context | Mapping[str, Any]]
 Messages = Sequence[Mapping[str, Any]]
+
+_OTHER_SUFFIXES = (".csv", ".tsv", ".json", ".doc", ".xls", ".rtf", ".odt", ".png", ".jpg", ".jpeg", ".tif", ".tiff")
+_LONGEST_PATH = 2000
+_FROM_A_FOLDER = re.compile(r"(?:[~.]{0,2}[/\\]|[A-Za-z]:[/\\]|https?://|file://)\S")
 
 
 class Quoth:
     """A model, loaded once.
 
     `path` is a model folder, a Hub id, a folder with a `quoth.json`, or such a file. Keyword
-    arguments are settings. The methods take the same parameters as the endpoint.
+    arguments are settings. The methods take the same parameters as the endpoint. A context is a text, a `Document`,
+    a `Path`, or a file's bytes.
     """
 
     def __init__(self, path: str | os.PathLike[str] | None = None, **settings: Any) -> None:
@@ -32,13 +42,13 @@ class Quoth:
         return copy.deepcopy(self._runtime.info)
 
     def answer(
-        self, question: str, context: str | None = None, *, documents: Documents | None = None, **parameters: Any
+        self, question: str, context: Context | None = None, *, documents: Documents | None = None, **parameters: Any
     ) -> Answer:
         """The best answer."""
         return self.answers(question, context, documents=documents, **_single(parameters))[0]
 
     def answers(
-        self, question: str, context: str | None = None, *, documents: Documents | None = None, **parameters: Any
+        self, question: str, context: Context | None = None, *, documents: Documents | None = None, **parameters: Any
     ) -> list[Answer]:
         """Up to `top_k` distinct answers, best first. With `many`, every answer, in the text's order."""
         return self._answers([parse_question(question)], context, documents, parameters)[0]
@@ -46,7 +56,7 @@ class Quoth:
     def answer_each(
         self,
         questions: Sequence[str],
-        context: str | None = None,
+        context: Context | None = None,
         *,
         documents: Documents | None = None,
         **parameters: Any,
@@ -56,7 +66,7 @@ class Quoth:
 
     def extract(
         self,
-        context: str | None = None,
+        context: Context | None = None,
         fields: Mapping[str, str | Mapping[str, Any]] | None = None,
         *,
         documents: Documents | None = None,
@@ -83,7 +93,7 @@ class Quoth:
     def prompt(
         self,
         question: str | Messages,
-        context: str | None = None,
+        context: Context | None = None,
         *,
         documents: Documents | None = None,
         **parameters: Any,
@@ -92,6 +102,7 @@ class Quoth:
         parser = self._runtime.parser
         request: AnswerRequest | ChatRequest
         if isinstance(question, str):
+            _refuse_file_names(context, documents)
             request = parser.answer([parse_question(question)], context, documents, parameters)
         elif context is None and documents is None:
             request = parser.chat("messages", question, parameters)
@@ -107,10 +118,33 @@ class Quoth:
     ) -> list[list[Answer]]:
         if parameters.get("reply") == "text":
             raise InputError("`reply` shapes the handler's JSON. In Python, read `.answer` of the result.")
+        if parameters.get("return_text"):
+            raise InputError("`return_text` shapes the handler's JSON. In Python, `quoth.read` gives a file's text.")
+        _refuse_file_names(context, documents)
         runtime = self._runtime
         request = runtime.parser.answer(questions, context, documents, {**parameters, "reply": "object"})
-        outcomes = runtime.run(runtime.answer(request, runtime.deadline(served=False)))
+        outcomes = runtime.outcomes(request, runtime.deadline(served=False))
         return [unwrap(outcome).answers for outcome in outcomes]
+
+
+def _is_file_name(text: str) -> bool:
+    """A sentence may end in one too, so a name with spaces must begin like a path, or be that of a file."""
+    name = text.strip() if len(text) < _LONGEST_PATH else ""
+    if "\n" in name or not name.lower().endswith(SUFFIXES + _OTHER_SUFFIXES):
+        return False
+    return " " not in name or bool(_FROM_A_FOLDER.match(name)) or os.path.isfile(name)
+
+
+def _refuse_file_names(context: Any, documents: Any) -> None:
+    """Its answer would be a quote from the name."""
+    listed = enumerate(documents) if isinstance(documents, list | tuple) else ()
+    for at, given in (("context", context), *((f"documents[{index}]", each) for index, each in listed)):
+        if isinstance(given, str) and _is_file_name(given):
+            fix = "download it and pass its bytes" if "://" in given else f"pass `Path({given!r})`"
+            raise InputError(
+                f"`{at}` is {checks.describe(given)}, and Quoth never opens a string. To read that file, {fix}. "
+                "To ask about these very words, pass them as `Document(text)`."
+            )
 
 
 def _single(parameters: dict[str, Any]) -> dict[str, Any]:

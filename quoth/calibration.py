@@ -1,4 +1,4 @@
-"""Turning a reader's raw signals into the chance that a reply is right."""
+"""Turning a reader's raw features into the chance that a reply is right."""
 
 import base64
 import contextlib
@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 from . import checks
 from .errors import InputError
 
-Signals = Mapping[str, float]
+Features = Mapping[str, float]
 State = NDArray[np.float32]
-SIGNALS = (
+FEATURES = (
     "span",  # the model's log odds of the span
     "none",  # and of "no answer"
     "among_spans",  # and of the span, with "no answer" left out
@@ -35,8 +35,8 @@ def log_odds(probability: float) -> float:
     return math.log(bounded / (1 - bounded))
 
 
-def sigmoid(weights: Mapping[str, float], signals: Signals) -> float:
-    total = sum(weight * (1.0 if name == "bias" else signals[name]) for name, weight in weights.items())
+def sigmoid(weights: Mapping[str, float], features: Features) -> float:
+    total = sum(weight * (1.0 if name == "bias" else features[name]) for name, weight in weights.items())
     return 1 / (1 + math.exp(min(-total, 700)))
 
 
@@ -78,7 +78,7 @@ class Calibrator:
     threshold: float
     questions: int
     probe: str | None = None  # weights for `probe_inputs`, as little-endian float32 in base64
-    least_answerable: float = 0.0  # a span must clear this bar too, by the first model alone
+    least_answerable: float = 0.0  # a span must clear this threshold too, by the first model alone
     languages: tuple[str, ...] = ()  # other than English, in which its scores can be trusted
 
     def read_state(self, state: State | None) -> float:
@@ -87,8 +87,8 @@ class Calibrator:
         weights = np.frombuffer(base64.b64decode(self.probe), "<f4")
         return float(weights @ probe_inputs(state[: len(weights) - 1]))  # 0.1.0 read only the first layer's part
 
-    def with_probe(self, signals: Signals, state: State | None) -> Signals:
-        return {**signals, "probe": self.read_state(state)}
+    def with_probe(self, features: Features, state: State | None) -> Features:
+        return {**features, "probe": self.read_state(state)}
 
     def to_dict(self) -> dict[str, Any]:
         values = dataclasses.asdict(self)
@@ -134,7 +134,7 @@ def _languages(name: str, value: Any) -> tuple[str, ...]:
 def _weights(name: str, value: Any) -> dict[str, float]:
     """0.1.0 stored `in_part` as `in_sentence`, which it measured with other sentences and stems."""
     given = {"in_part" if key == "in_sentence" else key: each for key, each in checks.mapping(name, value).items()}
-    checks.refuse_unknown(given, ("bias", *SIGNALS), f"key of `{name}`")
+    checks.refuse_unknown(given, ("bias", *FEATURES), f"key of `{name}`")
     return {key: checks.number(-1e6, 1e6)(f"{name}.{key}", weight) for key, weight in given.items()}
 
 

@@ -112,6 +112,11 @@ def items(name: str, value: Any, most: int) -> list[Any]:
     return list(value)
 
 
+def size(name: str, characters: int, limit: int, remedy: str) -> None:
+    if characters > limit:
+        raise InputError(f"`{name}` has {characters:,} characters, and the limit is {limit:,}. {remedy}")
+
+
 def integer(least: int, most: int = 2**31) -> Rule[int]:
     bounds = f"of {least} or more" if most == 2**31 else f"from {least} to {most}"
 

@@ -117,6 +117,7 @@ class AnswerOptions:
     type: str = option("text", choice("text", "passage", *VALUE_TYPES), "the kind of answer")
     many: bool = option(False, boolean, "give every answer, in the text's order")
     evidence: bool = option(False, boolean, "add the sentence, item or row that holds the answer")
+    return_text: bool = option(False, boolean, "reply with the text too, since the offsets point into it")
     locale: str | None = option(None, _locale, "how the text writes dates and numbers, such as en-GB")
     max_answer_len: int = option(64, integer(1), "the longest answer, in tokens")
     handle_impossible_answer: bool = option(False, boolean, 'allow the reply "not in the text"')

@@ -4,19 +4,17 @@ What is left to check there is what needs the model: whether a text fits, in tok
 can name its field too, a question and a prompt carry that `field`.
 """
 
-import functools
-import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from . import checks
+from .contexts import Context, parse_contexts
 from .errors import InputError
 from .fields import Field, named, parse_field
 from .options import ONLY_FOR_CHATS, AnswerOptions, Defaults, GenerateOptions
 
-MAX_CHARACTERS, MAX_DOCUMENTS, MAX_QUESTIONS = 10_000_000, 2000, 512
-MAX_METADATA_BYTES = 16_384  # each answer repeats it
+MAX_QUESTIONS = 512
 MAX_PROMPT_CHARACTERS, MAX_MESSAGES = 2_000_000, 2000
 ROLES = {"system": "system", "developer": "system", "user": "user", "assistant": "assistant"}
 # Clients send these back with an earlier reply. They carry nothing for the prompt.
@@ -39,16 +37,9 @@ class Question:
 
 
 @dataclass(frozen=True)
-class Document:
-    id: str | int | None  # None for a lone `context`
-    text: str
-    metadata: dict[str, Any] | None = None
-
-
-@dataclass(frozen=True)
 class AnswerRequest:
     questions: tuple[Question | InputError, ...]  # a bad one fails alone
-    documents: tuple[Document, ...]
+    documents: tuple[Context, ...]
     options: AnswerOptions
 
     def options_of(self, question: Question | InputError) -> AnswerOptions:
@@ -80,7 +71,7 @@ class RequestParser:
         self, questions: Iterable[Question | InputError], context: Any, documents: Any, parameters: Mapping[str, Any]
     ) -> AnswerRequest:
         options = self.defaults.for_answering(parameters)
-        return AnswerRequest(tuple(questions), _documents(context, documents), options)
+        return AnswerRequest(tuple(questions), parse_contexts(context, documents), options)
 
     def field(self, name: str, given: Field, parameters: Mapping[str, Any]) -> Question:
         """A field may be absent, unless the request or the settings say otherwise."""
@@ -150,72 +141,8 @@ def parse_questions(value: Any) -> list[Question | InputError]:
     return [parse_question(item, f"questions[{index}]") for index, item in enumerate(items)]
 
 
-def _check_size(limit: int, remedy: str, name: str, characters: int) -> None:
-    if characters > limit:
-        raise InputError(f"`{name}` has {characters:,} characters, and the limit is {limit:,}. {remedy}")
-
-
-check_prompt_size = functools.partial(_check_size, MAX_PROMPT_CHARACTERS, "Shorten it.")
-_check_text_size = functools.partial(_check_size, MAX_CHARACTERS, "Split the request.")
-
-
-def _metadata(name: str, value: Any) -> dict[str, Any]:
-    """A copy, which every runtime can write as JSON."""
-
-    def whole(digits: str) -> int:
-        if not -(2**63) <= int(digits) < 2**63:
-            raise ValueError("a whole number is too large")
-        return int(digits)
-
-    given = dict(checks.mapping(name, value))
-    try:
-        written = json.dumps(given, allow_nan=False, ensure_ascii=False).encode()
-        if len(written) > MAX_METADATA_BYTES:
-            raise InputError(
-                f"`{name}` has {len(written):,} bytes, and the limit is {MAX_METADATA_BYTES:,}. Shorten it."
-            )
-        copy: dict[str, Any] = json.loads(written, parse_int=whole)
-    except InputError:
-        raise
-    except (TypeError, ValueError, RecursionError) as error:
-        raise InputError(f"`{name}` must hold plain JSON values ({error}). Send that one as a string.") from None
-    return copy
-
-
-def _document(index: int, item: Any) -> Document:
-    name = f"documents[{index}]"
-    if isinstance(item, str):
-        return Document(index, checks.text(name, item))
-    if not isinstance(item, Mapping):
-        raise checks.must_be(name, 'a string, or an object with "id" and "text"', item)
-    checks.refuse_unknown(item, ("id", "text", "metadata"), f"key of `{name}`")
-    id_ = index if item.get("id") is None else item["id"]
-    if isinstance(id_, str):
-        checks.string(f"{name}.id", id_)
-    elif type(id_) is not int or abs(id_) >= 2**63:
-        raise checks.must_be(f"{name}.id", "a string or a whole number", id_)
-    text = checks.text(f"{name}.text", item.get("text"))
-    return Document(
-        id_, text, None if item.get("metadata") is None else _metadata(f"{name}.metadata", item["metadata"])
-    )
-
-
-def _documents(context: Any, documents: Any) -> tuple[Document, ...]:
-    if documents is None:
-        if isinstance(context, list):
-            raise InputError("`context` must be a string, but it is a list. Send several passages as `documents`.")
-        _check_text_size("context", len(context) if isinstance(context, str) else 0)
-        return (Document(None, checks.text("context", context)),)
-    if context is not None:
-        raise InputError("`context` and `documents` are both given. Keep one.")
-    parsed = [_document(*pair) for pair in enumerate(checks.items("documents", documents, MAX_DOCUMENTS))]
-    _check_text_size("documents", sum(len(document.text) for document in parsed))
-    seen = set()
-    for index, document in enumerate(parsed):
-        if document.id in seen:
-            raise InputError(f"`documents[{index}].id` repeats {checks.describe(document.id)}. Give each its own id.")
-        seen.add(document.id)
-    return tuple(parsed)
+def check_prompt_size(name: str, characters: int) -> None:
+    checks.size(name, characters, MAX_PROMPT_CHARACTERS, "Shorten it.")
 
 
 def _part(name: str, part: Any) -> str:

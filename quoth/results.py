@@ -3,6 +3,8 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
+from .document import Box
+
 FinishReason = Literal["eos_token", "stop_sequence", "length", "loop"]
 Value = str | int | float | dict[str, Any] | None
 VALUE_TYPES = ("date", "number", "money", "duration")
@@ -24,6 +26,11 @@ class Evidence:
     start: int
     end: int
     heading: str | None = None
+    page: int | None = None
+    boxes: tuple[Box, ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"text": self.text, "start": self.start, "end": self.end, "heading": self.heading, **_place(self)}
 
 
 @dataclass(frozen=True)
@@ -42,10 +49,13 @@ class Answer:
     value: Value = field(default=None, hash=False)  # of a date, a number, money or a duration
     metadata: dict[str, Any] | None = field(default=None, hash=False)  # that of its document
     warning: str | None = None  # why the reply may be wrong or incomplete
+    page: int | None = None  # where it begins, in a file with pages
+    boxes: tuple[Box, ...] = ()  # in a PDF, one for each line
 
     def to_dict(self) -> dict[str, Any]:
         """The platform's reply shape, plus the keys that have something to say."""
         reply: dict[str, Any] = {"answer": self.answer, "score": self.score, "start": self.start, "end": self.end}
+        reply |= _place(self)
         if self.document is not None:
             reply["document"] = self.document
         if self.windows.total > 1:
@@ -55,12 +65,17 @@ class Answer:
         if self.type in VALUE_TYPES:
             reply["value"] = self.value
         if self.evidence is not None:
-            reply["evidence"] = asdict(self.evidence)
+            reply["evidence"] = self.evidence.to_dict()
         if self.metadata is not None:
             reply["metadata"] = self.metadata
         if self.warning is not None:
             reply["warning"] = self.warning
         return reply
+
+
+def _place(quote: Answer | Evidence) -> dict[str, Any]:
+    place = {"page": quote.page, "boxes": [asdict(box) for box in quote.boxes]}
+    return {key: each for key, each in place.items() if each}
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,11 @@ from .engine.core import Engine
 from .engine.jobs import Deadline, Job, T
 from .engine.loading import hollow_engine, load_engine
 from .errors import InputError, SettingsError
+from .extraction.decision import Outcome, unwrap
+from .extraction.languages import Languages
+from .extraction.learnt import store
+from .extraction.learnt.model import Learnt
+from .extraction.routing import Answered, Router
 from .generation.chat import ALPACA_STOP_STRINGS, ChatFormat
 from .generation.decoding import TextGenerator
 from .generation.prompts import Prompts
@@ -25,18 +30,13 @@ from .model.linear import weight_bytes
 from .model.source import resolve
 from .options import AnswerOptions
 from .qa.bm25 import rank
-from .qa.doubts import Languages
-from .qa.learnt import store
-from .qa.learnt.model import Learnt
 from .qa.meaning import MeaningRanker
-from .qa.pipeline import Outcome, unwrap
 from .qa.readers.causal import CausalReader
 from .qa.readers.encoder import EncoderReader
 from .qa.readers.prompting import choose_template
 from .qa.readers.protocol import Reader
 from .qa.readers.recorder import PromptRecorder
 from .qa.readers.templates import named_template
-from .qa.routing import Router
 from .qa.windows import Windowing
 from .requests import NO_GENERATION, AnswerRequest, ChatRequest, GenerateRequest, RequestParser
 from .results import Generation, Piece
@@ -169,8 +169,12 @@ class Runtime:
         seconds = self.settings.max_seconds
         return Deadline(_SERVING_SECONDS if served and seconds is None else seconds)
 
-    def answer(self, request: AnswerRequest, deadline: Deadline = _NO_DEADLINE) -> Job[list[Outcome]]:
+    def answer(self, request: AnswerRequest, deadline: Deadline = _NO_DEADLINE) -> Job[Answered]:
         return self.router.answer(request, deadline)
+
+    def outcomes(self, request: AnswerRequest, deadline: Deadline = _NO_DEADLINE) -> list[Outcome]:
+        """Answers it now."""
+        return self.run(self.answer(request, deadline)).outcomes
 
     def generate(self, request: GenerateRequest | ChatRequest, deadline: Deadline = _NO_DEADLINE) -> Job[Generation]:
         """Tokenizes the prompt and checks that it fits at once. The job does the rest."""
@@ -182,7 +186,7 @@ class Runtime:
         if isinstance(request, ChatRequest):
             return [[*self._require_causal().prompts.tokenize(request, _NO_DEADLINE).parts[0]]]
         recorder = PromptRecorder(self.reader)
-        (outcome,) = self.run(dataclasses.replace(self.router, reader=recorder).answer(request, _NO_DEADLINE))
+        (outcome,), _ = self.run(dataclasses.replace(self.router, reader=recorder).answer(request, _NO_DEADLINE))
         if not recorder.prompts:
             unwrap(outcome)
             raise InputError(

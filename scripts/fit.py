@@ -20,7 +20,7 @@ from quoth.evaluation.fitting import fit_trials, logistic
 from quoth.evaluation.trials import Trial, run_trials
 from quoth.options import AnswerOptions
 from quoth.qa import passages
-from quoth.qa.quoting import quote_parts
+from quoth.qa.quoting import quote_segments
 from quoth.runtime import Runtime
 
 ROOT = Path(__file__).parents[1]
@@ -32,7 +32,7 @@ SHARES = {
     "causal": {"short": (0.27, 0.08), "reddit": (0.23, 0.11), "wikipedia": (0.15, 0.17)},
     "encoder": {"short": (0.2, 0.1), "reddit": (0.25, 0.1), "wikipedia": (0.15, 0.2)},
 }
-# The bar for "no answer" is as high as it can be with this share of the posts' answers lost.
+# The threshold for "no answer" is as high as it can be with this share of the posts' answers lost.
 FALSE_BLANKS, FALSE_BLANK_PASSAGES = 0.16, 0.12
 # Beside English: those in which a model did well on XQuAD.
 LANGUAGES = {"HuggingFaceTB/SmolLM2-1.7B-Instruct": ("de", "es", "zh")}
@@ -44,10 +44,10 @@ def kind_of(example: Example) -> tuple[str, bool]:
 
 
 def chances_on_whole_posts(runtime: Runtime, calibrator: Calibrator, data: Path) -> list[float]:
-    """A probe is surer of whole posts than of the cut ones in its fit, so those would set its bar too low."""
-    trials = run_trials(runtime, question_sets.for_the_bar(data), {"handle_impossible_answer": True})
+    """A probe is surer of whole posts than of the cut ones in its fit, so those would set its threshold too low."""
+    trials = run_trials(runtime, question_sets.for_the_threshold(data), {"handle_impossible_answer": True})
     read = (trial.prediction for trial in trials if trial.prediction.spans)
-    return [sigmoid(calibrator.answerable, calibrator.with_probe(each.signals, each.state)) for each in read]
+    return [sigmoid(calibrator.answerable, calibrator.with_probe(each.features, each.state)) for each in read]
 
 
 def fit_spans(runtime: Runtime, data: Path) -> Calibrator:
@@ -67,22 +67,22 @@ def fit_spans(runtime: Runtime, data: Path) -> Calibrator:
             for trial, chance in zip(trials, chances, strict=True)
             if kind_of(trial.example) == ("reddit", False) and trial.example.question.endswith("?")
         ]
-    bar, languages = round(float(np.quantile(posts, FALSE_BLANKS)), 3), LANGUAGES.get(runtime.identity.model, ())
-    return dataclasses.replace(calibrator, threshold=0.0, least_answerable=bar, languages=languages)
+    threshold, languages = round(float(np.quantile(posts, FALSE_BLANKS)), 3), LANGUAGES.get(runtime.identity.model, ())
+    return dataclasses.replace(calibrator, threshold=0.0, least_answerable=threshold, languages=languages)
 
 
 def fit_passages(trials: list[Trial]) -> passages.Weights:
     rows, hits = [], []
     for trial in (trial for trial in trials if trial.example.answers):
-        for result, signals in trial.prediction.considered:
-            rows.append(signals)
-            parts = passages.parts_for(trial.example.question, result.window)
-            hits.append(float(trial.example.is_hit(quote_parts(result.window.document, parts, AnswerOptions()))))
-    right = logistic(rows, hits, [1] * len(rows), passages.SIGNALS)
-    best = [max((signals for _, signals in t.prediction.considered), key=lambda s: sigmoid(right, s)) for t in trials]
+        for result, features in trial.prediction.considered:
+            rows.append(features)
+            segments = passages.segments_for(trial.example.question, result.window)
+            hits.append(float(trial.example.is_hit(quote_segments(result.window.document, segments, AnswerOptions()))))
+    right = logistic(rows, hits, [1] * len(rows), passages.FEATURES)
+    best = [max((features for _, features in t.prediction.considered), key=lambda s: sigmoid(right, s)) for t in trials]
     labels = [float(bool(trial.example.answers)) for trial in trials]
     answerable = logistic(best, labels, [1] * len(best), ("read", "in_passage"))
-    chances = [sigmoid(answerable, signals) for signals, label in zip(best, labels, strict=True) if label]
+    chances = [sigmoid(answerable, features) for features, label in zip(best, labels, strict=True) if label]
     return passages.Weights(right, answerable, round(float(np.quantile(chances, FALSE_BLANK_PASSAGES)), 3))
 
 

@@ -53,7 +53,7 @@ def _seconds(runtime: Runtime, contract: list[Example]) -> float:
         e.question: {"question": e.question, "type": "text" if e.question in _SHORT else "passage"} for e in contract
     }
     began, questions = time.perf_counter(), runtime.parser.named_questions(fields, {}).values()
-    runtime.run(runtime.answer(runtime.parser.answer(questions, contract[0].context, None, {})))
+    runtime.outcomes(runtime.parser.answer(questions, contract[0].context, None, {}))
     return time.perf_counter() - began
 
 
@@ -102,7 +102,7 @@ def instruction(data: Path, folder: Path) -> Figures:
     figures, examples = train(folder, data / "squad1.train.json", CAUSAL, *flags), _reported(data, "xquad.en")
     tuned, untuned = Runtime(folder, {}), Runtime(CAUSAL, {})
     figures["after"] = evaluate(tuned, "", examples, {})["f1"]
-    written = (trial.prediction.answers[0] for trial in run_trials(tuned, examples, {"mode": "generate"}))
+    written = (trial.answers[0] for trial in run_trials(tuned, examples, {"mode": "generate"}))
     figures["ended"] = 100 * statistics.fmean(answer.finish_reason == "eos_token" for answer in written)
     templates = ("examples", "chat", "plain", "instruction")
     return figures | {

@@ -9,11 +9,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from quoth import Document
 from quoth.evaluation.data import Example, load_examples, sample
 from quoth.fields import Field
 from quoth.results import VALUE_TYPES
+from quoth.text.normalizing import model_text_of
 from quoth.text.terms import terms
-from quoth.text.tidying import view_of
 
 OWN = Path(__file__).with_name("questions")
 # Of Wikipedia, prompts and calibrations are tuned on these. Of other sets, on every second article.
@@ -30,7 +31,7 @@ def own(name: str) -> list[Example]:
     for number, document in enumerate(documents):
         for kind in ("questions", *VALUE_TYPES):
             for question, answers in document.get(kind, {}).items():
-                example = Example(f"{name}-{number}", document["text"], question, tuple(answers))
+                example = Example(f"{name}-{number}", Document(document["text"]), question, tuple(answers))
                 typed = replace(example, name=question, field=Field(question, kind))
                 examples.append(example if kind == "questions" else typed)
     return examples
@@ -39,7 +40,7 @@ def own(name: str) -> list[Example]:
 def _as_one_text(name: str) -> list[Example]:
     examples = own(name)
     pages = "\n".join(dict.fromkeys(example.context for example in examples))
-    return [replace(example, context=pages) for example in examples]
+    return [replace(example, document=Document(pages)) for example in examples]
 
 
 def contexts(data: Path, name: str, *, tuning: bool) -> list[list[Example]]:
@@ -62,13 +63,16 @@ def _without(context: str, answers: list[str]) -> str:
     places = [
         (at, at + len(answer)) for answer in answers for at in range(len(context)) if context.startswith(answer, at)
     ]
-    kept = (part.source for part in view_of(context).parts)
+    kept = (segment.source for segment in model_text_of(context).segments)
     return " ".join(context[a:b] for a, b in kept if not any(a < end and start < b for start, end in places))
 
 
 def cut_out(examples: list[Example]) -> list[Example]:
     """Each question again, on its context without the answer's sentences."""
-    cut = (replace(each, context=_without(each.context, [*each.answers]), answers=(), places=()) for each in examples)
+    cut = (
+        replace(each, document=Document(_without(each.context, [*each.answers])), answers=(), places=())
+        for each in examples
+    )
     return [each for each in cut if each.context.strip()]
 
 
@@ -85,17 +89,17 @@ def _with_negatives(groups: list[list[Example]]) -> Iterator[Example]:
         for each in [*group, replace(other[-1], article=group[0].article, answers=())] if context else ():
             left = tuple(answer for answer in each.answers if answer in context)
             if len(left) in (0, len(each.answers)):
-                yield replace(each, context=context, answers=left, places=())
+                yield replace(each, document=Document(context), answers=left, places=())
 
 
 def _single_sentences(groups: list[list[Example]]) -> Iterator[Example]:
     """Texts that were cut are short, and without these a probe would learn that a short text holds no answer."""
     for index, (each, *others) in enumerate(groups):
-        sentences = (each.context[slice(*part.source)] for part in view_of(each.context).parts)
+        sentences = (each.context[slice(*segment.source)] for segment in model_text_of(each.context).segments)
         context = next((sentence for sentence in sentences if each.answers[0] in sentence), "")
         lacking = [replace(e, answers=()) for e in others if not any(answer in context for answer in e.answers)]
         for asked in [each, *lacking[: index % 3 == 0]] if context else ():
-            asked = replace(asked, article=f"short {each.article}", context=context, places=())
+            asked = replace(asked, article=f"short {each.article}", document=Document(context), places=())
             yield as_keywords(asked) or asked
 
 
@@ -110,7 +114,7 @@ def for_fitting(data: Path) -> list[Example]:
     return [*mixed, *_single_sentences(threads[-_SENTENCE_POSTS:])]
 
 
-def for_the_bar(data: Path) -> list[Example]:
+def for_the_threshold(data: Path) -> list[Example]:
     """Whole posts that are not in `for_fitting`."""
     return first(contexts(data, "reddit", tuning=True)[:-_SENTENCE_POSTS][::-1], 300)
 

@@ -18,7 +18,7 @@ import docx
 from benchmarking.workers import peak_gigabytes
 from reportlab.pdfgen.canvas import Canvas
 
-from quoth.files.parsing import parse_file
+from quoth.parsers.parsing import parse_file
 
 WORDS = re.findall(r"\w+", "the carrier shall deliver 12 crates to its customer within thirty days of any order")
 

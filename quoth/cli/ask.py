@@ -4,22 +4,20 @@ import argparse
 import dataclasses
 import json
 from pathlib import Path
-from typing import Any
 
 from .. import checks
+from ..document import Document
 from ..errors import InputError
-from ..files.contents import FileText
-from ..files.parser import Parser
 from ..options import AnswerOptions, Defaults
+from ..parsers.reading import File
 from ..requests import Question
 from ..results import VALUE_TYPES, Answer, Evidence
-from . import common
-from .finding import askable, find_files
+from . import common, highlight
+from .finding import file_named, find_files, read_to_ask, warned
 from .terminal import highlighted, note, printable
-from .text import read_named
 
 # By each file's name, or under None for a lone one.
-Sources = dict[str | int | None, FileText]
+Sources = dict[str | int | None, Document]
 
 
 def register(commands: common.Commands) -> None:
@@ -32,35 +30,32 @@ def register(commands: common.Commands) -> None:
         help="text, HTML, PDF, DOCX, XLSX, PPTX or e-mail; a folder; - for standard input",
     )
     parser.add_argument("--json", action="store_true", help="print the reply as JSON")
+    parser.add_argument(
+        "--highlight", type=Path, metavar="OUT.pdf", help="write a copy of the PDF with the answers marked"
+    )
     common.add_flags(parser, AnswerOptions, "top_k", "type", "many", "evidence", "locale")
     common.add_answer_flags(parser)
 
 
-def page_of(answer: Answer, source: FileText) -> int | None:
-    return source.page_at(answer.start) if answer.answer else None
+def _alone(file: File) -> tuple[Sources, int]:
+    return {None: warned(read_to_ask(file))}, 0
 
 
-def _sources(parser: Parser, names: list[str]) -> tuple[Sources, int]:
+def _several(names: list[str]) -> tuple[Sources, int]:
     """And how many files could not be read. One bad file does not stop the others."""
-    if len(names) == 1 and not Path(names[0]).is_dir():
-        return {None: askable(read_named(parser, names[0]), names[0])}, 0
     if "-" in names:
         raise InputError("Standard input (-) is read alone. Save it to a file to ask it with others.")
     sources: Sources = {}
     files = find_files([Path(name) for name in names], [])
     for file in files:
         try:
-            sources[str(file).encode(errors="backslashreplace").decode()] = askable(read_named(parser, str(file)), file)
+            id_ = str(file).encode(errors="backslashreplace").decode()
+            sources[id_] = dataclasses.replace(warned(read_to_ask(File.of(file, id_))), id=id_)
         except InputError as error:
             note(f"Left out: {error}")
     if not sources:
         raise InputError("None of the files could be read.")
     return sources, len(files) - len(sources)
-
-
-def _as_json(answer: Answer, sources: Sources) -> dict[str, Any]:
-    page = answer.answer and page_of(answer, sources[answer.document])
-    return answer.to_dict() | ({"page": page} if page else {})
 
 
 def _in_its_place(answer: Answer, evidence: Evidence, text: str) -> str:
@@ -83,7 +78,7 @@ def _as_text(answer: Answer, sources: Sources, *, headings: bool) -> str:
     if evidence:
         source = sources[answer.document]
         lines += [] if answer.answer and answer.type == "passage" else [_in_its_place(answer, evidence, source.text)]
-        if page := source.page_at(answer.start if answer.answer else evidence.start):
+        if page := answer.page or evidence.page:
             facts.append(f"page {page}")
         if headings and evidence.heading:
             facts.append(f'under "{printable(evidence.heading)}"')
@@ -96,22 +91,25 @@ def run(arguments: argparse.Namespace) -> int:
     question = Question("question", checks.text("question", arguments.question))
     parameters = common.answer_parameters(arguments)
     Defaults().for_answering(parameters)  # flags that clash are refused before anything loads
-    with Parser() as parser:
-        sources, unread = _sources(parser, arguments.files)
-    from ..qa.pipeline import unwrap
+    names, out = arguments.files, arguments.highlight
+    file = file_named(names[0]) if len(names) == 1 and not Path(names[0]).is_dir() else None
+    marked = out and highlight.checked(file, out)
+    sources, unread = _alone(marked or file) if file else _several(names)
+    if marked:
+        highlight.check_has_boxes(sources[None], marked)
+    from ..extraction.decision import unwrap
 
     runtime = common.load_runtime(arguments)
-    documents = [{"id": name, "text": source.text} for name, source in sources.items()]
-    context, several = (sources[None].text, None) if None in sources else (None, documents)
-    # A quote is always shown in its sentence.
-    request = runtime.parser.answer(
-        [question], context, several, parameters | ({} if arguments.json else {"evidence": True})
-    )
-    prediction = unwrap(runtime.run(runtime.answer(request))[0])
-    answers = prediction.answers
-    doubts = [f"{common.UNLIKELY.capitalize()}: that is only the best guess."] * prediction.is_unlikely
+    # In text, a quote is always shown in its sentence, and a file's warning has been shown already.
+    documents = [each if arguments.json else dataclasses.replace(each, warning=None) for each in sources.values()]
+    context, several = (documents[0], None) if file else (None, documents)
+    parameters |= {} if arguments.json else {"evidence": True}
+    request = runtime.parser.answer([question], context, several, parameters)
+    decision = unwrap(runtime.outcomes(request)[0])
+    answers = decision.answers
+    doubts = [f"{common.UNLIKELY.capitalize()}: that is only the best guess."] if decision.is_unlikely else []
     if arguments.json:
-        replies = [_as_json(answer, sources) for answer in answers]
+        replies = [answer.to_dict() for answer in answers]
         print(json.dumps(replies if request.options.gives_list else replies[0]))
         for doubt in doubts:  # standard output is for the reply alone
             note(doubt)
@@ -123,4 +121,6 @@ def run(arguments: argparse.Namespace) -> int:
         print("\n\n".join(_as_text(answer, sources, headings=bool(arguments.evidence)) for answer in plain))
         for doubt in filter(None, [*doubts, answers[0].warning]):
             print(doubt)
+    if marked:
+        highlight.write(marked, out, question.text, answers)
     return 1 if unread else 0

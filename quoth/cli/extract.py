@@ -1,31 +1,25 @@
 """`quoth extract`: every question or field of every file, into a table."""
 
 import argparse
+import dataclasses
 import functools
-import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from ..errors import QuothError
-from ..files.contents import FileText
-from ..files.parser import Parser
-from ..files.questions import read_questions
+from ..errors import InputError, QuothError
 from ..options import AnswerOptions
-from ..requests import parse_question
+from ..parsers.reading import File
+from ..requests import Question
 from . import common
-from .ask import page_of
-from .finding import find_files, text_or_error
-from .sheet import fill_sheet
+from .finding import find_files, read_to_ask
 from .terminal import note
 
 if TYPE_CHECKING:
-    from ..files.rows import Row
-    from ..qa.pipeline import Outcome
     from ..runtime import Runtime
+    from .tables import Table
 
-# Rows are saved after this many questions, which bounds the work that a kill can waste.
-_QUESTIONS_AT_ONCE = 32
+Load = Callable[[], tuple["Runtime", Mapping[str, Question | InputError]]]
 
 
 def register(commands: common.Commands) -> None:
@@ -45,76 +39,61 @@ def register(commands: common.Commands) -> None:
     common.add_answer_flags(parser)
 
 
-def _row(outcome: "Outcome", source: FileText) -> "Row":
-    if isinstance(outcome, Exception):
-        return {"error": str(outcome)}
-    answer = outcome.answers[0]
-    notes = [common.UNLIKELY if outcome.is_unlikely else None if answer.answer else common.no_answer_words(answer)]
-    notes += [common.windows_words(answer), answer.warning, source.warning]
-    return {
-        **{name: getattr(answer, name) for name in ("answer", "start", "end")},
-        "score": round(answer.score, 4),
-        "page": page_of(answer, source),
-        "note": "; ".join(filter(None, notes)) or None,
-    }
+def _table(arguments: argparse.Namespace) -> "Table":
+    if arguments.questions:
+        from .question_table import QuestionTable
+
+        return QuestionTable(arguments)
+    from .sheet_table import SheetTable
+
+    return SheetTable(arguments)
 
 
-def _rows(
-    load: Callable[[], "Runtime"], source: FileText | QuothError, questions: list[str], flags: dict[str, Any]
-) -> Iterator[list["Row"]]:
-    if isinstance(source, QuothError):
-        yield [{"question": question, "error": str(source)} for question in questions]
+def _fill(table: "Table", load: Load, file: Path, names: list[str], warnings: list[str]) -> Iterator[str]:
+    """Yields its errors. One bad file does not stop the others."""
+    source = table.source(file)
+    try:
+        document = read_to_ask(File.of(file, str(file)))
+    except InputError as error:
+        yield from table.add_failure(source, names, error)
         return
-    runtime = load()
-    for at in range(0, len(questions), _QUESTIONS_AT_ONCE):
-        group = questions[at : at + _QUESTIONS_AT_ONCE]
+    warnings += filter(None, [document.warning])
+    # The row has the file's warning once, and it makes no cell doubtful.
+    source, document = source._replace(warning=document.warning), dataclasses.replace(document, warning=None)
+    runtime, questions = load()
+    for group in (names[at : at + table.at_once] for at in range(0, len(names), table.at_once)):
         try:
-            numbered = (parse_question(text, f"question {number}") for number, text in enumerate(group, at + 1))
-            request = runtime.parser.answer(numbered, source.text, None, flags)
-            rows = [_row(outcome, source) for outcome in runtime.run(runtime.answer(request))]
+            request = runtime.parser.answer([questions[name] for name in group], document, None, table.parameters)
+            outcomes = runtime.outcomes(request)
         except QuothError as error:
-            rows = [{"error": str(error)}] * len(group)
-        yield [{"question": question, **row} for question, row in zip(group, rows, strict=True)]
+            yield from table.add_failure(source, group, error)
+        else:
+            yield from table.add(source, dict(zip(group, outcomes, strict=True)))
 
 
 def run(arguments: argparse.Namespace) -> int:
     from tqdm import tqdm
 
-    from ..files.resuming import Key, Results, key_of
-
-    if not arguments.questions:
-        return fill_sheet(arguments)
-    questions, results = read_questions(arguments.questions), Results(arguments.out, note)
-    files = find_files(arguments.paths, [arguments.questions, arguments.out])
-    keys = {(file, question): key_of(str(file), question) for file in files for question in questions}
-    tried, failures, warnings = set[Key](), list[str](), list[str]()
-    flags = common.answer_parameters(arguments)
+    table = _table(arguments)
+    files = find_files(arguments.paths, [*filter(None, (arguments.questions, arguments.fields, arguments.out))])
+    tried, warnings, failures = dict[Path, set[str]](), list[str](), list[str]()
 
     @functools.cache
-    def load() -> "Runtime":
+    def load() -> tuple["Runtime", Mapping[str, Question | InputError]]:
         """Not before a file has been read."""
         runtime = common.load_runtime(arguments)
-        runtime.parser.defaults.for_answering(flags)  # a bad flag is the command's fault, not a row's
-        return runtime
+        runtime.parser.defaults.for_answering(table.parameters)  # a bad flag is the command's fault, not a row's
+        return runtime, table.questions(runtime.parser)
 
     def untried() -> dict[Path, list[str]]:
-        done = results.done(results.output.read()) | tried
-        asked = {file: [question for question in questions if keys[file, question] not in done] for file in files}
-        return {file: each for file, each in asked.items() if each}
+        return {file: names for file, names in table.left(files) if not tried.get(file, set()).issuperset(names)}
 
-    with results.output.opened(), Parser() as parser:
-        for left in results.output.rounds(untried):
-            with tqdm(total=len(keys), initial=len(keys) - sum(map(len, left.values())), unit="answer") as progress:
-                for file, asked in left.items():
-                    # The real path, since a relative one would name another file from another working folder.
-                    source, path = text_or_error(parser, file), os.path.realpath(file)
-                    warnings += [source.warning] if isinstance(source, FileText) and source.warning else []
-                    for rows in _rows(load, source, asked, flags):
-                        results.output.add({"file": path, **row} for row in rows)
-                        failures += (row["error"] for row in rows if "error" in row)
-                        progress.update(len(rows))
-                    tried.update(keys[file, question] for question in asked)
+    with table.output.opened():
+        for left in table.output.rounds(untried):
+            for file, names in tqdm(left.items(), total=len(files), initial=len(files) - len(left), unit="file"):
+                failures += _fill(table, load, file, names, warnings)
+                tried.setdefault(file, set()).update(names)
     for message in dict.fromkeys([*warnings, *failures]):
         note(message)
-    note(f"{arguments.out}: {len(keys)} rows, {len(tried)} of them new, {len(failures)} with an error.")
+    note(f"{arguments.out}: {table.summary(len(files), tried, len(failures))}")
     return 1 if failures else 0

@@ -1,13 +1,14 @@
-"""The files that a command's paths stand for, and their texts."""
+"""The files that a command's paths stand for, and reading them."""
 
 import os
+import sys
 from pathlib import Path
 
+from ..contexts import MAX_CHARACTERS
+from ..document import Document
 from ..errors import InputError
-from ..files.contents import FileText
-from ..files.kinds import SUFFIXES
-from ..files.parser import Parser
-from ..requests import MAX_CHARACTERS
+from ..parsers.kinds import SUFFIXES
+from ..parsers.reading import File, read_file
 from .terminal import note
 
 
@@ -30,16 +31,21 @@ def find_files(paths: list[Path], own: list[Path]) -> list[Path]:
     return list(found.values())
 
 
-def askable(source: FileText, name: object) -> FileText:
-    """A request would refuse it too, but only once the model has loaded."""
-    if len(source.text) > MAX_CHARACTERS:
-        raise InputError(f"{name} has more than the {MAX_CHARACTERS:,} characters that a question takes. Split it.")
-    return source
+def file_named(name: str) -> File:
+    return File.of(sys.stdin.buffer.read(), "Standard input") if name == "-" else File.of(Path(name), name)
 
 
-def text_or_error(parser: Parser, file: Path) -> FileText | InputError:
-    """One bad file does not stop the others."""
-    try:
-        return askable(parser.read(file), file)
-    except InputError as error:
-        return error
+def read_to_ask(file: File) -> Document:
+    """A request would refuse too long a text too, but only once the model has loaded."""
+    document = read_file(file)
+    if len(document.text) > MAX_CHARACTERS:
+        raise InputError(
+            f"{file.name} has more than the {MAX_CHARACTERS:,} characters that a question takes. Split it."
+        )
+    return document
+
+
+def warned(document: Document) -> Document:
+    if document.warning:
+        note(document.warning)
+    return document

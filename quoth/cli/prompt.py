@@ -6,13 +6,11 @@ import sys
 
 from .. import checks
 from ..errors import InputError
-from ..files.parser import Parser
 from ..options import AnswerOptions, GenerateOptions
 from ..requests import Question
 from . import common
-from .finding import askable
+from .finding import file_named, read_to_ask, warned
 from .terminal import note, printable
-from .text import read_named
 
 
 def register(commands: common.Commands) -> None:
@@ -31,8 +29,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.file is not None:
         if arguments.system is not None:
             raise InputError("`--system` is for a chat. Leave it out, or leave out the file.")
-        with Parser() as parser:
-            context = askable(read_named(parser, arguments.file), arguments.file).text
+        context = warned(read_to_ask(file_named(arguments.file)))
     runtime = common.load_runtime(arguments, weights=False)
     if arguments.file is None:
         messages = [{"role": "user", "content": text}]

@@ -1,15 +1,13 @@
 """`quoth text`: what Quoth sees in a file."""
 
 import argparse
-import dataclasses
 import json
 import sys
-from pathlib import Path
 
-from ..files.contents import FileText
-from ..files.parser import Parser
+from ..parsers.reading import read_file
 from . import common
-from .terminal import note, printable
+from .finding import file_named, warned
+from .terminal import printable
 
 
 def register(commands: common.Commands) -> None:
@@ -18,18 +16,10 @@ def register(commands: common.Commands) -> None:
     parser.add_argument("--json", action="store_true", help="print the text, where its pages start, and the warning")
 
 
-def read_named(parser: Parser, name: str) -> FileText:
-    source = parser.parse(sys.stdin.buffer.read(), "Standard input") if name == "-" else parser.read(Path(name))
-    if source.warning:
-        note(source.warning)
-    return source
-
-
 def run(arguments: argparse.Namespace) -> None:
-    with Parser() as parser:
-        source = read_named(parser, arguments.file)
+    source = warned(read_file(file_named(arguments.file)))
     if arguments.json:
-        print(json.dumps(dataclasses.asdict(source)))
+        print(json.dumps(source.text_to_dict()))
     elif sys.stdout.isatty():
         print(*map(printable, source.text.splitlines()), sep="\n")
     else:  # exactly, whatever the system's encoding and line ends, so that offsets fit it

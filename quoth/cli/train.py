@@ -73,10 +73,15 @@ def run(arguments: argparse.Namespace) -> None:
                 parameters=replace(defaults, answering={**defaults.answering, "locale": locale})
             )
         seconds = 60 * (arguments.minutes or (_MINUTES_TO_TUNE if arguments.tune else _MINUTES))
-        trainer = Trainer(runtime, examples, values, began, seconds)
-        summary, checkpoint = (
-            trainer.tune(staged, folder, arguments.template) if arguments.tune else (trainer.fit(), None)
-        )
+        trainer: Trainer
+        if arguments.tune:
+            from ..tuning.trainer import TuningTrainer
+
+            trainer = TuningTrainer(runtime, examples, values, began, seconds)
+            summary, checkpoint = trainer.tune(staged, folder, arguments.template)
+        else:
+            trainer = Trainer(runtime, examples, values, began, seconds)
+            summary, checkpoint = trainer.fit(), None
         trainer.write(staged, fields, summary)
         for renamed in output.move_in(staged, folder):
             note(renamed)

@@ -90,4 +90,4 @@ def check_folder(
     if "parity" in info and not report["quirks"]["fallback"]:
         show(info["parity"])
     smoke.show_samples(report["replies"], show)
-    return [*findings, *smoke.judge(report["replies"])], info
+    return [*findings, *smoke.findings_in(report["replies"])], info

@@ -35,7 +35,7 @@ def show_samples(replies: list[Any], show: Callable[[str], None]) -> None:
             show(f"Request: {json.dumps(request)}\n  Reply: {json.dumps(reply, ensure_ascii=False)}")
 
 
-def judge(replies: list[Any]) -> Iterator[Finding]:
+def findings_in(replies: list[Any]) -> Iterator[Finding]:
     for name, reply in zip(REQUESTS, replies, strict=False):
         if _failed(reply):
             if not any(fair in str(reply["error"]) for fair in _FAIR):
@@ -84,7 +84,7 @@ def smoke_test(
     end, replies = time.monotonic() + seconds, []
     for body in REQUESTS.values():
         replies.append(_post(url, key, body, end, say))
-        if any(finding.fatal for finding in judge(replies)):
+        if any(finding.fatal for finding in findings_in(replies)):
             break
     show_samples(replies, show)
-    return list(judge(replies))
+    return list(findings_in(replies))

@@ -1,7 +1,8 @@
 """Jobs: work written as generators that stop before each forward pass.
 
 A job yields a list of `ForwardRequest`s for one pass, and is sent their logits. It may also yield a `Piece` of its
-reply, or None to let others run. Whoever drives it decides when passes run and which of them are shared.
+reply, None to let others run, or a `Future` to be resumed once that is done. Whoever drives it decides when passes run
+and which of them are shared.
 """
 
 import contextlib
@@ -10,6 +11,7 @@ import math
 import time
 import traceback
 from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future, wait
 from typing import Any, TypeVar
 
 import torch
@@ -21,7 +23,7 @@ from ..text.cutting import BLOCK
 from .sequences import ForwardRequest
 
 T = TypeVar("T")
-Step = list[ForwardRequest] | Piece | None
+Step = list[ForwardRequest] | Piece | Future[Any] | None
 Reply = list[Tensor] | Exception | None
 Job = Generator[Step, Any, T]
 # A job that yields its values one at a time, so that a deadline loses none of those that are done.
@@ -158,6 +160,8 @@ def stream(job: Job[T], forward: Forward) -> Generator[Piece, None, T]:
                 return result
             if isinstance(step, Piece):
                 yield step
+            elif isinstance(step, Future):
+                wait([step])
             elif step is not None:
                 try:
                     reply = forward(step)
@@ -181,7 +185,7 @@ def receive(job: Yielding[T], take: Callable[[T], object]) -> Job[None]:
     with contextlib.closing(job), contextlib.suppress(StopIteration):
         while True:
             step, reply = job.send(reply), None
-            if isinstance(step, list | Piece | None):
+            if isinstance(step, list | Piece | Future | None):
                 reply = yield step
             else:
                 take(step)

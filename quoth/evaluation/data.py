@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from .. import checks
+from ..document import Document
 from ..errors import InputError
 from ..fields import Field
-from ..files.plain import decode_text, read_bytes
+from ..parsers.plain import decode_text, read_bytes
 from ..results import Answer, Value
 from ..text.cutting import Span
 
@@ -24,7 +25,7 @@ _LINE = '{"context": "...", "question": "...", "answers": {"text": ["..."], "ans
 @dataclass(frozen=True)
 class Example:
     article: str
-    context: str
+    document: Document
     question: str
     answers: tuple[str, ...]  # empty if the context does not say
     places: tuple[Span, ...] = ()  # where the answers stand, as far as the labels tell
@@ -35,6 +36,10 @@ class Example:
     name: str | None = None  # of its field, if it is one
     field: Field | None = None
     values: tuple[Value, ...] = ()  # of a typed field: for each label, its value if it has one
+
+    @property
+    def context(self) -> str:
+        return self.document.text
 
     def is_hit(self, reply: Answer) -> bool:
         """Whether a reply overlaps a labelled answer."""
@@ -74,7 +79,7 @@ def _example(article: str, context: str, at: str, item: Any) -> Example:
     places = tuple(_place(context, *label) for label in answers)
     texts, spans = (tuple(text for text, _ in labels) for labels in (answers, listed))
     labels = tuple(dict.fromkeys((text, _given_place(context, text, start)) for text, start in answers + listed))
-    return Example(article, context, question, texts, places, spans, date, labels)
+    return Example(article, Document(context), question, texts, places, spans, date, labels)
 
 
 def _by_rows(at: str, columns: Any) -> Any:

@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 import numpy as np
-import torch
+from sklearn.linear_model import LogisticRegression
 
-from ..calibration import SIGNALS, Calibrator, ModelIdentity, Signals, pack_probe, probe_inputs, sigmoid
+from ..calibration import FEATURES, Calibrator, Features, ModelIdentity, pack_probe, probe_inputs, sigmoid
 from ..errors import InputError
 from ..qa import selection
 from ..results import VALUE_TYPES
@@ -17,39 +17,30 @@ from ..runtime import Runtime
 from ..text.language import language_of
 from . import marking, metrics
 from .data import Example
+from .folds import fold_of_each
 from .trials import Trial, run_trials
 
 FEWEST_QUESTIONS = 20
 _PROBE_PULL, _FOLDS = 0.1, 5
-_RIGHT_SIGNALS = ("span", "none", "among_spans", "misfit", "in_form")
+_RIGHT_FEATURES = ("span", "none", "among_spans", "misfit", "in_form")
 
 
 def _regress(
     inputs: metrics.Floats, targets: metrics.Floats, counts: metrics.Floats, pull: metrics.Floats
 ) -> metrics.Floats:
     """Logistic regression, with a pull toward zero on each weight. Each row counts as much as `counts` says."""
-    rows, wanted, penalty = torch.tensor(inputs), torch.tensor(targets), torch.tensor(pull)
-    weights = torch.zeros(rows.shape[1], dtype=torch.float64, requires_grad=True)
-    optimizer = torch.optim.LBFGS([weights], max_iter=300, line_search_fn="strong_wolfe")
-
-    def loss() -> torch.Tensor:
-        optimizer.zero_grad()
-        value = torch.nn.functional.binary_cross_entropy_with_logits(
-            rows @ weights, wanted, torch.tensor(counts), reduction="sum"
-        )
-        value = value + (penalty * weights.square()).sum()
-        value.backward()
-        return value
-
-    optimizer.step(loss)
-    return weights.detach().numpy()
+    scales = (2 * pull) ** -0.5  # scikit-learn pulls on all weights alike
+    # Two rows of zeros move no weight, and give it both classes even where the labels have one.
+    rows, classes = np.vstack([inputs * scales, np.zeros((2, len(pull)))]), np.append(targets, [0, 1])
+    model = LogisticRegression(fit_intercept=False, solver="newton-cg", tol=1e-8, max_iter=300)
+    return np.asarray(model.fit(rows, classes, np.append(counts, [1, 1])).coef_[0] * scales)
 
 
 def logistic(
-    signals: Sequence[Signals], outcomes: Sequence[float], counts: Sequence[float], names: Sequence[str]
+    features: Sequence[Features], outcomes: Sequence[float], counts: Sequence[float], names: Sequence[str]
 ) -> dict[str, float]:
     """The pull is weak, and only keeps small or one-sided data sane."""
-    inputs = np.array([[1.0, *(row[name] for name in names)] for row in signals])
+    inputs = np.array([[1.0, *(row[name] for name in names)] for row in features])
     weights = _regress(
         inputs, np.array(outcomes, float), np.array(counts, float), np.array([0.01, *[0.25] * len(names)])
     )
@@ -79,7 +70,7 @@ def _fit_probe(
     if len(states) < len(trials) or min(labels.sum(), (1 - labels).sum()) < FEWEST_QUESTIONS or len(set(groups)) < 3:
         return None, readings
     inputs = np.array([probe_inputs(state) for state in states], dtype=np.float64)
-    folds = np.unique(groups, return_inverse=True)[1] % _FOLDS
+    folds = fold_of_each(groups, _FOLDS)
     probes = []
     for held in (folds == fold for fold in np.unique(folds)):
         probes.append(_probe_weights(inputs[~held], labels[~held], counts[~held]))
@@ -90,9 +81,9 @@ def _fit_probe(
 
 def _best_threshold(scores: metrics.Floats, gains: metrics.Floats) -> float:
     """Where answering starts to gain more F1 than it loses. The step is softened, or a few questions would set it."""
-    bars = np.linspace(0, 1, 201)
-    answered = 1 / (1 + np.exp((bars[:, None] - scores) / 0.03))
-    return round(float(bars[(answered @ gains).argmax()]), 3)
+    thresholds = np.linspace(0, 1, 201)
+    answered = 1 / (1 + np.exp((thresholds[:, None] - scores) / 0.03))
+    return round(float(thresholds[(answered @ gains).argmax()]), 3)
 
 
 def check_enough(answerable: int) -> None:
@@ -119,16 +110,16 @@ def fit_trials(
     labels = [float(bool(example.answers)) for _, example in pairs]
     check_enough(int(sum(labels)))
     probe, readings = _fit_probe(trials, np.array(labels), np.array(counts, float))
-    signals: list[Signals] = [{**t.prediction.signals, "probe": x} for t, x in zip(trials, readings, strict=True)]
-    answerable = logistic(signals, labels, counts, () if all(labels) else SIGNALS)
+    features: list[Features] = [{**t.prediction.features, "probe": x} for t, x in zip(trials, readings, strict=True)]
+    answerable = logistic(features, labels, counts, () if all(labels) else FEATURES)
     hits = [float(marking.is_right(span, example)) for span, example in pairs if example.answers]
     right = logistic(
-        [*itertools.compress(signals, labels)], hits, [*itertools.compress(counts, labels)], _RIGHT_SIGNALS
+        [*itertools.compress(features, labels)], hits, [*itertools.compress(counts, labels)], _RIGHT_FEATURES
     )
     draft = Calibrator(identity, answerable, right, 0, len(trials), probe, languages=_languages(trials))
-    scores = np.array([selection.scores(draft, row)[0] for row in signals])
+    scores = np.array([selection.scores(draft, row)[0] for row in features])
     gains = np.array([marking.overlap(span, example) - (not example.answers) for span, example in pairs])
-    chances = [sigmoid(answerable, row) for row in signals]
+    chances = [sigmoid(answerable, row) for row in features]
     return dataclasses.replace(draft, threshold=_best_threshold(scores, gains * counts)), chances
 
 

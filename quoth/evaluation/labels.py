@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..checks import describe
+from ..document import Document
 from ..errors import InputError, QuothError
 from ..fields import Field, plain
-from ..files.parser import Parser
+from ..parsers.reading import read
+from ..sheet.aligning import DAY_FIRST, EITHER, MONTH_FIRST, Aligner, is_yes_or_no
 from ..sheet.corrections import label_in
-from ..sheet.finding import DAY_FIRST, EITHER, MONTH_FIRST, Finder, is_yes_or_no
 from ..sheet.formats import is_sheet, read_table
 from ..sheet.spelling import date_locales
 from ..sheet.table import CHECKED, FILE, Row, Table
@@ -37,14 +38,14 @@ class _Missing(NamedTuple):
 Found = Example | _Missing | str
 
 
-def _of_cell(table: Table, row: Row, name: str, field: Field, blank: Example, finder: Finder) -> Iterator[Found]:
+def _of_cell(table: Table, row: Row, name: str, field: Field, blank: Example, aligner: Aligner) -> Iterator[Found]:
     try:
-        cell = label_in(table, row, name, field, blank.context, finder)
+        cell = label_in(table, row, name, field, blank.context, aligner)
     except InputError as error:
         yield str(error)
         return
     try:
-        members = finder.members(cell, field, table.get(row, f"{name}_evidence")) if cell else {}
+        members = aligner.members(cell, field, table.get(row, f"{name}_evidence")) if cell else {}
     except InputError as error:
         yield f"{describe(cell)} {error}"
         return
@@ -56,13 +57,13 @@ def _of_cell(table: Table, row: Row, name: str, field: Field, blank: Example, fi
         places = tuple(place for places in occurrences for place in places)
         answers = tuple(dict.fromkeys(blank.context[start:end] for start, end in places))
         spans = tuple(blank.context[slice(*places[0])] for places in occurrences if field.many)
-        values = tuple(finder.value_of(label, field.type, found) for label, found in members.items() if found)
+        values = tuple(aligner.value_of(label, field.type, found) for label, found in members.items() if found)
         date = str(values[0]) if field.type == "date" and any(values[:1]) else None
         labelled = replace(blank, answers=answers, places=places, spans=spans, occurrences=occurrences)
         yield replace(labelled, date=date, values=values)
 
 
-def _of_sheet(file: Path, fields: Fields | None, parser: Parser, locale: str | None) -> Iterator[Found]:
+def _of_sheet(file: Path, fields: Fields | None, locale: str | None) -> Iterator[Found]:
     table = read_table(file)
     if not fields:
         raise InputError(f"{file} is a sheet, which does not hold its questions. Give `--fields`.")
@@ -78,33 +79,33 @@ def _of_sheet(file: Path, fields: Fields | None, parser: Parser, locale: str | N
         try:
             if not table.get(row, FILE):
                 raise InputError(f"`{FILE}` is empty. Name the document.")
-            source = parser.read(table.path_of(row))
+            source = read(table.path_of(row))
         except QuothError as error:
             yield f"{file}, row {number}: {error}"
             continue
-        finder = Finder(source.text, dates, numbers, locale)
+        aligner = Aligner(source, dates, numbers, locale)
         if source.warning:
             yield f"{file}, row {number}: {source.warning}"
         for name, field in fields.items():
-            blank = Example(table.get(row, FILE), source.text, field.question, (), name=name, field=field)
-            for each in _of_cell(table, row, name, field, blank, finder):
+            blank = Example(table.get(row, FILE), source, field.question, (), name=name, field=field)
+            for each in _of_cell(table, row, name, field, blank, aligner):
                 yield f"{file}, row {number}, `{name}`: {each}" if isinstance(each, str) else each
 
 
 def _of_json(file: Path, fields: Fields | None, locale: str | None) -> Iterator[Found]:
     """An answer without a right offset is looked for as a sheet's is."""
     named = {plain(field.question): (name, field) for name, field in (fields or {}).items()}
-    finder, context = Finder(""), ""
+    aligner, context = Aligner(Document("")), ""
     for number, example in enumerate(load_examples(file), 1):
         if example.context != context:
-            finder, context = Finder(example.context, locale=locale), example.context
+            aligner, context = Aligner(example.document, locale=locale), example.context
         labels, (name, field) = example.labels, named.get(plain(example.question), (None, None))
         kind = field.type if field else None
-        found = [tuple(finder.find(text, kind)) if place is None else (place,) for text, place in labels]
+        found = [tuple(aligner.find(text, kind)) if place is None else (place,) for text, place in labels]
         for text in (text for (text, _), places in zip(labels, found, strict=True) if not places):
             yield f"{file}, question {number} ({describe(example.question)}): {describe(text)} is not in its context."
             yield _Missing(name or example.question, text)
-        values = tuple(finder.value_of(text, kind, places) for (text, _), places in zip(labels, found, strict=True))
+        values = tuple(aligner.value_of(text, kind, places) for (text, _), places in zip(labels, found, strict=True))
         occurrences = tuple(filter(None, found))
         places = tuple(places[0] for places in occurrences) if (0, 0) in example.places else example.places
         yield replace(example, places=places, occurrences=occurrences, name=name, field=field, values=values)
@@ -134,9 +135,8 @@ def load_labels(
 ) -> Labels:
     """Only `to_learn` are questions that recur held to what a field must be. A benchmark may ask anything."""
     found: list[Found] = []
-    with Parser() as parser:
-        for file in files:
-            found += _of_sheet(file, fields, parser, locale) if is_sheet(file) else _of_json(file, fields, locale)
+    for file in files:
+        found += _of_sheet(file, fields, locale) if is_sheet(file) else _of_json(file, fields, locale)
     _refuse_choices(found, None if to_learn else fields or ())
     labels = Labels([e for e in found if isinstance(e, Example)], [e for e in found if isinstance(e, str)])
     if not labels.examples:

@@ -58,7 +58,7 @@ def list_counts(replies: Sequence[Answer], example: Example) -> tuple[int, int, 
     return min(wanted, sum(is_right(each, example) for each in given.values())), len(given), wanted
 
 
-def judged(replies: Sequence[Answer], example: Example, *, many: bool) -> tuple[float, float]:
+def correctness(replies: Sequence[Answer], example: Example, *, many: bool) -> tuple[float, float]:
     """Whether the reply is right, and its F1. A list is judged whole."""
     if not many or (len(replies) == 1 and not example.spans):
         return float(is_right(replies[0], example)), overlap(replies[0], example)

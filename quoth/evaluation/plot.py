@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
+from scipy import stats
 
 from ..writing import replace_file
 
-_Z = 1.96
 _INCHES, _DPI = (9, 4.4), 110
 # How a PNG, an SVG and a PDF state that size. With matplotlib's name, it marks a picture as one of ours.
 _SIZES = (b"IHDR" + struct.pack(">II", 990, 484), b'viewBox="0 0 648 316.8"', b"/MediaBox [ 0 0 648 316.8 ]")
@@ -23,9 +23,9 @@ def was_drawn_here(file: Path) -> bool:
 
 def _wilson(share: np.ndarray, count: np.ndarray) -> np.ndarray:
     """How far the 95% interval of a share reaches below it and above it."""
-    middle = (share + _Z**2 / (2 * count)) / (1 + _Z**2 / count)
-    half = _Z * np.sqrt(share * (1 - share) / count + _Z**2 / (4 * count**2)) / (1 + _Z**2 / count)
-    return np.maximum(0, np.array([share - (middle - half), middle + half - share]))
+    tests = (stats.binomtest(round(each * n), n) for each, n in zip(share, count, strict=True))
+    low, high = np.array([test.proportion_ci(method="wilson") for test in tests]).T
+    return np.maximum(0, np.array([share - low, high - share]))
 
 
 def draw(reports: dict[str, dict[str, Any]], file: Path) -> None:

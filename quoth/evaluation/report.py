@@ -56,9 +56,9 @@ def _list_f1(counts: metrics.Floats, rows: Rows) -> float:
 
 def summarize(trials: list[Trial], options: AnswerOptions) -> dict[str, Any]:
     """The intervals come from resampling the questions."""
-    pairs = [(trial.prediction.answers[0], trial.example) for trial in trials]
+    pairs = [(trial.answers[0], trial.example) for trial in trials]
     lists = np.array([(trial.options or options).many for trial in trials])
-    marks = (marking.judged(t.prediction.answers, t.example, many=many) for t, many in zip(trials, lists, strict=True))
+    marks = (marking.correctness(t.answers, t.example, many=many) for t, many in zip(trials, lists, strict=True))
     right, overlap = np.array([*marks]).T
     quoted = np.array([float(example.context[reply.start : reply.end] == reply.answer) for reply, example in pairs])
     scores, seconds = np.array([reply.score for reply, _ in pairs]), np.array([trial.seconds for trial in trials])
@@ -72,7 +72,7 @@ def summarize(trials: list[Trial], options: AnswerOptions) -> dict[str, Any]:
     shares["hit"] = (right, answerable & passages)
     dated = dates & np.array([example.date is not None for _, example in pairs])
     shares["right_value"] = (np.array([float(reply.value == example.date) for reply, example in pairs]), dated)
-    shares["one_span"] = (np.array([float(len(trial.prediction.answers) == 1) for trial in trials]), lists & ~abstained)
+    shares["one_span"] = (np.array([float(len(trial.answers) == 1) for trial in trials]), lists & ~abstained)
     shares["exact_quotes"] = (quoted, ~abstained)
     if not answerable.all():
         shares |= {"answerable_exact_match": (exact, answerable), "answerable_f1": (overlap, answerable)}
@@ -83,9 +83,7 @@ def summarize(trials: list[Trial], options: AnswerOptions) -> dict[str, Any]:
         name: functools.partial(_percent, values, among) for name, (values, among) in shares.items() if among.any()
     }
     if lists.any():
-        counts = (
-            np.array([marking.list_counts(t.prediction.answers, t.example) for t in trials], float) * lists[:, None]
-        )
+        counts = np.array([marking.list_counts(t.answers, t.example) for t in trials], float) * lists[:, None]
         statistics["list_f1"] = functools.partial(_list_f1, counts)
     if not lists.all():  # a score is about one member, and not about the list
         statistics["calibration_error"] = functools.partial(_calibration_error, scores, right, ~lists)

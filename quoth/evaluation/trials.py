@@ -12,8 +12,9 @@ from tqdm import tqdm
 from ..errors import InputError
 from ..fields import OWN_OPTIONS
 from ..options import AnswerOptions
-from ..qa.selection import Prediction
+from ..qa.prediction import Prediction
 from ..requests import Question
+from ..results import Answer
 from ..runtime import Runtime
 from .data import Example
 
@@ -23,6 +24,7 @@ _QUESTIONS_AT_ONCE = 32
 @dataclass(frozen=True)
 class Trial:
     example: Example
+    answers: list[Answer]
     prediction: Prediction
     seconds: float
     options: AnswerOptions | None = None  # a field's own
@@ -42,15 +44,15 @@ def run_trials(
     """The questions on one context go in one request and share its time. None is sent after `stop_at`."""
     trials = []
     with tqdm(total=len(examples), unit="question", leave=False) as progress:
-        for context, same in itertools.groupby(examples, lambda example: example.context):
+        for _, same in itertools.groupby(examples, lambda example: example.context):
             while time.monotonic() < stop_at and (group := list(itertools.islice(same, _QUESTIONS_AT_ONCE))):
                 began = time.perf_counter()
                 questions = [_question(runtime, at, example, parameters) for at, example in enumerate(group)]
-                outcomes = runtime.run(runtime.answer(runtime.parser.answer(questions, context, None, parameters)))
+                outcomes = runtime.outcomes(runtime.parser.answer(questions, group[0].document, None, parameters))
                 seconds = (time.perf_counter() - began) / len(group)
                 for example, question, outcome in zip(group, questions, outcomes, strict=True):
                     if isinstance(outcome, Exception):
                         raise InputError(f"Could not ask {example.question[:60]!r}: {outcome}")
-                    trials.append(Trial(example, outcome, seconds, question.options))
+                    trials.append(Trial(example, outcome.answers, outcome.prediction, seconds, question.options))
                 progress.update(len(group))
     return trials

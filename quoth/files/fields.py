@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from .plain import decode_text, read_bytes
+from ..parsers.plain import decode_text, read_bytes
 
 
 def read_fields(file: Path) -> Any:

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 from ..errors import InputError
+from ..parsers.kinds import OFFICE_MAGIC
 from ..writing import alone, replace_file
-from .kinds import OFFICE_MAGIC
 from .swapping import Busy, SharedFile
 
 Work = dict[str, Any]  # as JSON holds it

@@ -8,8 +8,8 @@ from typing import Any
 
 from .. import checks
 from ..errors import InputError
-from .kinds import is_document
-from .plain import decode_text, read_bytes
+from ..parsers.kinds import is_document
+from ..parsers.plain import decode_text, read_bytes
 
 _TITLE_ROWS = 10
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import regex
 
 from ..text.lists import cell_at
+from ..text.model_text import ModelText
 from ..text.terms import terms
-from ..text.view import View
 
 
 class _Vocabulary(NamedTuple):
@@ -63,19 +63,21 @@ _EARLIER_CELLS = regex.compile(r"(?s).*\d\S*\. ")
 _NEARBY = 1000  # characters
 
 
-def is_another_fields(question: str, view: View, start: int, end: int, *, typed: bool) -> bool:
-    """It judges only a figure, and only for a question that names a field, such as "What is the due date?"."""
-    part, answer = view.parts[view.part_at(start)], view.text[start:end]
-    in_form = part.kind in ("field", "row")
+def is_another_fields(question: str, model_text: ModelText, start: int, end: int, *, typed: bool) -> bool:
+    """It checks only a figure, and only for a question that names a field, such as "What is the due date?"."""
+    segment, answer = model_text.segments[model_text.segment_at(start)], model_text.text[start:end]
+    in_form = segment.kind in ("field", "row")
     if not (_NAMES_A_FIELD.fullmatch(question) and any(map(str.isdigit, answer))):
         return False
     if not (in_form or typed or _ASKS_FOR_A_VALUE.search(question)):
         return False
     vocabulary = _OF_DATES if _ASKS_FOR_A_DATE.search(question) else _OF_AMOUNTS
-    before = view.text[part.start : start] if in_form else ""
-    before = _EARLIER_CELLS.sub("", before) if cell_at(view, (start, end)) else before
+    before = model_text.text[segment.start : start] if in_form else ""
+    before = _EARLIER_CELLS.sub("", before) if cell_at(model_text, (start, end)) else before
     label, asked = {term for term in terms(before) if term.isalpha()} - _KINDS, set(terms(question)) - _KINDS
     if particular := asked - vocabulary.usual:
-        around = view.under_heading(start, end) if label else view.text[max(0, start - _NEARBY) : end + _NEARBY]
+        around = (
+            model_text.under_heading(start, end) if label else model_text.text[max(0, start - _NEARBY) : end + _NEARBY]
+        )
         return vocabulary.synonyms(particular).isdisjoint(terms(around))
     return bool(asked) and label.isdisjoint(vocabulary.usual) and any(label & group for group in vocabulary.others)

@@ -13,7 +13,6 @@ from ..text.cutting import Span
 from ..text.lists import asks_for_one, column_meant, members, names_column
 from ..text.terms import words
 from ..text.whole import make_whole
-from .doubts import partial_list_warning
 from .readers.protocol import LEAST_SHARE, WindowResult
 from .selection import Found, Priors, distinct, merge, quoted
 from .windows import TokenizedDocument
@@ -25,6 +24,12 @@ _LONGEST_NAME = 7  # words
 _DEFINES = regex.compile(r"""(?r)\([^()]{0,60}["\u201c](?:the )?""")
 
 
+def partial_list_warning(windows: Windows) -> str | None:
+    if windows.read == windows.total:
+        return None
+    return f"Only {windows.read:,} of {windows.total:,} parts were read, so the list may lack members."
+
+
 def _at(places: Sequence[Span], found: Found, options: AnswerOptions, pace: Pace) -> Job[list[Found]]:
     """The answers at these places, whether or not their windows were read. Each has the score of the span."""
     span, result = found
@@ -32,11 +37,13 @@ def _at(places: Sequence[Span], found: Found, options: AnswerOptions, pace: Pace
     for start, end in places:
         yield from pace.spend(500 + 2 * (end - start))
         if options.type not in VALUE_TYPES:
-            listed.append((replace(span, answer=document.view.text[start:end], start=start, end=end), result))
+            listed.append((replace(span, answer=document.model_text.text[start:end], start=start, end=end), result))
             continue
         for each in document.mentions(options).within(start, end):
             holder = replace(result, window=replace(result.window, mentions=[each]))
-            member = replace(span, answer=document.view.text[each.start : each.end], start=each.start, end=each.end)
+            member = replace(
+                span, answer=document.model_text.text[each.start : each.end], start=each.start, end=each.end
+            )
             listed.append((member, holder))
     return listed
 
@@ -63,10 +70,10 @@ def _without_aliases(answers: list[Found]) -> list[Found]:
     """In `Alder Ltd. ("Carrier")`, the term in brackets is the same answer again."""
     places, is_term = [], []
     for span, result in answers:
-        view = result.window.document.view
-        part, inside = view.part_at(span.start), span.start + (span.answer[0] in '"\u201c')
-        places.append((view, part))
-        is_term.append(bool(_DEFINES.match(view.text, view.parts[part].start, inside)))
+        model_text = result.window.document.model_text
+        segment, inside = model_text.segment_at(span.start), span.start + (span.answer[0] in '"\u201c')
+        places.append((model_text, segment))
+        is_term.append(bool(_DEFINES.match(model_text.text, model_text.segments[segment].start, inside)))
     named = {place for place, term in zip(places, is_term, strict=True) if not term}
     return [found for found, place, term in zip(answers, places, is_term, strict=True) if not (term and place in named)]
 
@@ -79,24 +86,26 @@ def every(
     likely = [found for found in spans if _stands_beside(found[0], spans[0][0], typed)]
     likely = likely[:1] if asks_for_one(question) else likely
     listed, warning = list[Found](), None
-    seen, rows = set[tuple[TokenizedDocument, int]](), set[tuple[TokenizedDocument, int]]()  # offsets, and parts
+    seen, rows = set[tuple[TokenizedDocument, int]](), set[tuple[TokenizedDocument, int]]()  # offsets, and segments
     for found in likely:
         document, span = found[1].window.document, (found[0].start, found[0].end)
-        view, cell = document.view, column_meant(document.view, span, question)
+        model_text, cell = document.model_text, column_meant(document.model_text, span, question)
         if (document, cell.start if cell else span[0]) in seen:
             continue
-        if (document, view.part_at(span[0])) in rows and not (cell and names_column(view, cell, question)):
+        if (document, model_text.segment_at(span[0])) in rows and not (
+            cell and names_column(model_text, cell, question)
+        ):
             continue  # a second guess at the same rows
         if cell:
-            yield from pace.spend(10 * len(view.cells))
-            column = column_of(view, cell)
-            places = [each[:2] for each in column.cells if view.is_quotable(each.start, each.end)]
+            yield from pace.spend(10 * len(model_text.cells))
+            column = column_of(model_text, cell)
+            places = [each[:2] for each in column.cells if model_text.is_quotable(each.start, each.end)]
             seen |= {(document, start) for start, _ in places}
-            rows |= {(document, view.part_at(start)) for start, _ in places}
-            places = places if typed else [make_whole(view, *place) for place in places]
+            rows |= {(document, model_text.segment_at(start)) for start, _ in places}
+            places = places if typed else [make_whole(model_text, *place) for place in places]
             warning = warning if column.is_whole else MORE_ROWS
         else:
-            places = members(view, span, question, within_sentences=not typed)
+            places = members(model_text, span, question, within_sentences=not typed)
             seen |= {(document, start) for start, _ in places if len(places) > 1}
             warning = partial_list_warning(windows) if found is likely[0] else warning
         listed += yield from _at(places, found, options, pace)

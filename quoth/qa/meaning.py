@@ -12,7 +12,7 @@ from ..model.embedding import Embedder
 from ..model.forking import fork_safe_lock
 from ..requests import Question
 from ..text.cutting import BLOCK
-from ..text.view import View
+from ..text.model_text import ModelText
 from .ranking import Ranker, Ranking, ranking_of
 from .windows import TokenizedDocument, Window
 
@@ -27,17 +27,17 @@ class MeaningRanker:
         self._cache: OrderedDict[bytes, Vectors] = OrderedDict()
         self._size, self._lock = 0, fork_safe_lock()
 
-    def _vectors(self, view: View, pace: Pace) -> Job[Vectors]:
-        """One for each part. A text is always batched alone, so no other text moves its vectors."""
-        key = hashlib.sha256(view.source.encode()).digest() + bytes([view.text is view.source])
+    def _vectors(self, model_text: ModelText, pace: Pace) -> Job[Vectors]:
+        """One for each segment. A text is always batched alone, so no other text moves its vectors."""
+        key = hashlib.sha256(model_text.source.encode()).digest() + bytes([model_text.text is model_text.source])
         with self._lock:
             if key in self._cache:
                 self._cache.move_to_end(key)
                 return self._cache[key]
-        order, batches = np.argsort([part.end - part.start for part in view.parts], kind="stable"), []
+        order, batches = np.argsort([segment.end - segment.start for segment in model_text.segments], kind="stable"), []
         for at in range(0, len(order), _BATCH):
             yield from pace.spend(BLOCK)
-            texts = [view.shown(view.parts[index]) for index in order[at : at + _BATCH]]
+            texts = [model_text.shown(model_text.segments[index]) for index in order[at : at + _BATCH]]
             batches.append(self._embedder.embed(texts).astype(np.float16))
         vectors: Vectors = np.concatenate(batches)[np.argsort(order)]
         with self._lock:
@@ -54,7 +54,7 @@ class MeaningRanker:
         vectors: dict[TokenizedDocument, Vectors] = {}
         for window in windows:
             if window.document not in vectors:
-                vectors[window.document] = yield from self._vectors(window.document.view, pace)
+                vectors[window.document] = yield from self._vectors(window.document.model_text, pace)
         by_words: list[NDArray[np.float32]] = []
         yield from receive(
             self._words(questions, windows, pace), lambda r: by_words.append(r.scores.astype(np.float32))
@@ -63,7 +63,7 @@ class MeaningRanker:
             yield from pace.spend(BLOCK)
             asked = self._embedder.embed([question.text], queries=True)[0]
             cosines = {document: each @ asked for document, each in vectors.items()}
-            nearest = np.array([cosines[w.document][w.parts.start : w.parts.stop].max() for w in windows])
+            nearest = np.array([cosines[w.document][w.segments.start : w.segments.stop].max() for w in windows])
             # Every model has its own floor for unrelated text, so only what rises above the usual counts.
             meaning = np.maximum(0, nearest - np.median(np.concatenate([*cosines.values()])))
             words, meaning = (scores / max(float(scores.max()), 1e-9) for scores in (words, meaning))

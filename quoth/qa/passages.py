@@ -10,16 +10,17 @@ from importlib import resources
 import numpy as np
 import regex
 
-from ..calibration import Calibrator, Signals, log_odds, sigmoid
+from ..calibration import Calibrator, Features, log_odds, sigmoid
 from ..options import AnswerOptions
 from ..results import Answer, Windows
 from ..text.lists import items_from, list_around
+from ..text.model_text import ModelText
 from ..text.terms import coverage
-from ..text.view import View
 from . import selection
-from .doubts import partial_list_warning
+from .many import partial_list_warning
+from .prediction import Prediction
 from .questions import AUXILIARY
-from .quoting import blank, quote_parts
+from .quoting import blank, quote_segments
 from .ranking import Ranking, affordable
 from .readers.protocol import WindowResult
 from .targets import overlaps
@@ -27,7 +28,7 @@ from .windows import TokenizedDocument, Window
 
 # Unless `max_windows` says otherwise, this many are read, and more while they would all fit in one window.
 _LEAST_READ, _LEAST_TOKENS = 8, 12
-SIGNALS = ("rank", "read", "read_lead", "in_passage")
+FEATURES = ("rank", "read", "read_lead", "in_passage")
 # How much a passage gains from its own words, its heading's and its neighbours', and loses by being a fragment.
 # Fitted on tuning contracts, papers and policies, where they took the first passage from 41% right to 49%.
 _OWN, _HEADING, _NEIGHBOURS, _FRAGMENT = 5.6, 3.3, 4.6, -2.0
@@ -50,22 +51,26 @@ def shipped_weights() -> Weights:
     return Weights(**json.loads(resources.files(__package__).joinpath("passages.json").read_bytes()))
 
 
-def with_its_list(view: View, index: int) -> range:
+def with_its_list(model_text: ModelText, index: int) -> range:
     """A sentence that ends in a colon is nothing without what follows."""
-    parts = view.parts
-    if not view.shown(parts[index]).endswith((":", "\uff1a")) or index + 1 == len(parts) or parts[index + 1].level:
+    segments = model_text.segments
+    if (
+        not model_text.shown(segments[index]).endswith((":", "\uff1a"))
+        or index + 1 == len(segments)
+        or segments[index + 1].level
+    ):
         return range(index, index + 1)
-    nested = parts[index].kind != "item" or parts[index + 1].indent > parts[index].indent
-    return range(index, max(index + 2, items_from(view, index + 1).stop if nested else 0))
+    nested = segments[index].kind != "item" or segments[index + 1].indent > segments[index].indent
+    return range(index, max(index + 2, items_from(model_text, index + 1).stop if nested else 0))
 
 
 def cut(document: TokenizedDocument, size: int, overlap: int) -> Iterator[Window]:
-    """A window for each part, or several for a long one. A list is read as far as one window holds."""
-    view = document.view
-    for index, part in enumerate(view.parts):
-        passage = with_its_list(view, index)
-        first, last = document.token_at(part.start), document.token_at(part.end - 1) + 1
-        last = max(last, min(first + size, document.token_at(view.parts[passage[-1]].end - 1) + 1))
+    """A window for each segment, or several for a long one. A list is read as far as one window holds."""
+    model_text = document.model_text
+    for index, segment in enumerate(model_text.segments):
+        passage = with_its_list(model_text, index)
+        first, last = document.token_at(segment.start), document.token_at(segment.end - 1) + 1
+        last = max(last, min(first + size, document.token_at(model_text.segments[passage[-1]].end - 1) + 1))
         yield from (replace(window, passage=passage) for window in document.windows(size, overlap, first, last))
 
 
@@ -73,11 +78,11 @@ class Neighbourhood:
     """Ranks passages by their own scores and by those around them."""
 
     def __init__(self, windows: Sequence[Window]) -> None:
-        places = {(window.document, window.parts[0]): at for at, window in enumerate(windows)}
-        parts = [window.document.view.parts[window.parts[0]] for window in windows]
-        above = ((window.document, part.heading) for window, part in zip(windows, parts, strict=True))
+        places = {(window.document, window.segments[0]): at for at, window in enumerate(windows)}
+        segments = [window.document.model_text.segments[window.segments[0]] for window in windows]
+        above = ((window.document, segment.heading) for window, segment in zip(windows, segments, strict=True))
         self._headings = np.array([places.get(place, len(windows)) for place in above], np.intp)  # type: ignore[arg-type]
-        self.is_heading = np.array([part.level > 0 for part in parts])
+        self.is_heading = np.array([segment.level > 0 for segment in segments])
         self._fragments = np.array([len(window.ids) < _FRAGMENT_TOKENS for window in windows])
 
     def rerank(self, ranking: Ranking) -> Ranking:
@@ -99,61 +104,72 @@ def _read(question: str, result: WindowResult, calibrator: Calibrator | None) ->
     """The log odds, by the reader, that a passage holds an answer."""
     if calibrator is None or not result.spans:
         return min(3.0, max(-5.0, -log_odds(result.none))) if result.spans else -5.0
-    signals = selection.signals_of(question, max(result.spans, key=lambda span: span.score), result)
-    return log_odds(sigmoid(calibrator.answerable, calibrator.with_probe(signals, result.state)))
+    features = selection.features_of(question, max(result.spans, key=lambda span: span.score), result)
+    return log_odds(sigmoid(calibrator.answerable, calibrator.with_probe(features, result.state)))
 
 
-def signals_of(
+def features_of(
     question: str, results: Sequence[WindowResult], priors: selection.Priors, calibrator: Calibrator | None
-) -> list[Signals]:
+) -> list[Features]:
     windows = [result.window for result in results]
     ranks = [math.log(max(priors[window], 1e-12)) for window in windows]
     yes_or_no = _YES_OR_NO.match(question)
     topic = question[yes_or_no.end() :] if yes_or_no else question
-    held = [coverage(topic, window.document.view.under_heading(window.start, window.end)) for window in windows]
+    held = [coverage(topic, window.document.model_text.under_heading(window.start, window.end)) for window in windows]
     read = np.array([_read(question, result, calibrator) for result in results])
     if yes_or_no:  # there may be no span to find, so a passage with all of its words will do
         read = np.where(np.equal(held, 1), np.maximum(read, 1), read)
     rows = zip(ranks, read.tolist(), (read - np.logaddexp.reduce(read)).tolist(), held, strict=True)
-    return [dict(zip(SIGNALS, row, strict=True)) for row in rows]
+    return [dict(zip(FEATURES, row, strict=True)) for row in rows]
 
 
-def parts_for(question: str, window: Window) -> range:
+def segments_for(question: str, window: Window) -> range:
     """For a how-to question, one step or the sentence before the first stands for all steps."""
-    view, passage = window.document.view, window.parts
+    model_text, passage = window.document.model_text, window.segments
     if not _HOW_TO.search(question) or len(passage) > 1:
         return passage
-    if view.parts[passage[0]].kind == "item":
-        steps = list_around(view, passage[0])
-        if view.parts[steps[-1]].end - view.parts[steps[0]].start >= 400 * len(steps):  # clauses, and not steps
+    if model_text.segments[passage[0]].kind == "item":
+        steps = list_around(model_text, passage[0])
+        if model_text.segments[steps[-1]].end - model_text.segments[steps[0]].start >= 400 * len(
+            steps
+        ):  # clauses, and not steps
             return passage
-        is_led = steps.start > 0 and len(with_its_list(view, steps.start - 1)) > 1
+        is_led = steps.start > 0 and len(with_its_list(model_text, steps.start - 1)) > 1
         return range(steps.start - is_led, steps.stop)
-    for at in range(passage.stop, min(len(view.parts), passage.stop + 3)):
-        if view.parts[at].kind in ("item", "heading"):
-            return range(passage.start, max(passage.stop, steps.stop)) if (steps := items_from(view, at)) else passage
+    for at in range(passage.stop, min(len(model_text.segments), passage.stop + 3)):
+        if model_text.segments[at].kind in ("item", "heading"):
+            return (
+                range(passage.start, max(passage.stop, steps.stop))
+                if (steps := items_from(model_text, at))
+                else passage
+            )
     return passage
 
 
 def predict(
     question: str,
     results: Sequence[WindowResult],
-    signals: Sequence[Signals],
+    features: Sequence[Features],
     windows: Windows,
     options: AnswerOptions,
     weights: Weights,
-) -> selection.Prediction:
-    ranked = sorted(zip(results, signals, strict=True), key=lambda pair: -sigmoid(weights.right, pair[1]))
+) -> Prediction:
+    ranked = sorted(zip(results, features, strict=True), key=lambda pair: -sigmoid(weights.right, pair[1]))
     answerable = sigmoid(weights.answerable, ranked[0][1])
-    spans, left = list[Answer](), answerable
+    spans = list[Answer]()
     for result, each in ranked:
         score = answerable * sigmoid(weights.right, each)
-        span = quote_parts(result.window.document, parts_for(question, result.window), options)
+        span = quote_segments(result.window.document, segments_for(question, result.window), options)
         if not overlaps((span.start, span.end), ((s.start, s.end) for s in spans if s.document == span.document)):
-            spans.append(replace(span, score=score if options.many else max(0.0, min(score, left)), windows=windows))
-            left -= spans[-1].score
+            spans.append(replace(span, score=score, windows=windows))
     listed = (replace(span, warning=partial_list_warning(windows)) for span in spans)
     spans = [span for span in listed if span.score >= spans[0].score / 2] if options.many else spans[: options.top_k]
     none = replace(blank(question, [ranked[0][0]], options), score=1 - answerable, windows=windows)
-    raw = selection.Prediction(spans, spans, none, ranked[0][1], considered=list(zip(results, signals, strict=True)))
-    return selection.with_reply(raw, spans, none, 0 if answerable >= weights.least_answerable else math.inf, options)
+    return Prediction(
+        spans,
+        none,
+        answerable,
+        threshold=0 if answerable >= weights.least_answerable else math.inf,
+        list_threshold=0,
+        considered=list(zip(results, features, strict=True)),
+    )

@@ -1,34 +1,23 @@
-"""Answering one request: windows, rank, read, select."""
+"""Putting questions to a reader: windows, rank, read, select."""
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from ..calibration import Calibrator
 from ..engine.jobs import Deadline, Job, Pace, receive, together
 from ..errors import InputError, TimeLimitError
-from ..requests import AnswerRequest, Question
+from ..options import AnswerOptions
+from ..requests import Question
 from ..results import VALUE_TYPES, Windows
-from . import doubts, many, passages, selection
+from . import many, passages, selection
 from .labels import is_another_fields
 from .placing import place
+from .prediction import Failure, Prediction
 from .ranking import Ranker, Ranking, shortlist
 from .readers.protocol import Reader, WindowResult
 from .targets import with_values
-from .windows import TokenizedDocument, Window, Windowing
-
-Outcome = selection.Prediction | InputError | TimeLimitError
-
-
-def unwrap(outcome: Outcome) -> selection.Prediction:
-    if isinstance(outcome, Exception):
-        raise outcome
-    return outcome
-
-
-def in_text_order(prediction: selection.Prediction, request: AnswerRequest) -> selection.Prediction:
-    order = {document.id: index for index, document in enumerate(request.documents)}
-    answers = sorted(prediction.answers, key=lambda answer: (order.get(answer.document, 0), answer.start))
-    return replace(prediction, answers=answers)
+from .windows import Corpus, Window, Windowing
 
 
 @dataclass
@@ -43,25 +32,26 @@ class _Progress:
 
 
 class Pipeline:
+    """For questions that have the same options."""
+
     def __init__(
         self,
-        request: AnswerRequest,
+        questions: Sequence[Question],
+        options: AnswerOptions,
+        corpus: Corpus,
         deadline: Deadline,
         ranker: Ranker,
         reader: Reader,
         calibrator: Calibrator | None,
-        documents: list[TokenizedDocument] | None = None,
     ) -> None:
-        """`documents` is shared with other pipelines of the request, and filled if it is empty."""
-        self._request, self._options, self._pace = request, request.options, Pace(deadline)
+        self._options, self._corpus, self._pace = options, corpus, Pace(deadline)
         self._ranker, self._reader, self._calibrator = ranker, reader, calibrator
-        self._windowing = Windowing(reader.tokenizer, reader.sizes(request.options), request.options)
-        self._progress = {each.field: _Progress(each) for each in request.questions if isinstance(each, Question)}
-        self._documents = [] if documents is None else documents
-        self._wants_passages = request.options.type == "passage"
+        self._windowing = Windowing(reader.tokenizer, reader.sizes(options), options)
+        self._progress = {each.field: _Progress(each) for each in questions}
+        self._wants_passages = options.type == "passage"
 
-    def run(self) -> Job[list[Outcome]]:
-        """An outcome for each question. Past the deadline, those whose windows were all read are still answered."""
+    def run(self) -> Job[list[Prediction | Failure]]:
+        """One for each question. Past the deadline, those whose windows were all read are still answered."""
         late = None
         try:
             for size, group in (yield from self._group_by_window_size()).items():
@@ -70,10 +60,10 @@ class Pipeline:
         except TimeLimitError as error:
             late = error
         self._pace = Pace(self._pace.deadline)  # afresh, so that an answer which the deadline cut short is still placed
-        outcomes: list[Outcome] = []
-        for question in self._request.questions:
+        outcomes: list[Prediction | Failure] = []
+        for each in self._progress.values():
             try:
-                outcomes.append((yield from self._select(question, late)))
+                outcomes.append((yield from self._select(each, late)))
             except (InputError, TimeLimitError) as error:
                 outcomes.append(error)
         return outcomes
@@ -87,10 +77,9 @@ class Pipeline:
                 fitting.append((each, size))
             except InputError as error:
                 each.error = error
-        if fitting and not self._documents:
-            self._pace.deadline.check()
-            self._documents += yield from windowing.tokenize(self._request.documents, self._pace)
-        tokens, groups = sum(len(document.ids) for document in self._documents), dict[int, list[_Progress]]()
+        if fitting:
+            yield from self._corpus.tokenize(windowing, self._pace)
+        tokens, groups = sum(len(document.ids) for document in self._corpus.tokenized), dict[int, list[_Progress]]()
         for each, size in fitting:
             each.error = windowing.stride_error(each.question, size, tokens)
             if each.error is None:
@@ -98,7 +87,7 @@ class Pipeline:
         return groups
 
     def _rank(self, group: list[_Progress], size: int) -> Job[None]:
-        windows = yield from self._windowing.cut(self._documents, size, self._pace)
+        windows = yield from self._windowing.cut(self._corpus.tokenized, size, self._pace)
         if self._options.type in VALUE_TYPES:
             windows = yield from with_values(windows, self._options, self._pace)
         waiting = iter(group)
@@ -111,7 +100,7 @@ class Pipeline:
         yield from receive(self._ranker([each.question for each in group], windows, self._pace), take)
 
     def _rank_passages(self, group: list[_Progress], size: int) -> Job[None]:
-        windows = yield from self._windowing.cut(self._documents, size, self._pace, passages.cut)
+        windows = yield from self._windowing.cut(self._corpus.tokenized, size, self._pace, passages.cut)
         neighbourhood, waiting = passages.Neighbourhood(windows), iter(group)
         total = int((~neighbourhood.is_heading).sum()) or len(windows)
 
@@ -154,39 +143,36 @@ class Pipeline:
         else:
             each.results.append(result)
 
-    def _predict(self, each: _Progress) -> Job[selection.Prediction]:
+    def _predict(self, each: _Progress) -> Job[Prediction]:
         question, priors, options = each.question.text, each.priors, self._options
         # They came in an order that depends on the other questions.
         by_window = {result.window: result for result in each.results}
         results = [by_window[window] for window in priors]
         windows = Windows(len(results), len(results) + each.unread)
         if self._wants_passages:
-            signals = passages.signals_of(question, results, priors, self._calibrator)
-            return passages.predict(question, results, signals, windows, options, passages.shipped_weights())
+            features = passages.features_of(question, results, priors, self._calibrator)
+            return passages.predict(question, results, features, windows, options, passages.shipped_weights())
         found = selection.distinct(selection.merge(results, priors, self._reader.pooling))
         best = list(itertools.islice(found, options.top_k))
-        raw = selection.predict(question, best, results, windows, options)
+        spans = selection.quoted(best, windows, options)
         if options.many and best:
-            raw = replace(raw, spans=(yield from many.every(question, results, priors, windows, options, self._pace)))
-        decided = selection.decide(raw, options, self._calibrator)
-        for span, result in best[:1] if options.mode == "span" and not options.many else ():
-            view, typed = result.window.document.view, options.type in VALUE_TYPES
-            if is_another_fields(question, view, span.start, span.end, typed=typed):
-                return doubts.under_another_label(decided, options)
-        return decided
+            spans = yield from many.every(question, results, priors, windows, options, self._pace)
+        prediction = selection.predict(question, next(iter(best), None), spans, results, windows, options)
+        if not best:
+            return prediction
+        if options.mode == "generate":
+            placed = yield from place(spans[0], self._corpus.tokenized, self._pace, options)
+            return replace(prediction, spans=[placed])
+        (span, result), typed = best[0], options.type in VALUE_TYPES
+        is_mislabelled = not options.many and is_another_fields(
+            question, result.window.document.model_text, span.start, span.end, typed=typed
+        )
+        return replace(selection.calibrated(prediction, self._calibrator), is_mislabelled=is_mislabelled)
 
-    def _select(self, question: Question | InputError, late: TimeLimitError | None) -> Job[Outcome]:
-        if isinstance(question, InputError):
-            return question
-        each, options = self._progress[question.field], self._options
+    def _select(self, each: _Progress, late: TimeLimitError | None) -> Job[Prediction | Failure]:
         if each.error:
             return each.error
         if late and len(each.results) < max(1, len(each.priors)):
             return late
         yield None
-        prediction = yield from self._predict(each)
-        if options.mode == "generate":
-            placed = yield from place(prediction.answers[0], self._documents, self._pace, options)
-            return replace(prediction, answers=[placed])
-        prediction = doubts.if_partly_read(prediction, options)
-        return in_text_order(prediction, self._request) if options.many else prediction
+        return (yield from self._predict(each))

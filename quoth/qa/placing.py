@@ -13,11 +13,11 @@ _STEP = 256  # characters whose edges are found together, so that many near miss
 
 def _find(quote: str, document: TokenizedDocument, pace: Pace, words: bool) -> Job[int]:
     """Where `quote` first stands between proper edges, or -1."""
-    text, at = document.view.text, 0
+    text, at = document.model_text.text, 0
     yield from pace.spend(len(text) // 100)
     while (at := text.find(quote, at)) >= 0:
         yield from pace.spend(2 * (_STEP + len(quote)))
-        edges = document.view.edges(at, at + _STEP + len(quote), words=words)
+        edges = document.model_text.edges(at, at + _STEP + len(quote), words=words)
         ends = set(edges.ends)
         for start in edges.starts:
             if start + len(quote) in ends and text.startswith(quote, start):

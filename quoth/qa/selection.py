@@ -1,16 +1,17 @@
-"""Select: all weighing, merging and abstaining, as pure functions."""
+"""Select: weighing windows, merging their spans and scoring them, as pure functions."""
 
 import bisect
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from ..calibration import Calibrator, Signals, State, log_odds, sigmoid
+from ..calibration import Calibrator, Features, log_odds, sigmoid
 from ..errors import InputError
 from ..options import AnswerOptions
 from ..results import Answer, Windows
 from ..text.cutting import Span
 from ..text.terms import coverage, words
+from .prediction import NO_SUCH_VALUE, Prediction
 from .questions import counts_unit, misfits
 from .quoting import blank, quote
 from .readers.protocol import Pooling, WindowResult
@@ -19,27 +20,9 @@ from .windows import TokenizedDocument, Window
 
 # Without a calibrator: a span must be likelier than this, and than the model's own "no answer".
 _RAW_THRESHOLD = 0.1
-# With `many`, and nothing said about "no answer", the list is blank if there is an answer by less than this chance.
-PLAINLY_NONE = 0.25
-# The score of a blank from a text with no value of the type. It may have one in a form that is not known.
-NO_SUCH_VALUE = 0.9
 
 Priors = Mapping[Window, float]
 Found = tuple[Answer, WindowResult]
-
-
-@dataclass(frozen=True)
-class Prediction:
-    """The reply to one question, and all that is needed to `decide` it again under another calibrator."""
-
-    answers: list[Answer]
-    spans: list[Answer]  # best first, scored by their raw probabilities, even if the reply is "no answer"
-    blank: Answer
-    signals: Signals  # this and the rest are about the best span
-    none: float = 0.0
-    state: State | None = None
-    considered: Sequence[tuple[WindowResult, Signals]] = ()  # each passage that was read, for a fit
-    is_unlikely: bool = False  # the reply is a span, and yet the text probably has no answer
 
 
 def floor(results: Iterable[WindowResult], priors: Priors, window: Window) -> float:
@@ -85,17 +68,17 @@ def distinct(found: Iterable[Found], *, repeats: bool = False) -> Iterator[Found
             yield span, result
 
 
-def signals_of(question: str, span: Answer, result: WindowResult) -> Signals:
-    view, start, end = result.window.document.view, max(0, span.start), max(1, span.end)
-    part = view.parts[view.part_at(end - 1)]
+def features_of(question: str, span: Answer, result: WindowResult) -> Features:
+    model_text, start, end = result.window.document.model_text, max(0, span.start), max(1, span.end)
+    segment = model_text.segments[model_text.segment_at(end - 1)]
     return {
         "span": log_odds(span.score),
         "none": log_odds(result.none),
         "among_spans": log_odds(min(0.999, span.score / max(result.mass, 1e-12))),
-        "in_part": coverage(question, view.under_heading(start, end)),
+        "in_part": coverage(question, model_text.under_heading(start, end)),
         "misfit": float(misfits(question, span.answer)),
-        "unit": float(counts_unit(question, span.answer, view.text[end : min(part.end, result.window.end)])),
-        "in_form": float(part.kind in ("field", "row")),
+        "unit": float(counts_unit(question, span.answer, model_text.text[end : min(segment.end, result.window.end)])),
+        "in_form": float(segment.kind in ("field", "row")),
     }
 
 
@@ -104,63 +87,48 @@ def quoted(found: Iterable[Found], windows: Windows, options: AnswerOptions) -> 
 
 
 def predict(
-    question: str, found: Sequence[Found], results: Sequence[WindowResult], windows: Windows, options: AnswerOptions
+    question: str,
+    best: Found | None,
+    spans: Sequence[Answer],
+    results: Sequence[WindowResult],
+    windows: Windows,
+    options: AnswerOptions,
 ) -> Prediction:
-    """What the model alone says."""
+    """What the model alone says, by its raw probabilities."""
     none = replace(blank(question, results, options), windows=windows)
-    if not found:
+    if best is None:
         if not options.may_abstain and options.type == "text":
             raise InputError(
                 f"No whole word of the `context` fits in `max_answer_len` ({options.max_answer_len} tokens). "
                 "Raise it, or set `align_to_words` to false."
             )
         sure = min(result.none for result in results) if options.type == "text" else NO_SUCH_VALUE
-        return Prediction([replace(none, score=sure)], [], none, {})
-    spans, (best, result) = quoted(found, windows, options), found[0]
-    return Prediction(spans, spans, none, signals_of(question, best, result), result.none, result.state)
+        return Prediction([], replace(none, score=sure))
+    span, result = best
+    return Prediction(
+        spans,
+        replace(none, score=1 - spans[0].score),
+        threshold=max(_RAW_THRESHOLD, result.none),
+        features=features_of(question, span, result),
+        state=result.state,
+    )
 
 
-def scores(calibrator: Calibrator, signals: Signals) -> tuple[float, float]:
+def scores(calibrator: Calibrator, features: Features) -> tuple[float, float]:
     """Those of the best span, and of "no answer"."""
-    answerable = sigmoid(calibrator.answerable, signals)
-    return answerable * sigmoid(calibrator.right, signals), 1 - answerable
+    answerable = sigmoid(calibrator.answerable, features)
+    return answerable * sigmoid(calibrator.right, features), 1 - answerable
 
 
-def decide(prediction: Prediction, options: AnswerOptions, calibrator: Calibrator | None) -> Prediction:
-    """Scores the spans, and abstains where the options allow it."""
-    if not prediction.spans:
+def calibrated(prediction: Prediction, calibrator: Calibrator | None) -> Prediction:
+    if calibrator is None or not prediction.spans:
         return prediction
-    best = prediction.spans[0]
-    if calibrator is None or options.mode == "generate":
-        score, none, threshold = best.score, 1 - best.score, max(_RAW_THRESHOLD, prediction.none)
-        left = 1.0
-    else:
-        score, none = scores(calibrator, calibrator.with_probe(prediction.signals, prediction.state))
-        left = 1 - none
-        threshold = calibrator.threshold if left >= calibrator.least_answerable else math.inf
-        if options.may_be_empty and not options.may_abstain and left < PLAINLY_NONE:
-            return replace(prediction, answers=[replace(prediction.blank, score=none)])
-    answers = []
-    for span in prediction.spans:
-        share = score * (span.score / best.score if best.score else 1)
-        answers.append(replace(span, score=share if options.many else max(0.0, min(share, left))))
-        left -= answers[-1].score  # only one of them is right
-    return with_reply(prediction, answers, replace(prediction.blank, score=none), threshold, options)
-
-
-def with_reply(
-    prediction: Prediction, spans: list[Answer], none: Answer, threshold: float, options: AnswerOptions
-) -> Prediction:
-    if options.may_abstain:
-        return replace(prediction, answers=_reply(spans, none, threshold, options), blank=none)
-    return replace(prediction, answers=spans, blank=none, is_unlikely=spans[0].score < threshold and none.score > 0.5)
-
-
-def _reply(spans: list[Answer], none: Answer, threshold: float, options: AnswerOptions) -> list[Answer]:
-    """The best span or `none` comes first. Runners-up follow, if they clear `min_score` and do not outscore it."""
-    first = spans[0] if spans[0].score >= (threshold if options.min_score is None else options.min_score) else none
-    others = [span for span in spans if span.score >= (options.min_score or 0)]
-    if options.many:
-        return [none] if first is none else others
-    others = [other for other in (none, *others) if other is not first and other.score <= first.score]
-    return [first, *sorted(others, key=lambda answer: -answer.score)][: options.top_k]
+    score, none = scores(calibrator, calibrator.with_probe(prediction.features, prediction.state))
+    best = prediction.spans[0].score
+    return replace(
+        prediction,
+        spans=[replace(span, score=score * (span.score / best if best else 1)) for span in prediction.spans],
+        blank=replace(prediction.blank, score=none),
+        answerable=1 - none,
+        threshold=calibrator.threshold if 1 - none >= calibrator.least_answerable else math.inf,
+    )

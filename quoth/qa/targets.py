@@ -36,9 +36,9 @@ def with_values(windows: Sequence[Window], options: AnswerOptions, pace: Pace) -
 
 class Targets:
     def __init__(self, window: Window, options: AnswerOptions) -> None:
-        self._view, self._words = window.document.view, options.align_to_words
+        self._model_text, self._words = window.document.model_text, options.align_to_words
         self._values: Sequence[Span] | None = None if window.mentions is None else [m[:2] for m in window.mentions]
-        self.edges = self._view.edges(window.start, window.end, words=self._words)
+        self.edges = self._model_text.edges(window.start, window.end, words=self._words)
         self._has_words = bool(_WORDLIKE.search(window.text))  # if so, punctuation alone is no answer
         self.meant = functools.cache(self._meant)
         if self._values is not None:
@@ -60,8 +60,8 @@ class Targets:
     def _meant(self, start: int, end: int) -> Sequence[Span]:
         """The answers that a reader means by a span."""
         if self._values is None:
-            bare = self._has_words and not _WORDLIKE.search(self._view.text, start, end)
-            return [] if bare else [make_whole(self._view, start, end)]
-        start = max(start, self._view.room(end - 1)[0])
+            bare = self._has_words and not _WORDLIKE.search(self._model_text.text, start, end)
+            return [] if bare else [make_whole(self._model_text, start, end)]
+        start = max(start, self._model_text.room(end - 1)[0])
         first = bisect.bisect_right(self._values, start, key=lambda value: value[1])
         return self._values[first : bisect.bisect_left(self._values, (end, 0))]

@@ -10,15 +10,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from ..document import Document
 from ..engine.jobs import Job, Pace
 from ..errors import InputError
 from ..model.tokens import Tokenizer
 from ..options import AnswerOptions
-from ..requests import Document, Question
+from ..requests import Question
 from ..text.cutting import BLOCK, cut_at_spaces, cut_windows
 from ..text.language import language_of
-from ..text.tidying import tidy
-from ..text.view import View
+from ..text.model_text import ModelText
+from ..text.normalizing import build_model_text
 from .questions import as_question
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ class Sizes:
     max_question_len: int
     max_windows: int
     limit: int  # the largest `max_seq_len`
-    separators: int = 0  # the part of `max_seq_len` that the model's own tokens take
+    separators: int = 0  # the segment of `max_seq_len` that the model's own tokens take
     one_line: bool = False  # whether the model knows only text without line breaks
 
 
@@ -49,60 +50,65 @@ class Sizes:
 class Window:
     document: "TokenizedDocument"
     ids: NDArray[np.int32]
-    offsets: NDArray[np.int32]  # of each token, into the document's view
+    offsets: NDArray[np.int32]  # of each token, into the document's `model_text`
     start: int
     end: int
     mentions: "Sequence[Mention] | None" = None  # the values that may be answers, if a type is asked for
-    passage: range | None = None  # the parts that it stands for, if a passage is asked for
+    passage: range | None = None  # the segments that it stands for, if a passage is asked for
 
     @property
     def text(self) -> str:
-        return self.document.view.text[self.start : self.end]
+        return self.document.model_text.text[self.start : self.end]
 
     @property
-    def parts(self) -> range:
-        view = self.document.view
-        return self.passage or range(view.part_at(self.start), view.part_at(max(self.start, self.end - 1)) + 1)
+    def segments(self) -> range:
+        model_text = self.document.model_text
+        return self.passage or range(
+            model_text.segment_at(self.start), model_text.segment_at(max(self.start, self.end - 1)) + 1
+        )
 
 
 @dataclass(frozen=True, eq=False)
 class TokenizedDocument:
     given: Document
-    view: View
+    model_text: ModelText
     ids: NDArray[np.int32]
     offsets: NDArray[np.int32]
     _mentions: "dict[tuple[str, str | None], Mentions]" = field(default_factory=dict)
 
     @functools.cached_property
     def language(self) -> str | None:
-        return language_of(self.view.text)
+        return language_of(self.model_text.text)
 
     def mentions(self, options: AnswerOptions) -> "Mentions":
         """Its values of the type that is asked for. Questions share what was learnt of its conventions."""
         from ..values.mentions import Mentions  # its libraries take a while to load
 
         if (key := (options.type, options.locale)) not in self._mentions:
-            self._mentions[key] = Mentions(self.view, *key)
+            self._mentions[key] = Mentions(self.model_text, *key)
         return self._mentions[key]
 
     def token_at(self, offset: int) -> int:
         """The first token that ends after this character."""
         return bisect.bisect_right(self.offsets[:, 1], offset)
 
-    def _part_start(self, index: int) -> int:
-        return min(index, self.token_at(self.view.parts[self.view.part_at(int(self.offsets[index, 1]) - 1)].start))
+    def _segment_start(self, index: int) -> int:
+        return min(
+            index,
+            self.token_at(self.model_text.segments[self.model_text.segment_at(int(self.offsets[index, 1]) - 1)].start),
+        )
 
     def _starts_word(self, index: int) -> bool:
         at = int(self.offsets[index, 0])
-        return any(char.isspace() for char in self.view.text[max(0, at - 1) : at + 1])
+        return any(char.isspace() for char in self.model_text.text[max(0, at - 1) : at + 1])
 
     def windows(self, size: int, overlap: int, begin: int = 0, stop: int | None = None) -> Iterator[Window]:
         """Those of all tokens, or of the ones from `begin` to `stop`."""
         count, longest = len(self.ids), max(BLOCK, size * _LONGEST_TOKEN)
         tokens = range(begin, count)[: None if stop is None else stop - begin]
-        for first, last in cut_windows(tokens, size, overlap, self._starts_word, self._part_start):
+        for first, last in cut_windows(tokens, size, overlap, self._starts_word, self._segment_start):
             start = int(self.offsets[min(first, count - 1), 0]) if first else 0
-            end = int(self.offsets[last - 1, 1]) if last < count else len(self.view.text)
+            end = int(self.offsets[last - 1, 1]) if last < count else len(self.model_text.text)
             if end - start <= longest:
                 yield Window(self, self.ids[first:last], self.offsets[first:last], start, end)
             else:
@@ -130,7 +136,7 @@ class Windowing:
 
     def __init__(self, tokenizer: Tokenizer, sizes: Sizes, options: AnswerOptions) -> None:
         self._tokenizer, self._sizes, self._stride = tokenizer, sizes, options.doc_stride
-        self._tidies = options.mode == "span"  # a fine-tune gets its text as it was trained on it
+        self._normalizes = options.mode == "span"  # a fine-tune gets its text as it was trained on it
         self.max_seq_len = length = options.max_seq_len or sizes.max_seq_len
         self.max_question_len = options.max_question_len or sizes.max_question_len
         self.max_windows = options.max_windows or sizes.max_windows
@@ -165,7 +171,7 @@ class Windowing:
                 f"`{name}` has {count:,} tokens, which leaves no room for the context in `max_seq_len` "
                 f"({self.max_seq_len:,}). Shorten it, or raise that."
             )
-        size, asked = self._size(count), as_question(words) if self._tidies else words
+        size, asked = self._size(count), as_question(words) if self._normalizes else words
         if asked != words and self._size(len(self._tokenizer.encode_plain(asked).ids)) == size:
             words = asked
         return Question(name, words), size
@@ -189,15 +195,19 @@ class Windowing:
         tokenized = []
         for document in documents:
             ids, offsets = [], []
-            view = yield from pace.run(tidy(document.text))
-            view = view if self._tidies else view.verbatim()
-            for start, end in cut_at_spaces(view.text):
-                block = view.text[start:end].replace("\n", " ") if self._sizes.one_line else view.text[start:end]
+            model_text = yield from pace.run(build_model_text(document))
+            model_text = model_text if self._normalizes else model_text.verbatim()
+            for start, end in cut_at_spaces(model_text.text):
+                block = (
+                    model_text.text[start:end].replace("\n", " ")
+                    if self._sizes.one_line
+                    else model_text.text[start:end]
+                )
                 yield from pace.spend(end - start)
                 encoded = self._tokenizer.encode_plain(block, continues=start > 0)
                 ids.append(np.array(encoded.ids, dtype=np.int32))
                 offsets.append(np.array(encoded.offsets, dtype=np.int32).reshape(-1, 2) + np.int32(start))
-            tokenized.append(TokenizedDocument(document, view, np.concatenate(ids), np.concatenate(offsets)))
+            tokenized.append(TokenizedDocument(document, model_text, np.concatenate(ids), np.concatenate(offsets)))
         return tokenized
 
     def cut(
@@ -208,3 +218,15 @@ class Windowing:
             yield from pace.spend(50)
             windows.append(window)
         return windows
+
+
+class Corpus:
+    """The documents of one request. They are tokenized once, when a question first needs them."""
+
+    def __init__(self, documents: Sequence[Document]) -> None:
+        self._documents, self.tokenized = documents, list[TokenizedDocument]()
+
+    def tokenize(self, windowing: Windowing, pace: Pace) -> Job[None]:
+        if not self.tokenized:
+            pace.deadline.check()
+            self.tokenized = yield from windowing.tokenize(self._documents, pace)

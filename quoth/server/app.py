@@ -21,7 +21,7 @@ from ..wire.platform import platform_call, tgi_call, turn_call
 from . import schemas
 from .access import Access
 from .bodies import parse_json, parse_query, parse_text
-from .gate import Gate
+from .middleware import RequestMiddleware
 from .playground import page_and_policy
 from .replies import Refusal, error_response, is_text_turn, json_response
 from .service import Run, Service
@@ -146,5 +146,5 @@ def create_app(service: Service, access: Access) -> FastAPI:
     )
     app.state.service = service
     app.include_router(router)
-    app.add_middleware(Gate, metrics=service.metrics, access=access)
+    app.add_middleware(RequestMiddleware, metrics=service.metrics, access=access)
     return app

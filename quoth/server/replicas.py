@@ -83,7 +83,7 @@ def document_key(body: bytes) -> str:
     try:
         request = parse_json(body)
         inputs = request["inputs"] if isinstance(request.get("inputs"), dict) else request
-        text = inputs.get("context") or inputs.get("documents")
+        text = inputs.get("context") or inputs.get("documents") or inputs.get("file") or inputs.get("image")
         return hashlib.sha256(json.dumps(text).encode()).hexdigest() if text else ""
     except (Refusal, RecursionError, AttributeError):
         return ""  # the replica will say what is wrong with it

@@ -8,6 +8,7 @@ import itertools
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -30,6 +31,7 @@ class Ticket:
     deadline: Deadline
     send: Callable[[Piece | Ended], None]  # called in the scheduler's thread
     cancelled: bool = False
+    is_parked: bool = False  # it waits for a file, and meanwhile holds no place
     requests: list[ForwardRequest] = field(default_factory=list)  # the pass that it is waiting for
     queued_at: float = field(default_factory=time.monotonic)  # the wait for a place is not the request's own time
 
@@ -47,6 +49,11 @@ class Scheduler:
             self._waiting.append(ticket)
             self._changed.notify()
 
+    def cancel(self, ticket: Ticket) -> None:
+        with self._changed:
+            ticket.cancelled = True
+            self._changed.notify()
+
     def stop(self) -> None:
         with self._changed:
             self._stopping = True
@@ -58,10 +65,24 @@ class Scheduler:
             self._decode()
             self._serve_others()
 
+    def _ready(self) -> list[Ticket]:
+        return [ticket for ticket in self._waiting if ticket.cancelled or not ticket.is_parked]
+
+    def _park(self, ticket: Ticket, awaited: Future[Any]) -> None:
+        def wake(_: Future[Any]) -> None:
+            with self._changed:
+                ticket.is_parked, ticket.queued_at = False, time.monotonic()
+                self._changed.notify()
+
+        self.active.remove(ticket)
+        ticket.requests, ticket.is_parked = [], True
+        self.submit(ticket)
+        awaited.add_done_callback(wake)
+
     def _admit(self) -> bool:
         with self._changed:
-            self._changed.wait_for(lambda: self._waiting or self.active or self._stopping)
-            for ticket in list(self._waiting):
+            self._changed.wait_for(lambda: self._ready() or self.active or self._stopping)
+            for ticket in self._ready():
                 # Questions have places of their own, so that long generations cannot take them all.
                 rivals = sum(other.call.asks == ticket.call.asks for other in self.active)
                 if ticket.cancelled or rivals < self._max_active:
@@ -125,6 +146,9 @@ class Scheduler:
                 if ticket.call.events is not None:
                     ticket.send(step)
                 step = advance(ticket.call.job, None)
+            if isinstance(step, Future):
+                self._park(ticket, step)
+                return
             ticket.requests = step or []
             if step is None:
                 # Work on text drops the GIL often and takes it straight back, which can starve the event loop.

@@ -1,9 +1,10 @@
 """The OpenAPI description of each route. A parameter's schema comes from its declaration."""
 
+import base64
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from .. import checks, fields, requests
+from .. import checks, contexts, fields, requests
 from ..checks import Schema
 from ..options import ALIASES, ANSWER_CHECKS, GENERATE_CHECKS, ONLY_FOR_CHATS, ONLY_FOR_WRITING
 from ..results import VALUE_TYPES
@@ -62,9 +63,16 @@ _ANSWERING = {
     ],
     "description": "As with the default settings. Lengths in tokens must also fit the model: see /info.",
 }
-_CONTEXT = {**_TEXT, "maxLength": requests.MAX_CHARACTERS}
+_CONTEXT = {**_TEXT, "maxLength": contexts.MAX_CHARACTERS}
+_FILE = {
+    "type": "string",
+    "pattern": "^(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=|[A-Za-z0-9+/]{4})$",
+    "description": "The bytes of a file, in base64.",
+}
+_FILENAME = {**_TEXT, "maxLength": contexts.MAX_FILENAME}
+_ABOUT: dict[str, Schema] = {"id": {"type": ["string", "integer"]}, "metadata": {"type": "object"}}
 _DOCUMENT = _any_of(
-    _CONTEXT, _object({"text": _CONTEXT}, id={"type": ["string", "integer"]}, metadata={"type": "object"})
+    _CONTEXT, _object({"text": _CONTEXT}, **_ABOUT), _object({"file": _FILE}, filename=_FILENAME, **_ABOUT)
 )
 _FIELD = _any_of(_TEXT, _object({"question": _TEXT}, **{key: ANSWER_CHECKS[key].schema for key in fields.OWN_OPTIONS}))
 _FIELDS = {
@@ -76,16 +84,21 @@ _FIELDS = {
     "description": "If the settings have `fields`, a request may leave these out and ask no question.",
 }
 _ASKING = [
-    questions | texts
+    (questions | texts, optional)
     for questions in ({"question": _TEXT}, {"questions": _list(_TEXT, requests.MAX_QUESTIONS)}, {"fields": _FIELDS})
-    for texts in ({"context": _CONTEXT}, {"documents": _list(_DOCUMENT, requests.MAX_DOCUMENTS)})
+    for texts, optional in (
+        ({"context": _CONTEXT}, {}),
+        ({"documents": _list(_DOCUMENT, contexts.MAX_DOCUMENTS)}, {}),
+        ({"file": _FILE}, {"filename": _FILENAME}),
+        ({"image": _FILE}, {"filename": _FILENAME}),
+    )
 ]
-_QUESTION = _any_of(*map(_object, _ASKING))
+_QUESTION = _any_of(*(_object(keys, **optional) for keys, optional in _ASKING))
 _BESIDE = {name: _parameters(GENERATE_CHECKS)[name] for name in PARAMETER_KEYS}
 _ASK_OPTIONS = {"parameters": _ANSWERING, "stream": _FALSE, "options": {}, **_BESIDE}
 _ASK = [
     _object({"inputs": _any_of(_QUESTION, _list(_QUESTION, MAX_BATCH))}, **_ASK_OPTIONS),
-    *(_object(keys, inputs=_STRING, **_ASK_OPTIONS) for keys in _ASKING),
+    *(_object(keys, inputs=_STRING, **optional, **_ASK_OPTIONS) for keys, optional in _ASKING),
 ]
 
 _RAW = {**_TEXT, "maxLength": requests.MAX_PROMPT_CHARACTERS}
@@ -138,10 +151,13 @@ _ERRORS = {"4XX": {"description": "A refusal that names its cause"}, "503": {"de
 
 
 _INTEGER = {"type": "integer"}
+_BOX = _has(page=_INTEGER, **dict.fromkeys(("left", "top", "right", "bottom"), checks.number(0, 1).schema))
 _ANSWER = {
     "type": "object",
     "properties": {
         **{"answer": _STRING, "score": {"type": "number"}, "start": _INTEGER, "end": _INTEGER},
+        "page": {**_INTEGER, "description": "Where it begins, in a file with pages."},
+        "boxes": {"type": "array", "items": _BOX, "description": "In a PDF, one for each line."},
         "warning": {**_STRING, "description": "Why the answer may be wrong or incomplete. It is usually absent."},
     },
     "required": ["answer", "score", "start", "end"],
@@ -151,7 +167,7 @@ _REPLY = _any_of(
     {"type": "array", "title": "Several answers, or generated texts"},
     {
         "type": "object",
-        "title": "Fields, or a chat completion",
+        "title": "Fields, a reply with its text, or a chat completion",
         "not": _has(score={"type": "number"}),
     },
     {**_STRING, "title": "An answer as text"},
@@ -181,6 +197,10 @@ PLATFORM = _body(
         },
         "Fields": {
             "inputs": {"fields": {"built": {"question": "When was it built?", "type": "date"}}, "context": _PASSAGE}
+        },
+        "A file": {
+            "inputs": {"question": "Who designed it?", "file": base64.b64encode(_PASSAGE.encode()).decode()},
+            "parameters": {"return_text": True},
         },
         "A prompt": _PROMPT,
         "A chat": {"inputs": _HELLO, "parameters": {"max_new_tokens": 24}},

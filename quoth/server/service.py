@@ -31,7 +31,6 @@ class Service:
         self.limits, self.metrics = limits, Metrics()
         self.failure: BaseException | None = None
         self.settled = threading.Event()  # loading has ended, one way or the other
-        self.reading_a_file = asyncio.Lock()  # one at a time, since one can take gigabytes
         self._load, self._accepted = load, 0
         self._loaded: tuple[Runtime, Scheduler] | None = None
         self._thread = threading.Thread(target=self._work, name="model", daemon=True)
@@ -100,16 +99,16 @@ class Run(Response):
 
             ticket = Ticket(call, deadline, deliver)
             scheduler.submit(ticket)
-            watcher = asyncio.create_task(self._watch(receive, ticket))
+            watcher = asyncio.create_task(self._watch(receive, lambda: scheduler.cancel(ticket)))
             try:
                 await self._respond(call, scope, send)
             finally:
-                ticket.cancelled = True
+                scheduler.cancel(ticket)
                 watcher.cancel()
 
-    async def _watch(self, receive: Receive, ticket: Ticket) -> None:
+    async def _watch(self, receive: Receive, cancel: Callable[[], None]) -> None:
         await client_leaves(receive)
-        ticket.cancelled = True
+        cancel()
         self._updates.put_nowait(Ended(error=Refusal(499, "The client left.")))
 
     async def _respond(self, call: Call, scope: Scope, send: Send) -> None:

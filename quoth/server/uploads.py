@@ -1,12 +1,14 @@
 """Turning an uploaded file into text."""
 
 import asyncio
+import functools
 
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from ..files.parser import Parser
+from ..parsers.parsing import text_as_json
+from ..parsers.sandbox import in_child
 from .bodies import client_leaves, read_body
 from .replies import Refusal
 from .service import Service
@@ -35,9 +37,7 @@ class Read(Response):
         finally:
             gone.cancel()
             work.cancel()
-            await asyncio.wait([work])  # until its process has ended
 
     async def _parse(self, body: bytes) -> bytes:
-        async with self._service.reading_a_file:
-            with Parser() as parser:
-                return await asyncio.to_thread(parser.parse_to_json, body, self._name)
+        with in_child(lambda: functools.partial(text_as_json, body, self._name), self._name) as parsed:
+            return await asyncio.wrap_future(parsed)

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from ..errors import InputError
 from ..fields import Field, plain
-from ..files.contents import FileText
 from ..results import VALUE_TYPES, Answer
 from .durations import days_in
 from .table import BETWEEN, CHECKED, DOUBTFUL, FILE, NOTES, RECORD, Cell
@@ -50,7 +49,7 @@ def _distinct(values: Iterable[str | int | None]) -> Cell:
     return Cell(distinct[0] if len(distinct) == 1 else BETWEEN.join(str(each or "?") for each in distinct))
 
 
-def cells_of(field: Field, answers: Sequence[Answer], source: FileText) -> dict[str, Cell]:
+def cells_of(field: Field, answers: Sequence[Answer]) -> dict[str, Cell]:
     """By the suffixes of their columns."""
     quotes = [each.evidence for each in answers if each.evidence]
     evidence = BETWEEN.join(dict.fromkeys(_one_line(each.text) for each in quotes))
@@ -66,7 +65,7 @@ def cells_of(field: Field, answers: Sequence[Answer], source: FileText) -> dict[
         else values[0],
         "_score": score,
         "_evidence": Cell(evidence or None),
-        "_page": _distinct(source.page_at(each.start) for each in answers),
+        "_page": _distinct(each.page for each in answers),
     }
     if first.type == "money":
         cells["_currency"] = _distinct(a.value.get("currency") if isinstance(a.value, dict) else None for a in answers)

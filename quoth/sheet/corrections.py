@@ -4,30 +4,30 @@ from ..checks import describe
 from ..errors import InputError
 from ..fields import Field
 from ..results import VALUE_TYPES
+from .aligning import Aligner
 from .digests import text_digest
 from .durations import wordings
-from .finding import Finder
 from .notes import FILE_CHANGED, NOT_CHECKED, NOT_READ, mark
 from .record import Record
 from .spelling import may_be_altered, number_in, originals
 from .table import BETWEEN, NOTES, Row, Table
 
 
-def _is_found(cell: str, finder: Finder) -> bool:
+def _is_found(cell: str, aligner: Aligner) -> bool:
     try:
-        return bool(finder.find(cell))
+        return bool(aligner.find(cell))
     except InputError:  # in more ways than one
         return True
 
 
-def _as_printed(table: Table, row: Row, name: str, text: str, finder: Finder) -> str:
+def _as_printed(table: Table, row: Row, name: str, text: str, aligner: Aligner) -> str:
     """Text that a spreadsheet took for a number or a date, as the document has it."""
     cell, entry = table.get(row, name), Record.of(table, row).get(name)
     if table.is_text(row, name) or not may_be_altered(cell) or (entry and text_digest(cell) in entry.cells[:1]):
         return cell
     found = originals(cell, text)
     quoted = found & originals(cell, table.get(row, f"{name}_evidence"))
-    if number_in(cell, ".") is None and _is_found(cell, finder):  # a date is not in doubt for any section 4.3
+    if number_in(cell, ".") is None and _is_found(cell, aligner):  # a date is not in doubt for any section 4.3
         found = {cell, *quoted}
     likely = quoted if quoted == {cell} or (quoted and cell not in found) else found
     if len(likely) > 1:
@@ -38,13 +38,13 @@ def _as_printed(table: Table, row: Row, name: str, text: str, finder: Finder) ->
     return cell if not likely or cell in likely else "-" * cell.startswith("-") + likely.pop()
 
 
-def _duration(table: Table, row: Row, name: str, member: str, finder: Finder) -> str:
+def _duration(table: Table, row: Row, name: str, member: str, aligner: Aligner) -> str:
     days, isos = number_in(member, table.decimal_mark), table.get(row, f"{name}_iso").split(BETWEEN)
     spelt = wordings(float(days), isos) if days else ()
-    return next((each for each in spelt if finder.find(each, "duration")), member)
+    return next((each for each in spelt if aligner.find(each, "duration")), member)
 
 
-def label_in(table: Table, row: Row, name: str, field: Field, text: str, finder: Finder) -> str:
+def label_in(table: Table, row: Row, name: str, field: Field, text: str, aligner: Aligner) -> str:
     """Empty if the field is absent. Raises `InputError` if the cell is no label."""
     if not Record.of(table, row).was_read(table, row, name):
         raise InputError("it was never read. Run `quoth extract` on this sheet again, or type the value.")
@@ -53,5 +53,5 @@ def label_in(table: Table, row: Row, name: str, field: Field, text: str, finder:
             raise InputError(f"the row's `{NOTES}` say {mark(state, name)}. Check the cell, and remove that note.")
     if field.type == "duration":
         members = table.get(row, name).split("|")
-        return BETWEEN.join(_duration(table, row, name, each.strip(), finder) for each in members)
-    return table.get(row, name) if field.type in VALUE_TYPES else _as_printed(table, row, name, text, finder)
+        return BETWEEN.join(_duration(table, row, name, each.strip(), aligner) for each in members)
+    return table.get(row, name) if field.type in VALUE_TYPES else _as_printed(table, row, name, text, aligner)

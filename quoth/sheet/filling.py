@@ -7,12 +7,11 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..fields import Field
-from ..files.contents import FileText
 from ..files.output import Output, Work
 from ..files.resuming import key_of
 from ..results import Answer
+from .aligning import EITHER
 from .cells import cells_of, columns_of, doubt_about, header_for
-from .finding import EITHER
 from .formats import FORMATS
 from .formats.delimited import CsvTable
 from .formats.workbook import WorkbookTable
@@ -28,7 +27,7 @@ from .table import FILE, NOTES, RECORD, Row, Table, name_of
 class Extracted:
     file: Path
     digest: str  # of the file, from just before it was read
-    source: FileText = field(default_factory=lambda: FileText(""))
+    warning: str | None = None  # the file's
     answers: Mapping[str, Sequence[Answer] | Exception] = field(default_factory=dict)
     error: Exception | None = None  # of the whole document
 
@@ -145,9 +144,9 @@ class Sheet:
             for name in (origins if found.error else found.answers)
         }
         for name, warnings in _warnings(answers).items():
-            cells = cells_of(self._fields[name], answers[name], found.source)
+            cells = cells_of(self._fields[name], answers[name])
             fields[name] |= {"cells": cells, "doubt": doubt_about(answers[name]), "warnings": warnings}
-        notes = filter(None, [found.error and f"{FAILED}{found.error}", *errors.values(), found.source.warning])
+        notes = filter(None, [found.error and f"{FAILED}{found.error}", *errors.values(), found.warning])
         self._digests[key] = found.digest
         work = {"key": key, "file": name_of(found.file, self._file), "fields": fields}
         self.output.add([work | {"notes": list(dict.fromkeys(str(each).strip() for each in notes))}])

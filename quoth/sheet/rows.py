@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from ..fields import Field
 from ..files.output import Work
+from .aligning import meanings
 from .cells import SUFFIXES, columns_of
 from .digests import note_digest, text_digest, value_digest
-from .finding import meanings
 from .notes import CHANGES, FAILED, NOT_CHECKED, NOT_READ, UNKNOWN, change_notes, find_notes, mark, set_doubt
 from .record import Entry, Origin, Record
 from .spelling import date_locales, number_in

@@ -8,7 +8,7 @@ from decimal import Decimal
 import regex
 
 from ..files.escaping import reads_as_value
-from .finding import DAY_FIRST, EITHER, MONTH_FIRST
+from .aligning import DAY_FIRST, EITHER, MONTH_FIRST
 
 _NUMBERS = {
     mark: regex.compile(

@@ -27,7 +27,7 @@ def cut_at_spaces(text: str) -> Iterator[Span]:
 
 
 def cut_windows(
-    tokens: range, size: int, overlap: int, starts_word: Callable[[int], bool], part_start: Callable[[int], int]
+    tokens: range, size: int, overlap: int, starts_word: Callable[[int], bool], segment_start: Callable[[int], int]
 ) -> Iterator[Span]:
     """Ranges of at most `size` tokens that cover all `tokens`. Neighbours share at least `overlap`.
 
@@ -38,7 +38,7 @@ def cut_windows(
     near = min(_REACH, far)
 
     def snap(index: int) -> int:
-        if index - (start := part_start(index)) <= far:
+        if index - (start := segment_start(index)) <= far:
             return start
         return next((at for at in range(index, index - near - 1, -1) if starts_word(at)), index)
 

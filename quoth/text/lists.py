@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 import regex
 
 from .cutting import Span
+from .model_text import Cell, ModelText
 from .terms import terms
-from .view import Cell, View
 from .whole import make_whole
 
-_LONGEST_LIST = 500  # parts, for a passage
+_LONGEST_LIST = 500  # segments, for a passage
 _JOINT = regex.compile(
     r"\([^()]*\)|(?P<joint>(?: ?[,;\u3001\uff0c])? (?:and|or|as well as|along with|und|et|y) "
     r"| ?[;\u3001\uff0c] ?| ?,(?! ?(?:Inc|Ltd|LLC|L\.L\.C|LLP|L\.P|N\.A|Jr|Sr|Co|Corp|plc)\b)"
@@ -37,84 +37,86 @@ def asks_for_one(question: str) -> bool:
     return bool(_SINGULAR.search(question))
 
 
-def items_from(view: View, index: int, most: int = _LONGEST_LIST) -> range:
-    """The parts of the list that goes on from this one. A step keeps the text and the code that stand under it."""
-    parts, end = view.parts, index
-    for at in range(index, min(len(parts), index + most)):
-        part, first = parts[at], parts[index]
-        if part.kind == "item" and part.indent >= first.indent:
+def items_from(model_text: ModelText, index: int, most: int = _LONGEST_LIST) -> range:
+    """The segments of the list that goes on from this one. A step keeps the text and the code that stand under it."""
+    segments, end = model_text.segments, index
+    for at in range(index, min(len(segments), index + most)):
+        segment, first = segments[at], segments[index]
+        if segment.kind == "item" and segment.indent >= first.indent:
             end = at + 1
-        elif end == index or part.kind == "heading" or not (part.kind == "code" or part.indent > first.indent):
+        elif end == index or segment.kind == "heading" or not (segment.kind == "code" or segment.indent > first.indent):
             break
         else:
             end = at + 1
     return range(index, end)
 
 
-def list_around(view: View, index: int, most: int = _LONGEST_LIST) -> range:
+def list_around(model_text: ModelText, index: int, most: int = _LONGEST_LIST) -> range:
     """The whole list that an item is in, at its depth."""
-    parts, first = view.parts, index
+    segments, first = model_text.segments, index
     for at in range(index - 1, max(-1, index - most), -1):
-        under = parts[at].kind == "code" or parts[at].indent > parts[index].indent
-        if parts[at].kind == "heading" or not (
-            under or (parts[at].kind, parts[at].indent) == ("item", parts[index].indent)
+        under = segments[at].kind == "code" or segments[at].indent > segments[index].indent
+        if segments[at].kind == "heading" or not (
+            under or (segments[at].kind, segments[at].indent) == ("item", segments[index].indent)
         ):
             break
         first = first if under else at
-    return items_from(view, first, most)
+    return items_from(model_text, first, most)
 
 
-def _matches(view: View, span: Span | None, asked: set[str]) -> int:
-    return len(asked.intersection(terms(view.text[span[0] : span[1]]))) if span else 0
+def _matches(model_text: ModelText, span: Span | None, asked: set[str]) -> int:
+    return len(asked.intersection(terms(model_text.text[span[0] : span[1]]))) if span else 0
 
 
-def _sibling_items(view: View, span: Span, asked: set[str]) -> list[Span]:
+def _sibling_items(model_text: ModelText, span: Span, asked: set[str]) -> list[Span]:
     """All items, if the span is most of one that the question does not single out."""
-    index = view.part_at(span[1] - 1)
-    part = view.parts[index]
-    if part.kind != "item" or 2 * (span[1] - span[0]) < part.end - part.body:
+    index = model_text.segment_at(span[1] - 1)
+    segment = model_text.segments[index]
+    if segment.kind != "item" or 2 * (span[1] - span[0]) < segment.end - segment.body:
         return []
-    around = [view.parts[at] for at in list_around(view, index, len(view.parts))]
+    around = [model_text.segments[at] for at in list_around(model_text, index, len(model_text.segments))]
     items = [next(same) for _, same in itertools.groupby(around, lambda each: each.block)]
-    bodies = [(item.body, item.end) for item in items if (item.kind, item.indent) == ("item", part.indent)]
-    lead = view.parts[max(0, view.part_at(around[0].start) - 1)]
-    if _matches(view, (part.body, part.end), asked) > _matches(view, lead[:2], asked):
+    bodies = [(item.body, item.end) for item in items if (item.kind, item.indent) == ("item", segment.indent)]
+    lead = model_text.segments[max(0, model_text.segment_at(around[0].start) - 1)]
+    if _matches(model_text, (segment.body, segment.end), asked) > _matches(model_text, lead[:2], asked):
         return []
     return [body for body in bodies if body[0] < body[1]]
 
 
-def cell_at(view: View, span: Span) -> Cell | None:
-    at = bisect.bisect_right(view.cells, span[0], key=lambda cell: cell.start) - 1
-    return view.cells[at] if at >= 0 and span[1] <= view.cells[at].end else None
+def cell_at(model_text: ModelText, span: Span) -> Cell | None:
+    at = bisect.bisect_right(model_text.cells, span[0], key=lambda cell: cell.start) - 1
+    return model_text.cells[at] if at >= 0 and span[1] <= model_text.cells[at].end else None
 
 
-def row_of(view: View, cell: Cell) -> Sequence[Cell]:
-    part = view.parts[view.part_at(cell.start)]
-    first, last = (bisect.bisect_left(view.cells, at, key=lambda each: each.start) for at in (part.start, part.end))
-    return view.cells[first:last]
+def row_of(model_text: ModelText, cell: Cell) -> Sequence[Cell]:
+    segment = model_text.segments[model_text.segment_at(cell.start)]
+    first, last = (
+        bisect.bisect_left(model_text.cells, at, key=lambda each: each.start) for at in (segment.start, segment.end)
+    )
+    return model_text.cells[first:last]
 
 
-def names_column(view: View, cell: Cell, question: str) -> bool:
-    return _matches(view, cell.header, set(terms(question))) > 0
+def names_column(model_text: ModelText, cell: Cell, question: str) -> bool:
+    return _matches(model_text, cell.header, set(terms(question))) > 0
 
 
-def column_meant(view: View, span: Span, question: str) -> Cell | None:
+def column_meant(model_text: ModelText, span: Span, question: str) -> Cell | None:
     """A cell of the column that a span stands for. A question that names no row wants the column."""
-    cell, asked = cell_at(view, span), set(terms(question))
-    row = row_of(view, cell) if cell else ()
-    if cell is None or any(_matches(view, each[:2], asked) for each in row if each is not cell):
+    cell, asked = cell_at(model_text, span), set(terms(question))
+    row = row_of(model_text, cell) if cell else ()
+    if cell is None or any(_matches(model_text, each[:2], asked) for each in row if each is not cell):
         return None
     if cell.header is None and cell is not row[0] and len(row) < 3:  # a label and its value
         return None
-    return next((each for each in row if 0 < _matches(view, each.header, asked) == len(asked)), cell)
+    return next((each for each in row if 0 < _matches(model_text, each.header, asked) == len(asked)), cell)
 
 
-def _rest_of_row(view: View, span: Span, asked: set[str]) -> list[Span]:
+def _rest_of_row(model_text: ModelText, span: Span, asked: set[str]) -> list[Span]:
     """A question that names a row and no column wants the row."""
-    cell = cell_at(view, span)
-    if cell is None or cell.header is None or _matches(view, cell.header, asked):
+    cell = cell_at(model_text, span)
+    if cell is None or cell.header is None or _matches(model_text, cell.header, asked):
         return []
-    return [each[:2] for each in row_of(view, cell)[1:]]
+    return [each[:2] for each in row_of(model_text, cell)[1:]]
 
 
 def _pieces(text: str, start: int, end: int) -> Iterator[Span]:
@@ -125,15 +127,15 @@ def _pieces(text: str, start: int, end: int) -> Iterator[Span]:
     yield start, end
 
 
-def _enumerated(view: View, span: Span, *, widen: bool) -> list[Span]:
-    text, (start, end), part = view.text, span, view.parts[view.part_at(span[0])]
+def _enumerated(model_text: ModelText, span: Span, *, widen: bool) -> list[Span]:
+    text, (start, end), segment = model_text.text, span, model_text.segments[model_text.segment_at(span[0])]
     is_name = text[start].isupper() and regex.search(r"\p{Lu}\S*$", text[start:end])
     if widen and is_name:  # it may have others beside it
-        left, right = view.room(start)
-        after = _MORE_NAMES.match(text, end, min(right, part.end))
+        left, right = model_text.room(start)
+        after = _MORE_NAMES.match(text, end, min(right, segment.end))
         end = after.end() if after else end
-        before = _EARLIER_NAMES.match(text, max(left, part.start), start)
-        if before and before.start() > part.start and regex.search(r" (?:and|or) ", text[before.start() : end]):
+        before = _EARLIER_NAMES.match(text, max(left, segment.start), start)
+        if before and before.start() > segment.start and regex.search(r" (?:and|or) ", text[before.start() : end]):
             start = before.start()
     pieces = [(a, b) for a, b in _pieces(text, start, end) if any(map(str.isalnum, text[a:b]))]
     joined = len(pieces) > 2 or regex.search(
@@ -154,13 +156,13 @@ def _enumerated(view: View, span: Span, *, widen: bool) -> list[Span]:
     return members or [span]
 
 
-def members(view: View, span: Span, question: str, *, within_sentences: bool) -> list[Span]:
+def members(model_text: ModelText, span: Span, question: str, *, within_sentences: bool) -> list[Span]:
     """The answers that one span stands for, when all of them are wanted and it stands for no column."""
     asked = set(terms(question))
-    found = _rest_of_row(view, span, asked) or _sibling_items(view, span, asked)
+    found = _rest_of_row(model_text, span, asked) or _sibling_items(model_text, span, asked)
     if not within_sentences:
         return found or [span]
     found = found or (
-        [span] if _ONE_THOUGHT.match(question) else _enumerated(view, span, widen=not asks_for_one(question))
+        [span] if _ONE_THOUGHT.match(question) else _enumerated(model_text, span, widen=not asks_for_one(question))
     )
-    return [make_whole(view, *member) for member in found if view.is_quotable(*member)]
+    return [make_whole(model_text, *member) for member in found if model_text.is_quotable(*member)]

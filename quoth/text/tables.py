@@ -2,13 +2,14 @@
 
 import itertools
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import regex
 
 from .cutting import Span
 
-_LONGEST_ROW, _LONGEST_HEADER = 4000, 60
+_LONGEST_ROW, LONGEST_HEADER = 4000, 60
 _SEPARATORS = {
     "|": re.compile(r"(?<!\\)\|"),
     "\t": re.compile(r"\t"),
@@ -16,10 +17,19 @@ _SEPARATORS = {
     ";": re.compile(r'"[^"]*"|(;)(?! )'),
     ",": re.compile(r'"[^"]*"|(,)(?! )'),
 }
-_AMOUNT = regex.compile(r"(?!(?:19|20)\d\d$)[-+(\u2212]?(?:\p{Sc} ?)?[\d.,:/ -]*\d ?[%\p{Sc})]?")
+AMOUNT = regex.compile(r"(?!(?:19|20)\d\d$)[-+(\u2212]?(?:\p{Sc} ?)?[\d.,:/ -]*\d ?[%\p{Sc})]?")
 _DIGIT, _SENTENCE_END = re.compile(r"\d"), re.compile(r"[a-z]{3}[.!?,;]$")
 _BROKEN_SENTENCE = regex.compile(r"[^\t ]+(?: [^\t ]+){3,} *\t *\p{Ll}+(?: [^\t ]+){2,}")
 _WITH_COMMAS = regex.compile(r"(?<![\d,])(?:\d{1,3}(?:,\d\d)*(?:,\d{3})+|\d+,\d{1,2})(?!,?\d)")
+LIST_MARKER = re.compile(
+    r"\s*(?:(?P<bullet>[-*+\u2013\u2022\u2023\u25aa\u25cf\u25e6\u00b7\uf0b7])(?: \[[ xX]\])?"
+    r"|\d{1,2}(?:\.\d{1,2})*\.|\(?(?:\d{1,2}|[a-z]|[ivx]{1,4})\)|\d{1,2}(?:\.\d{1,2})+(?=\s+[A-Z])|[a-z]\.)\s+(?=\S)"
+)
+
+
+def names_two_columns(first: Sequence[str], second: Sequence[str]) -> bool:
+    """Rows of two cells are more often labels and their values."""
+    return not _DIGIT.search(first[1]) and first[0].istitle() and bool(AMOUNT.fullmatch(second[1]))
 
 
 @dataclass(frozen=True)
@@ -39,16 +49,14 @@ class Row:
             return len(other.cells) == len(self.cells)
         few, many = sorted((self.cells, other.cells), key=len)
         lined_up = all(any(start == left or end == right for left, right in many) for start, end in few[1:])
-        return lined_up or (len(few) == len(many) > 2 and any(map(_AMOUNT.fullmatch, self.texts + other.texts)))
+        return lined_up or (len(few) == len(many) > 2 and any(map(AMOUNT.fullmatch, self.texts + other.texts)))
 
     def heads(self, below: "Row") -> bool:
         """Whether this first row names the columns."""
-        if any(_AMOUNT.fullmatch(text) or ":" in text for text in self.texts):
+        if any(AMOUNT.fullmatch(text) or ":" in text for text in self.texts):
             return False
-        if len(self.texts) == len(below.texts) == 2:  # more often labels and their values
-            return (
-                not _DIGIT.search(self.texts[1]) and self.texts[0].istitle() and bool(_AMOUNT.fullmatch(below.texts[1]))
-            )
+        if len(self.texts) == len(below.texts) == 2:
+            return names_two_columns(self.texts, below.texts)
         return len(below.texts) - len(self.texts) in (0, 1)
 
     def columns(self, header: "Row") -> list[int | None]:
@@ -58,7 +66,7 @@ class Row:
             found: list[int | None] = [*[None] * missing, *range(len(header.cells))]
         else:
             found = [None] * len(self.cells)
-        return [None if at is None or len(header.texts[at]) > _LONGEST_HEADER else at for at in found]
+        return [None if at is None or len(header.texts[at]) > LONGEST_HEADER else at for at in found]
 
 
 def _cells(line: str, separator: str) -> list[Span]:
@@ -84,7 +92,7 @@ def as_row(line: str) -> Row | None:
         cells = _cells(line, separator)
         texts = [line[start:end] for start, end in cells]
         fenced = separator == "|" and line.lstrip().startswith("|")
-        prose = _SENTENCE_END.search(line) or max(map(len, texts), default=0) > 2 * _LONGEST_HEADER
+        prose = _SENTENCE_END.search(line) or max(map(len, texts), default=0) > 2 * LONGEST_HEADER
         if separator == "," and len(cells) < 4 and regex.search(r"\d,\d{2,3}\b(?!,)", line) and " " in texts[0]:
             continue  # Total due 1,200
         if sum(map(bool, texts)) > 1 - fenced and (separator in "|\t" or not prose):

@@ -5,7 +5,7 @@ from collections.abc import Container
 import regex
 
 from .cutting import Span
-from .view import ADDED, View
+from .model_text import ADDED, ModelText
 
 _NEAR = 300  # characters: how far an address or a bracket may reach beyond a span
 _ADDRESS = regex.compile(
@@ -51,9 +51,9 @@ _ACCENT = regex.compile(r"[\p{GCB=Extend}\p{GCB=ZWJ}\p{GCB=SpacingMark}]")
 _ABBREVIATED = regex.compile(r"(?r)\b(?:\p{L}\.\p{L}|\p{Lu}|Inc|Ltd|Corp|Co|Jr|Sr|Bros|etc)\.")
 
 
-def _with_minus_brackets(view: View, start: int, end: int) -> Span | None:
+def _with_minus_brackets(model_text: ModelText, start: int, end: int) -> Span | None:
     """None unless the figure at this place stands in brackets that mean a minus."""
-    text, left = view.text, view.room(start)[0]
+    text, left = model_text.text, model_text.room(start)[0]
     if text[start - 1] + text[end] != "()" or not _FIGURE.fullmatch(text, start, end):
         return None
     if currency := _CURRENCY_BEFORE.match(text, left, start - 1):
@@ -61,11 +61,11 @@ def _with_minus_brackets(view: View, start: int, end: int) -> Span | None:
     return (start - 1, end + 1) if left == start - 1 or _NEGATIVE.match(text, max(0, start - 8), start) else None
 
 
-def _trimmed(view: View, start: int, end: int) -> Span:
-    text = view.text
+def _trimmed(model_text: ModelText, start: int, end: int) -> Span:
+    text = model_text.text
 
     def is_stray(at: int, brackets: Container[str]) -> bool:
-        return text[at].isspace() or text[at] in _STRAY or text[at] in brackets or view.origins[at] == ADDED
+        return text[at].isspace() or text[at] in _STRAY or text[at] in brackets or model_text.origins[at] == ADDED
 
     def ends_in_a_full_stop() -> bool:
         return text[end - 1] == "." and not _ABBREVIATED.match(text, max(0, end - 7), end)
@@ -110,19 +110,21 @@ def _with_its_words(text: str, start: int, end: int, left: int, right: int) -> S
     return (spelt.start(), max(end, digits.end())) if spelt and digits else (start, end)
 
 
-def make_whole(view: View, start: int, end: int) -> Span:
-    whole = _whole(view, start, end)
-    if whole is not None and not any(_ACCENT.match(view.text, edge) for edge in whole):
+def make_whole(model_text: ModelText, start: int, end: int) -> Span:
+    whole = _whole(model_text, start, end)
+    if whole is not None and not any(_ACCENT.match(model_text.text, edge) for edge in whole):
         return whole
-    start = max(start, view.room(end - 1)[0])
-    return next(at for at in range(start, end) if view.origins[at] != ADDED and not view.text[at].isspace()), end
+    start = max(start, model_text.room(end - 1)[0])
+    return next(
+        at for at in range(start, end) if model_text.origins[at] != ADDED and not model_text.text[at].isspace()
+    ), end
 
 
-def _whole(view: View, start: int, end: int) -> Span | None:
+def _whole(model_text: ModelText, start: int, end: int) -> Span | None:
     """A span that crosses cells keeps the last, since a row's label and a column's name stand before the value."""
-    text, (start, end) = view.text, _trimmed(view, start, end)
-    left, right = view.room(end - 1)
-    start, end = _trimmed(view, max(start, left), end)
+    text, (start, end) = model_text.text, _trimmed(model_text, start, end)
+    left, right = model_text.room(end - 1)
+    start, end = _trimmed(model_text, max(start, left), end)
     if start == end:
         return None
     left, right = max(left, start - _NEAR), min(right, end + _NEAR)
@@ -135,9 +137,9 @@ def _whole(view: View, start: int, end: int) -> Span | None:
         start = max(left, start - len(before[0]))
     if text[end - 1].isdigit() and (after := _AFTER_A_FIGURE.match(text, end)):
         end = min(right, after.end())
-    if left < start and end < right and (negative := _with_minus_brackets(view, start, end)):
+    if left < start and end < right and (negative := _with_minus_brackets(model_text, start, end)):
         return negative
-    start, end = _trimmed(view, *_balanced(text, start, end, left, right))
+    start, end = _trimmed(model_text, *_balanced(text, start, end, left, right))
     if start == end:
         return None
     start, end = _with_its_words(text, start, end, left, right)

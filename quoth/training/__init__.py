@@ -1,1 +1,1 @@
-"""`quoth train`: learning fields from labelled documents, and tuning the reader. An endpoint never loads this."""
+"""`quoth train`: learning fields from labelled documents. An endpoint never loads this."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from ..evaluation.data import Example
-from .cases import Topic
+from .datasets import FieldDataset
 from .scoring import Key, Mark, key_for
 
 _FEW = 5  # documents that have a field
@@ -16,18 +16,18 @@ _UNTESTED = 1 / 3  # the share that a field must get right where present, if the
 Marks = Mapping[Key, Mark]
 
 
-def _is_rare(topic: Topic) -> bool:
-    return 2 * topic.present < len(topic.cases)
+def _is_rare(dataset: FieldDataset) -> bool:
+    return 2 * dataset.present < len(dataset.cases)
 
 
-def to_ask(topics: Sequence[Topic]) -> list[Example]:
+def to_ask(datasets: Sequence[FieldDataset]) -> list[Example]:
     """The fields take turns, so that each has its share if time runs out. A rare one starts where it is present."""
     turns = []
-    for topic in topics:
-        shuffled = random.Random(0).sample([case.example for case in topic.cases], len(topic.cases))
+    for dataset in datasets:
+        shuffled = random.Random(0).sample([case.example for case in dataset.cases], len(dataset.cases))
         present, absent = ([each for each in shuffled if bool(each.answers) == is_] for is_ in (True, False))
         in_turn = (each for pair in itertools.zip_longest(present, absent) for each in pair if each)
-        turns.append([*in_turn] if _is_rare(topic) else shuffled)
+        turns.append([*in_turn] if _is_rare(dataset) else shuffled)
     return [each for turn in itertools.zip_longest(*turns) for each in turn if each]
 
 
@@ -37,8 +37,8 @@ class _Evidence:
     pairs: list[tuple[Mark, Mark]]  # the learnt mark and the reader's, of those that the reader was asked
 
     @classmethod
-    def of(cls, topics: Sequence[Topic], learnt: Marks, reader: Marks) -> "_Evidence":
-        keys = [key for topic in topics for case in topic.cases if (key := key_for(case.example)) in learnt]
+    def of(cls, datasets: Sequence[FieldDataset], learnt: Marks, reader: Marks) -> "_Evidence":
+        keys = [key for dataset in datasets for case in dataset.cases if (key := key_for(case.example)) in learnt]
         return cls([learnt[key] for key in keys], [(learnt[key], reader[key]) for key in keys if key in reader])
 
     def where(self, *, present: bool) -> "_Evidence":
@@ -84,16 +84,16 @@ def _wins_pooled(present: _Evidence, absent: _Evidence, field: _Evidence) -> boo
     return present.lead / len(present.pairs) + absent.lead / max(1, len(absent.pairs)) > 0
 
 
-def kept_by_reader(topics: Sequence[Topic], learnt: Marks, reader: Marks) -> set[Topic]:
+def kept_by_reader(datasets: Sequence[FieldDataset], learnt: Marks, reader: Marks) -> set[FieldDataset]:
     """Rare passages are found by what all fields share, so those with too few comparisons are judged together."""
-    evidence = {topic: _Evidence.of([topic], learnt, reader) for topic in topics}
-    thin = [t for t in topics if t.is_passage and _is_rare(t) and len(evidence[t].where(present=True).pairs) < _FEW]
+    evidence = {dataset: _Evidence.of([dataset], learnt, reader) for dataset in datasets}
+    thin = [t for t in datasets if t.is_passage and _is_rare(t) and len(evidence[t].where(present=True).pairs) < _FEW]
     pool = _Evidence.of(thin, learnt, reader)
     present, absent = pool.where(present=True), pool.where(present=False)
 
-    def wins(topic: Topic) -> bool:
-        if topic in thin and len(present.pairs) >= _ENOUGH_TO_POOL:
-            return _wins_pooled(present, absent, evidence[topic])
-        return (_wins_rare if _is_rare(topic) else _wins_usual)(evidence[topic])
+    def wins(dataset: FieldDataset) -> bool:
+        if dataset in thin and len(present.pairs) >= _ENOUGH_TO_POOL:
+            return _wins_pooled(present, absent, evidence[dataset])
+        return (_wins_rare if _is_rare(dataset) else _wins_usual)(evidence[dataset])
 
-    return set(itertools.filterfalse(wins, topics))
+    return set(itertools.filterfalse(wins, datasets))

@@ -12,42 +12,42 @@ from tqdm import tqdm
 from ..engine.jobs import Deadline, Pace
 from ..evaluation import marking
 from ..evaluation.trials import Trial
+from ..extraction.decision import decide
+from ..extraction.learnt import extractor
+from ..extraction.learnt.candidates import UNFITTED_RANK, RankedSegment, Spans, dice, passages, ranked_in
+from ..extraction.learnt.expander import PassageExpander
+from ..extraction.learnt.features import Floats
+from ..extraction.learnt.model import Learnt, LearntField
+from ..extraction.learnt.reranker import Candidate, RankedCandidates, Reranker, shares
+from ..extraction.learnt.segment_ranker import SEGMENT_FEATURES, SegmentRanker
 from ..options import AnswerOptions
-from ..qa.learnt import answering, locator
-from ..qa.learnt.candidates import UNFITTED_RANK, Located, Spans, dice, located_in, passages
-from ..qa.learnt.features import Floats
-from ..qa.learnt.growing import Growth
-from ..qa.learnt.judge import Candidate, Judge, Verdict, shares
-from ..qa.learnt.model import Learnt, LearntField
 from ..qa.windows import Windowing
 from ..runtime import Runtime
 from ..values.equality import essence
-from .cases import Case, Topic
-from .growing import fit_growth
-from .judging import Graded, fit_judges, passage_grade
-from .locating import fit_locator
-from .tagging import Tagging
+from .boundaries import BoundaryData
+from .datasets import FieldDataset, FieldExample
+from .expanding import fit_expansion
+from .reranking import Graded, fit_rerankers, passage_grade
+from .segment_ranking import fit_segment_ranker
 
-_LOCATORS_RANK = np.array([float(name == "score") for name in locator.SIGNALS])
-_ENOUGH_READ, _MOST_READ = (
-    40,
-    600,
-)  # labels, of one field and of all: more would hardly move the few weights that they are for
+_BY_SCORE = np.array([float(name == "score") for name in SEGMENT_FEATURES])
+# Labels, of one field and of all: more would hardly move the few weights that they are for.
+_ENOUGH_READ, _MOST_READ = 40, 600
 
 
 @dataclass(frozen=True)
 class Learning:
     learnt: Learnt
-    held_out: dict[Case, Trial]  # by fits that saw nothing of the case's document
+    held_out: dict[FieldExample, Trial]  # by fits that saw nothing of the case's document
 
 
-def _grade(row: int, case: Case, candidates: Sequence[Candidate], kind: str) -> Graded:
+def _grade(row: int, case: FieldExample, candidates: Sequence[Candidate], kind: str) -> Graded:
     """A passage is right if it overlaps a label, and anything else if it equals one.
 
     So is the label's own quote where the document leaves its value null: it is not the candidate that is at fault.
     """
-    view, example = case.text.document.view, case.example
-    places, grades, rights = [view.to_source(*place) for place in case.places], [], set()
+    model_text, example = case.text.document.model_text, case.example
+    places, grades, rights = [model_text.to_source(*place) for place in case.places], [], set()
     for answer, _ in candidates:
         if kind == "passage":
             fit = max((dice((answer.start, answer.end), place) for place in places), default=0.0)
@@ -64,66 +64,73 @@ def _grade(row: int, case: Case, candidates: Sequence[Candidate], kind: str) -> 
 class Learner:
     """Making one does all that needs no reader, so that the reader may be tuned before `finish`."""
 
-    def __init__(self, runtime: Runtime, topics: Sequence[Topic], *, blanks: bool) -> None:
-        self._runtime, self._topics, self._pace = runtime, topics, Pace(Deadline(None))
-        self._questions = [topic.question(runtime, blanks=blanks) for topic in topics]
+    def __init__(self, runtime: Runtime, datasets: Sequence[FieldDataset], *, blanks: bool) -> None:
+        self._runtime, self._datasets, self._pace = runtime, datasets, Pace(Deadline(None))
+        self._questions = [dataset.question(runtime, blanks=blanks) for dataset in datasets]
         self._options = [question.options or AnswerOptions() for question in self._questions]
-        self._rows = {case: row for row, topic in enumerate(topics) for case in topic.cases}
-        self._located = located = dict(self._locate())
-        self._parts = {
-            case: _grade(row, case, passages(located[case], self._options[row]), "passage")
+        self._rows = {case: row for row, dataset in enumerate(datasets) for case in dataset.cases}
+        self._likeliest = likeliest = dict(self._rank_segments())
+        self._segments = {
+            case: _grade(row, case, passages(likeliest[case], self._options[row]), "passage")
             for case, row in self._rows.items()
         }
-        self._passage_judges, self._by_part = self._judges(self._parts, _LOCATORS_RANK)
-        self._growths = {
-            case: Growth(located[case], each.candidates, self._by_part[case].rank) for case, each in self._parts.items()
+        self._passage_rerankers, self._by_segment = self._rerankers(self._segments, _BY_SCORE)
+        self._expanders = {
+            case: PassageExpander(likeliest[case], each.candidates, self._by_segment[case].rank)
+            for case, each in self._segments.items()
         }
-        short = {row: topic for row, topic in enumerate(topics) if not topic.is_passage}
-        self._taggings = {row: Tagging({case: located[case] for case in each.cases}) for row, each in short.items()}
-        self._tagger = functools.cache(lambda row, fold: self._taggings[row].fit(fold))
-        self._final_locator = self._locator()
+        short = {row: dataset for row, dataset in enumerate(datasets) if not dataset.is_passage}
+        self._boundary_data = {
+            row: BoundaryData({case: likeliest[case] for case in each.cases}) for row, each in short.items()
+        }
+        self._boundaries = functools.cache(lambda row, fold: self._boundary_data[row].fit(fold))
+        self._final_segment_ranker = self._segment_ranker()
 
-    def _locator(self, without_fold: int | None = None) -> locator.Locator:
-        labels = [[case for case in topic.cases if case.fold != without_fold] for topic in self._topics]
-        return fit_locator([topic.field.question for topic in self._topics], labels)
+    def _segment_ranker(self, without_fold: int | None = None) -> SegmentRanker:
+        labels = [[case for case in dataset.cases if case.fold != without_fold] for dataset in self._datasets]
+        return fit_segment_ranker([dataset.field.question for dataset in self._datasets], labels)
 
-    def _locate(self) -> Iterator[tuple[Case, list[Located]]]:
+    def _rank_segments(self) -> Iterator[tuple[FieldExample, list[RankedSegment]]]:
         for fold in tqdm(sorted({case.fold for case in self._rows}), "Learning where", unit="fold", leave=False):
-            fitted, cases = self._locator(fold), [case for case in self._rows if case.fold == fold]
-            bags = {case.text: case.bags for case in cases}
-            found = {text: self._runtime.run(self._pace.run(fitted.locate(each))) for text, each in bags.items()}
-            yield from ((case, located_in(case.text, *found[case.text][self._rows[case]])) for case in cases)
+            fitted, cases = self._segment_ranker(fold), [case for case in self._rows if case.fold == fold]
+            sparse = {case.text: case.sparse for case in cases}
+            found = {text: self._runtime.run(self._pace.run(fitted.rank(each))) for text, each in sparse.items()}
+            yield from ((case, ranked_in(case.text, *found[case.text][self._rows[case]])) for case in cases)
 
-    def _judges(self, graded: dict[Case, Graded], prior: Floats) -> tuple[list[Judge], dict[Case, Judge]]:
+    def _rerankers(
+        self, graded: dict[FieldExample, Graded], prior: Floats
+    ) -> tuple[list[Reranker], dict[FieldExample, Reranker]]:
         """Those of all the labels, and for each case one that never saw its fold."""
-        fields, folds = len(self._topics), {case.fold for case in graded}
-        without = {fold: fit_judges([e for e in graded.values() if e.fold != fold], fields, prior) for fold in folds}
+        fields, folds = len(self._datasets), {case.fold for case in graded}
+        without = {fold: fit_rerankers([e for e in graded.values() if e.fold != fold], fields, prior) for fold in folds}
         held_out = {case: without[case.fold][each.field] for case, each in graded.items()}
-        return fit_judges([*graded.values()], fields, prior), held_out
+        return fit_rerankers([*graded.values()], fields, prior), held_out
 
-    def _fit_growth(self, without_fold: int | None = None) -> Floats:
-        data = ((self._rows[case], case, each) for case, each in self._growths.items() if case.fold != without_fold)
-        return fit_growth(data, len(self._topics))
+    def _fit_expansion(self, without_fold: int | None = None) -> Floats:
+        data = ((self._rows[case], case, each) for case, each in self._expanders.items() if case.fold != without_fold)
+        return fit_expansion(data, len(self._datasets))
 
-    def to_read(self, unseen: Container[str] | None) -> dict[int, list[Case]]:
+    def to_read(self, unseen: Container[str] | None) -> dict[int, list[FieldExample]]:
         """The cases of each short field."""
-        most, wanted = max(_ENOUGH_READ, _MOST_READ // max(1, len(self._taggings))), {}
-        for row in self._taggings:
-            cases = self._topics[row].cases
+        most, wanted = max(_ENOUGH_READ, _MOST_READ // max(1, len(self._boundary_data))), {}
+        for row in self._boundary_data:
+            cases = self._datasets[row].cases
             wanted[row] = [case for case in cases if unseen is None or case.example.context in unseen][:most]
         return wanted
 
-    def _spans(self, case: Case, runtime: Runtime, *, reads: bool) -> Graded:
+    def _spans(self, case: FieldExample, runtime: Runtime, *, reads: bool) -> Graded:
         row, reader = self._rows[case], runtime.reader
-        options, likely = self._options[row], shares(self._by_part[case].rank, self._parts[case].candidates)
+        options, likely = self._options[row], shares(self._by_segment[case].rank, self._segments[case].candidates)
         question, size = Windowing(reader.tokenizer, reader.sizes(options), options).fit(self._questions[row])
-        spans = Spans(self._located[case], likely, options, self._pace)
+        spans = Spans(self._likeliest[case], likely, options, self._pace)
         results = runtime.run(spans.read(reader, question, size)) if reads else []
-        return _grade(row, case, runtime.run(spans.candidates(results, self._tagger(row, case.fold))), options.type)
+        return _grade(row, case, runtime.run(spans.candidates(results, self._boundaries(row, case.fold))), options.type)
 
-    def _read(self, runtime: Runtime, wanted: dict[int, list[Case]], stop_at: float) -> dict[Case, Graded]:
+    def _read(
+        self, runtime: Runtime, wanted: dict[int, list[FieldExample]], stop_at: float
+    ) -> dict[FieldExample, Graded]:
         """Field by field. One whose labels there was no time to read is left out whole."""
-        read: dict[Case, Graded] = {}
+        read: dict[FieldExample, Graded] = {}
         with tqdm(desc="Reading", total=sum(map(len, wanted.values())), unit="label", leave=False) as progress:
             for cases in wanted.values():
                 own = {}
@@ -133,14 +140,17 @@ class Learner:
                 read |= own if len(own) >= min(len(cases), _ENOUGH_READ) else {}
         return read
 
-    def _held_out(self, by_span: dict[Case, Verdict]) -> Iterator[tuple[Case, Trial]]:
-        growth = functools.cache(self._fit_growth)
+    def _held_out(self, by_span: dict[FieldExample, RankedCandidates]) -> Iterator[tuple[FieldExample, Trial]]:
+        expansion = functools.cache(self._fit_expansion)
         for case, row in self._rows.items():
-            if case in by_span or row not in self._taggings:
-                of_parts, options = self._by_part[case].verdict(self._parts[case].candidates), self._options[row]
-                verdict = by_span.get(case) or self._growths[case].apply(growth(case.fold)[row], of_parts, options)
-                found = answering.predict(verdict, of_parts.answers[0], options, self._topics[row].members)
-                yield case, Trial(case.example, found, 0, options)
+            if case in by_span or row not in self._boundary_data:
+                of_segments = self._by_segment[case].rerank(self._segments[case].candidates)
+                options = self._options[row]
+                ranked = by_span.get(case) or self._expanders[case].apply(
+                    expansion(case.fold)[row], of_segments, options
+                )
+                found = extractor.as_prediction(ranked, of_segments.answers[0], options, self._datasets[row].members)
+                yield case, Trial(case.example, decide(found, options).answers, found, 0, options)
 
     def finish(self, runtime: Runtime, stop_reading_at: float, unseen: Container[str] | None = None) -> Learning:
         """After tuning, the reader is too sure of all but the `unseen` contexts, so it reads only those.
@@ -148,18 +158,18 @@ class Learner:
         A field that it had no time for is learnt from all its labels without it, and is then answered without it.
         """
         read = self._read(runtime, self.to_read(unseen), stop_reading_at)
-        unread = self._taggings.keys() - {each.field for each in read.values()}
+        unread = self._boundary_data.keys() - {each.field for each in read.values()}
         alone = {case: self._spans(case, runtime, reads=False) for case, row in self._rows.items() if row in unread}
-        (with_reader, of_read), (without, of_alone) = (self._judges(each, UNFITTED_RANK) for each in (read, alone))
-        by_span, growth, fields = of_read | of_alone, self._fit_growth(), []
-        verdicts = {case: by_span[case].verdict(each.candidates) for case, each in (read | alone).items()}
-        for row, topic in enumerate(self._topics):
+        (with_reader, of_read), (without, of_alone) = (self._rerankers(each, UNFITTED_RANK) for each in (read, alone))
+        by_span, expansion, fields = of_read | of_alone, self._fit_expansion(), []
+        rankings = {case: by_span[case].rerank(each.candidates) for case, each in (read | alone).items()}
+        for row, dataset in enumerate(self._datasets):
             field = LearntField(
-                topic.name, topic.field.question, row, topic.present, self._passage_judges[row], growth[row]
+                dataset.name, dataset.field.question, row, dataset.present, self._passage_rerankers[row], expansion[row]
             )
-            if row in self._taggings:
+            if row in self._boundary_data:
                 spans = (without if row in unread else with_reader)[row]
-                field = replace(field, spans=spans, tagger=self._taggings[row].fit(), reads=row not in unread)
-            fields.append(replace(field, members=topic.members))
+                field = replace(field, spans=spans, boundaries=self._boundary_data[row].fit(), reads=row not in unread)
+            fields.append(replace(field, members=dataset.members))
         languages = sorted({case.text.document.language or "" for case in self._rows} - {""})
-        return Learning(Learnt(self._final_locator, fields, languages), dict(self._held_out(verdicts)))
+        return Learning(Learnt(self._final_segment_ranker, fields, languages), dict(self._held_out(rankings)))

@@ -10,10 +10,10 @@ from ..deploying.card import card_for, with_training
 from ..deploying.manifest import MANIFEST, digest_of
 from ..deploying.swapping import changing
 from ..errors import InputError
+from ..extraction.learnt import store
+from ..extraction.learnt.model import Learnt
 from ..model.checkpoint import Checkpoint
 from ..model.source import is_trained, settings_file
-from ..qa.learnt import store
-from ..qa.learnt.model import Learnt
 from ..settings import FILE_NAME, LEARNT_FOLDER, LEARNT_INDEX, MODEL_SOURCE, Settings, read_file, write_file
 
 _REPLACED = (*MODEL_SOURCE, "calibration", "fields", "template")

@@ -7,17 +7,19 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy import stats
 
 from ..calibration import Calibrator
+from ..document import Document
 from ..evaluation.data import Example
 from ..evaluation.fitting import FEWEST_QUESTIONS, fit_trials
-from ..evaluation.marking import judged
+from ..evaluation.marking import correctness
 from ..evaluation.trials import Trial, run_trials
 from ..fields import Field
 from ..qa.targets import overlaps
 from ..runtime import Runtime
-from ..text.tidying import view_of
-from .cases import Topic, key_of
+from ..text.normalizing import model_text_of
+from .datasets import FieldDataset, key_of
 
 Key = tuple[str, str]  # a question and a context
 _FEWEST_TO_COMPARE = 8
@@ -36,8 +38,8 @@ def key_for(example: Example) -> Key:
 
 def marks(trials: Sequence[Trial]) -> dict[Key, Mark]:
     def mark(trial: Trial) -> Mark:
-        answers, example = trial.prediction.answers, trial.example
-        right, f1 = judged(answers, example, many=bool(trial.options and trial.options.many))
+        answers, example = trial.answers, trial.example
+        right, f1 = correctness(answers, example, many=bool(trial.options and trial.options.many))
         return Mark(right, f1, min(each.score for each in answers), bool(example.answers))
 
     return {key_for(trial.example): mark(trial) for trial in trials}
@@ -49,7 +51,7 @@ def gain(after: Mapping[Key, Mark], before: Mapping[Key, Mark], measure: str = "
     gains = np.array([getattr(after[key], measure) - getattr(before[key], measure) for key in both])
     if len(gains) < _FEWEST_TO_COMPARE:
         return None
-    return float(gains.mean()), 2 * float(gains.std(ddof=1)) / len(gains) ** 0.5
+    return float(gains.mean()), 2 * float(stats.sem(gains))
 
 
 def is_clearly_worse(after: Mapping[Key, Mark], before: Mapping[Key, Mark]) -> bool:
@@ -59,8 +61,8 @@ def is_clearly_worse(after: Mapping[Key, Mark], before: Mapping[Key, Mark]) -> b
 class Asker:
     """Asks each question for the kind of answer that its labels are."""
 
-    def __init__(self, topics: Sequence[Topic], *, blanks: bool) -> None:
-        self._fields = {key_of(topic.cases[0].example): topic.as_asked for topic in topics}
+    def __init__(self, datasets: Sequence[FieldDataset], *, blanks: bool) -> None:
+        self._fields = {key_of(dataset.cases[0].example): dataset.as_asked for dataset in datasets}
         self._parameters = {"handle_impossible_answer": blanks, "top_k": 1, "mode": "span", "reply": "object"}
 
     def _field(self, example: Example) -> Field:
@@ -90,7 +92,9 @@ class Asker:
 
 
 def _without_answer(example: Example) -> Example:
-    context, parts = example.context, (part.source for part in view_of(example.context).parts)
-    kept = (context[start:end] for start, end in parts if not overlaps((start, end), example.places))
+    context, segments = example.context, (segment.source for segment in model_text_of(example.document).segments)
+    kept = (context[start:end] for start, end in segments if not overlaps((start, end), example.places))
     rest = " ".join(text for text in kept if not any(answer in text for answer in example.answers))
-    return dataclasses.replace(example, context=rest, answers=(), places=(), spans=(), occurrences=(), values=())
+    return dataclasses.replace(
+        example, document=Document(rest), answers=(), places=(), spans=(), occurrences=(), values=()
+    )

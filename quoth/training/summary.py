@@ -8,7 +8,7 @@ import numpy as np
 
 from ..deploying.card import as_words
 from ..evaluation import metrics
-from .cases import Topic
+from .datasets import FieldDataset
 from .scoring import Key, Mark, gain, key_for
 
 _FEWEST_PRESENT, _FEWEST_OVERALL, _LONGEST_NAME, _MOST_ROWS = 5, 20, 60, 50
@@ -20,46 +20,46 @@ class Summary:
     documents: int
     untrained: Mapping[Key, Mark]
     trained: dict[Key, Mark] = field(default_factory=dict)
-    topics: Sequence[Topic] = ()
-    dropped: set[Topic] = field(default_factory=set)
-    unread: set[Topic] = field(default_factory=set)
+    datasets: Sequence[FieldDataset] = ()
+    dropped: set[FieldDataset] = field(default_factory=set)
+    unread: set[FieldDataset] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)
 
-    def _marks(self, topic: Topic) -> list[Mark]:
-        keys = (key_for(case.example) for case in topic.cases)
+    def _marks(self, dataset: FieldDataset) -> list[Mark]:
+        keys = (key_for(case.example) for case in dataset.cases)
         return [self.trained[key] for key in keys if key in self.trained]
 
-    def _rows(self, topics: Sequence[Topic]) -> Iterator[list[str]]:
+    def _rows(self, datasets: Sequence[FieldDataset]) -> Iterator[list[str]]:
         yield ["Field", "Answer", "Present", "Scored", "Right, %", "Where present, %", "Note"]
-        for topic in topics:
-            own, name = self._marks(topic), " ".join((topic.name or topic.field.question).split())
+        for dataset in datasets:
+            own, name = self._marks(dataset), " ".join((dataset.name or dataset.field.question).split())
             yield [
                 as_words(name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 3] + "..."),
-                f"{topic.as_asked.type}{', many' if topic.field.many else ''}",
-                f"{topic.present} of {len(topic.cases)}",
+                f"{dataset.as_asked.type}{', many' if dataset.field.many else ''}",
+                f"{dataset.present} of {len(dataset.cases)}",
                 str(len(own)),
                 _percent([each.right for each in own]),
                 _percent([each.right for each in own if each.present]),
-                self._note(topic, own),
+                self._note(dataset, own),
             ]
 
-    def _note(self, topic: Topic, own: Sequence[Mark]) -> str:
-        if topic in self.dropped:
+    def _note(self, dataset: FieldDataset, own: Sequence[Mark]) -> str:
+        if dataset in self.dropped:
             return "left to the reader: the labels do not beat it yet"
-        if topic in self.unread:
+        if dataset in self.unread:
             return "learnt without the reader, for lack of time"
         return "too few labels to tell" if sum(each.present for each in own) < _FEWEST_PRESENT else ""
 
     def _by_field(self) -> Iterator[str]:
         """In a large set, many questions recur by chance, and their empty rows would hide the others."""
-        few = len(self.topics) <= _MOST_ROWS
-        shown = [t for t in self.topics if few or t.name or len(self._marks(t)) >= _FEWEST_PRESENT]
+        few = len(self.datasets) <= _MOST_ROWS
+        shown = [t for t in self.datasets if few or t.name or len(self._marks(t)) >= _FEWEST_PRESENT]
         if shown:
             rows = list(self._rows(shown))
             widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
             rows.insert(1, ["-" * width for width in widths])
             yield "\n".join("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in rows)
-        if others := len(self.topics) - len(shown):
+        if others := len(self.datasets) - len(shown):
             yield f"Questions that were learnt, with too few labels to tell how well each does: {others}."
 
     def _overall(self) -> Iterator[str]:
@@ -72,20 +72,20 @@ class Summary:
             yield f"On {len(scored):,} labels set aside: {right}% right, and a calibration error of {error:.2f}."
         if both:
             yield f"On a sample of {len(both)}: {self._change(both, 'right', '% right')}"
-        if both and not self.topics:  # a long answer to a new question is seldom exact, and may still be better
+        if both and not self.datasets:  # a long answer to a new question is seldom exact, and may still be better
             yield f"By the words that they share with the labels: {self._change(both, 'f1', ' F1')}"
         if self.unread:
             yield "The reader had no time for some fields. All their labels count, but more `--minutes` may do better."
-        if any(topic.is_passage for topic in self.topics):
+        if any(dataset.is_passage for dataset in self.datasets):
             yield "A passage counts as right if it overlaps the label."
 
     def _change(self, keys: Set[Key], measure: str, unit: str) -> str:
         before, after = ([getattr(each[key], measure) for key in keys] for each in (self.untrained, self.trained))
         change = gain(self.trained, self.untrained, measure)
-        verdict = "That is too few to tell"
+        ranked = "That is too few to tell"
         if change is not None:
-            verdict = f"The change is {100 * change[0]:+.0f}, give or take {100 * change[1]:.0f}"
-        return f"{_percent(before)}{unit} untrained, and {_percent(after)}{unit} trained. {verdict}."
+            ranked = f"The change is {100 * change[0]:+.0f}, give or take {100 * change[1]:.0f}"
+        return f"{_percent(before)}{unit} untrained, and {_percent(after)}{unit} trained. {ranked}."
 
     def __str__(self) -> str:
         opening = f"Trained on {self.labels:,} labels in {self.documents:,} documents."

@@ -280,4 +280,4 @@ class Affixes:
         ):
             return None if quantity.percent and self._excerpt.is_added(start - 2, ":") else True  # Discount (10%)
         is_accounts = in_a_row or unit_follows or scales(self._excerpt.conventions.languages)[1].match(text, end)
-        return None if (is_accounts or self._excerpt.part(start).kind == "field") and not quantity.percent else False
+        return None if (is_accounts or self._excerpt.segment(start).kind == "field") and not quantity.percent else False

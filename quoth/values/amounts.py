@@ -61,9 +61,9 @@ def _is_money(excerpt: Excerpt, quantity: Quantity) -> bool:
         return False
     if looks_like_money(text, figure) or text.startswith((",-", ".-", "/-"), figure.end):
         return True
-    part, span = excerpt.part(quantity.start), (excerpt.offset + quantity.start, excerpt.offset + quantity.end)
+    segment, span = excerpt.segment(quantity.start), (excerpt.offset + quantity.start, excerpt.offset + quantity.end)
     whole_cell = excerpt.is_cell and (quantity.start, quantity.end) == (0, len(text))
-    if not (whole_cell or (part.kind == "field" and span == (part.body, part.end))):
+    if not (whole_cell or (segment.kind == "field" and span == (segment.body, segment.end))):
         return False
     label, digits = excerpt.label(quantity.start), text[quantity.start : quantity.end]
     is_unlikely = regex.fullmatch(r"\d{7,}|(?:19|20)\d\d", digits) and not _AN_AMOUNT.search(label)

@@ -12,7 +12,7 @@ import regex
 
 from ..results import Value
 from ..text.language import language_of
-from ..text.view import ADDED, Part, View
+from ..text.model_text import ADDED, ModelText, Segment
 
 T = TypeVar("T")
 
@@ -51,8 +51,8 @@ def normalize(text: str) -> str:
 
 
 class Conventions:
-    def __init__(self, view: View, locale: str | None) -> None:
-        self.view = view
+    def __init__(self, model_text: ModelText, locale: str | None) -> None:
+        self.model_text = model_text
         self.locale = babel.Locale.parse(locale.replace("-", "_")) if locale else None
         self._learnt: dict[tuple[Callable[[str], Any], int], Any] = {}
 
@@ -62,7 +62,7 @@ class Conventions:
         if self.locale:
             return str(self.locale.language)
         with contextlib.suppress(babel.UnknownLocaleError):
-            return (found := language_of(self.view.text)) and str(babel.Locale.parse(found).language)
+            return (found := language_of(self.model_text.text)) and str(babel.Locale.parse(found).language)
         return None
 
     @functools.cached_property
@@ -72,7 +72,7 @@ class Conventions:
 
     def shown(self, survey: Callable[[str], T], at: int) -> T:
         """What `survey` makes of the text's opening and of the text around an offset. Neighbours share the work."""
-        text = self.view.text
+        text = self.model_text.text
         block = at // _REACH if len(text) > 3 * _REACH else 0
         if (survey, block) not in self._learnt:
             around = text[max(1, block - 1) * _REACH : max(3, block + 2) * _REACH]
@@ -87,27 +87,27 @@ class Excerpt:
 
     conventions: Conventions
     text: str
-    offset: int  # of `text` in the view
+    offset: int  # of `text` in the model's text
     is_cell: bool = False
 
-    def in_view(self, at: int) -> int:
-        return min(max(0, self.offset + at), len(self.conventions.view.text) - 1)
+    def in_model_text(self, at: int) -> int:
+        return min(max(0, self.offset + at), len(self.conventions.model_text.text) - 1)
 
-    def part(self, at: int) -> Part:
-        view = self.conventions.view
-        return view.parts[view.part_at(self.in_view(at))]
+    def segment(self, at: int) -> Segment:
+        model_text = self.conventions.model_text
+        return model_text.segments[model_text.segment_at(self.in_model_text(at))]
 
     def is_added(self, at: int, char: str) -> bool:
-        """Whether this character stands here because the view put it in."""
-        return self.text[at : at + 1] == char and self.conventions.view.origins[self.in_view(at)] == ADDED
+        """Whether this character stands here because normalizing put it in."""
+        return self.text[at : at + 1] == char and self.conventions.model_text.origins[self.in_model_text(at)] == ADDED
 
     def label(self, at: int) -> str:
         """The words that lead up to a place. A cell's end in its row's label and its column's name."""
-        end = self.in_view(at)
-        return normalize(self.conventions.view.text[max(self.part(at).start, end - _LABEL_LENGTH) : end])
+        end = self.in_model_text(at)
+        return normalize(self.conventions.model_text.text[max(self.segment(at).start, end - _LABEL_LENGTH) : end])
 
     def shown(self, survey: Callable[[str], T], at: int) -> T:
-        return self.conventions.shown(survey, self.in_view(at))
+        return self.conventions.shown(survey, self.in_model_text(at))
 
 
 def any_of(names: Iterable[str]) -> str:

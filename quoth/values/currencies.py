@@ -149,8 +149,12 @@ def currency(excerpt: Excerpt, at: int, written: Iterable[Codes]) -> str | None:
     """That of an amount, by the signs that it has. With none, it is the one of its row, or else of its document."""
     if given := [*written]:
         return _settle(excerpt, at, frozenset.intersection(*given))
-    known, view = names("en", None), excerpt.conventions.view
-    for found in (_written(excerpt.label(at)), _written(view.shown(excerpt.part(at))), excerpt.shown(_written, at)):
+    known, model_text = names("en", None), excerpt.conventions.model_text
+    for found in (
+        _written(excerpt.label(at)),
+        _written(model_text.shown(excerpt.segment(at))),
+        excerpt.shown(_written, at),
+    ):
         if found:
             return _one(_settle(excerpt, at, known.of(name)) for name in found)
     return None

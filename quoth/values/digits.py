@@ -73,9 +73,9 @@ def _amount(digits: str) -> Decimal | None:
 
 def _spaces_group(excerpt: Excerpt, found: regex.Match[str]) -> bool | None:
     """Whether 2 150.00 is one number, and not a quantity and a price. None if nothing tells."""
-    view, text, (start, end) = excerpt.conventions.view, excerpt.text, found.span()
-    space = view.origins[excerpt.in_view(text.index(" ", start))]
-    if space >= 0 and view.source[space] in "\u00a0\u2007\u2009\u202f":
+    model_text, text, (start, end) = excerpt.conventions.model_text, excerpt.text, found.span()
+    space = model_text.origins[excerpt.in_model_text(text.index(" ", start))]
+    if space >= 0 and model_text.source[space] in "\u00a0\u2007\u2009\u202f":
         return True
     is_opened = _OPENS_AN_AMOUNT.match(text, 0, start)
     if " 0" in found[0]:  # no second number would begin so

@@ -64,7 +64,7 @@ def _customary(excerpt: Excerpt, found: regex.Match[str]) -> str | None:
     """The locale's order, or the language's. English has none, and Canada mixes all three."""
     conventions = excerpt.conventions
     place = conventions.locale if conventions.locale and conventions.locale.territory else conventions.language
-    may_be_names = not conventions.locale and found["mark"] != "." and len(conventions.view.text) < _TELLING
+    may_be_names = not conventions.locale and found["mark"] != "." and len(conventions.model_text.text) < _TELLING
     if place in (None, "en") or (may_be_names and place not in _YEAR_FIRST):
         return None
     pattern = get_date_format("short", place).pattern.lower()

@@ -31,7 +31,7 @@ _STATEMENT = regex.compile(
 )
 _EXEMPT = regex.compile(r"(?i)\b(?:per|price|rate|ratio|average|eps|shares?|number|employees|headcount|je|par)\b")
 _HEDGED = regex.compile(r"(?i)\b(?:except|unless|sauf|au\u00dfer)\b")
-_LEAD_IN = 4  # parts above a table
+_LEAD_IN = 4  # segments above a table
 
 
 def _powers(text: str) -> set[int]:
@@ -40,28 +40,32 @@ def _powers(text: str) -> set[int]:
 
 def _lead_in(excerpt: Excerpt, at: int) -> str:
     """What stands over the table of this place, as far back as another table."""
-    view = excerpt.conventions.view
-    cell = view.cells[bisect.bisect_right(view.cells, excerpt.in_view(at), key=lambda cell: cell.start) - 1]
-    first = bisect.bisect_left(view.cells, cell.table, key=lambda cell: cell.table)
-    top = view.part_at(view.cells[first].start)
-    above = view.parts[max(0, top - _LEAD_IN) : top]
-    earlier = view.cells[first - 1].end if first else 0
-    return normalize("\n".join(view.shown(part) for part in above if part.start >= earlier and part.kind != "row"))
+    model_text = excerpt.conventions.model_text
+    cell = model_text.cells[
+        bisect.bisect_right(model_text.cells, excerpt.in_model_text(at), key=lambda cell: cell.start) - 1
+    ]
+    first = bisect.bisect_left(model_text.cells, cell.table, key=lambda cell: cell.table)
+    top = model_text.segment_at(model_text.cells[first].start)
+    above = model_text.segments[max(0, top - _LEAD_IN) : top]
+    earlier = model_text.cells[first - 1].end if first else 0
+    return normalize(
+        "\n".join(model_text.shown(segment) for segment in above if segment.start >= earlier and segment.kind != "row")
+    )
 
 
 def stated_power(excerpt: Excerpt, quantity: Quantity, *, is_money: bool) -> int | None:
     """The power of ten that applies to a quantity, or None if one may apply and may not."""
-    at, view = quantity.start, excerpt.conventions.view
+    at, model_text = quantity.start, excerpt.conventions.model_text
     is_year = regex.fullmatch(r"(?:19|20)\d\d", excerpt.text[at : quantity.end])
     if quantity.scaled or quantity.percent or quantity.in_cents or not excerpt.shown(_powers, at):
         return 0
-    in_form, label = excerpt.part(at).kind in ("row", "field"), excerpt.label(at)
+    in_form, label = excerpt.segment(at).kind in ("row", "field"), excerpt.label(at)
     if not is_money and (is_year or not in_form):
         return 0
     own = regex.split(r"\d\)?\.(?= )", label)[-1]  # after the cell before
     if in_form and len(powers := _powers(own)) == 1:
         return None if _HEDGED.search(own) else powers.pop()
-    if excerpt.is_cell and view.cells and view.cells[0].start <= excerpt.in_view(at) and is_money:
+    if excerpt.is_cell and model_text.cells and model_text.cells[0].start <= excerpt.in_model_text(at) and is_money:
         powers = _powers(_lead_in(excerpt, at))
         if len(powers) == 1 and not _EXEMPT.search(label):
             return powers.pop()

@@ -1,80 +1,27 @@
 """The requests of Inference Endpoints: questions, prompts, chats, and lists of them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from .. import checks
 from ..engine.jobs import Deadline, Job
 from ..errors import InputError, QuothError
-from ..options import AnswerOptions, merge
-from ..qa.pipeline import Outcome, unwrap
-from ..requests import Question, parse_questions
+from ..options import merge
 from ..runtime import Runtime
 from . import tgi
 from .calls import Call, flag, parameters_of, shaped
 from .openai import completion_call
+from .questions import QUESTION_KEYS, question_call, without_picture_options
 
 MAX_BATCH = 2000
-_QUESTION_KEYS = ("question", "questions", "fields", "context", "documents")
 PARAMETER_KEYS = ("temp", "temperature", "max_tokens", "max_new_tokens")
 # Older clients add `options`, about the retired Inference API's own cache and queue.
-_BODY_KEYS = ("inputs", "parameters", "stream", "options", *_QUESTION_KEYS, *PARAMETER_KEYS)
+_BODY_KEYS = ("inputs", "parameters", "stream", "options", *QUESTION_KEYS, *PARAMETER_KEYS)
 _SHAPES = 'Send {"inputs": {"question": "...", "context": "..."}}, or a prompt or a list of messages as `inputs`.'
 
 
 def _is_chat(inputs: Any) -> bool:
     return isinstance(inputs, list) and bool(inputs) and all(isinstance(m, Mapping) and "role" in m for m in inputs)
-
-
-def _answer_shape(outcome: Outcome, options: AnswerOptions) -> Any:
-    if isinstance(outcome, Exception):
-        return {"error": str(outcome)}
-    if options.reply == "text":
-        return outcome.answers[0].answer
-    return [answer.to_dict() for answer in outcome.answers] if options.gives_list else outcome.answers[0].to_dict()
-
-
-def _questions(inputs: Mapping[str, Any]) -> Iterator[Question | InputError]:
-    one, several = inputs.get("question"), inputs.get("questions")
-    if one is not None and several is not None:
-        raise InputError("`question` and `questions` are both given. Keep one.")
-    if isinstance(one, list):
-        raise InputError("`question` must be a string, but it is a list. Send several as `questions`.")
-    yield from [Question("question", checks.text("question", one))] if several is None else parse_questions(several)
-
-
-def _fields_call(
-    runtime: Runtime, inputs: Mapping[str, Any], parameters: Mapping[str, Any], deadline: Deadline
-) -> Call:
-    named = runtime.parser.named_questions(inputs.get("fields"), parameters)
-    request = runtime.parser.answer(named.values(), inputs.get("context"), inputs.get("documents"), parameters)
-
-    def shape(outcomes: list[Outcome]) -> dict[str, Any]:
-        pairs = zip(named.items(), outcomes, strict=True)
-        return {name: _answer_shape(outcome, request.options_of(question)) for (name, question), outcome in pairs}
-
-    return Call(shaped(runtime.answer(request, deadline), shape), asks=True)
-
-
-def _question_call(
-    runtime: Runtime, inputs: Mapping[str, Any], parameters: Mapping[str, Any], deadline: Deadline
-) -> Call:
-    if "role" in inputs:
-        raise InputError("A message with a `role` belongs in a list under `inputs` in which every item has one.")
-    checks.refuse_unknown(inputs, _QUESTION_KEYS, "key of `inputs`")
-    asking = [key for key in ("question", "questions") if inputs.get(key) is not None]
-    if asking and inputs.get("fields") is not None:
-        raise InputError(f"`{asking[0]}` and `fields` are both given. Keep one.")
-    if not asking and (inputs.get("fields") is not None or runtime.parser.fields):
-        return _fields_call(runtime, inputs, parameters, deadline)
-    request = runtime.parser.answer(_questions(inputs), inputs.get("context"), inputs.get("documents"), parameters)
-
-    def shape(outcomes: list[Outcome]) -> Any:
-        if inputs.get("questions") is None:
-            return _answer_shape(unwrap(outcomes[0]), request.options)
-        return [_answer_shape(outcome, request.options) for outcome in outcomes]
-
-    return Call(shaped(runtime.answer(request, deadline), shape), asks=True)
 
 
 def generation_call(
@@ -94,7 +41,7 @@ def _single_call(
         raise InputError(f"`inputs` is {'missing' if inputs is None else checks.describe(inputs)}. {_SHAPES}")
     if stream:
         raise InputError("`stream` is for generation and chat: an answer comes whole. Leave it out.")
-    return _question_call(runtime, inputs, parameters, deadline)
+    return question_call(runtime, inputs, parameters, deadline)
 
 
 def _batch(runtime: Runtime, items: list[Any], parameters: Mapping[str, Any], deadline: Deadline) -> Job[list[Any]]:
@@ -113,7 +60,8 @@ def _batch_call(runtime: Runtime, inputs: list[Any], parameters: Mapping[str, An
     items = checks.items("inputs", inputs, MAX_BATCH)
     # A bad parameter is the whole request's fault, not an item's.
     if any(isinstance(item, Mapping) for item in items):
-        runtime.parser.defaults.for_answering(parameters)
+        has_image = any(isinstance(item, Mapping) and item.get("image") is not None for item in items)
+        runtime.parser.defaults.for_answering(without_picture_options(parameters) if has_image else parameters)
     else:
         runtime.parser.defaults.for_generating(parameters)
     return Call(_batch(runtime, items, parameters, deadline), asks=True)
@@ -124,7 +72,7 @@ def split_body(body: Mapping[str, Any]) -> tuple[Any, dict[str, Any], bool]:
     checks.refuse_unknown(body, _BODY_KEYS, "key of the request (parameters go under `parameters`)")
     parameters = merge(parameters_of(body), {name: body[name] for name in PARAMETER_KEYS if name in body})
     stream = flag("stream", body.get("stream")) | flag("stream", parameters.pop("stream", None))
-    inputs, beside = body.get("inputs"), {name: body[name] for name in _QUESTION_KEYS if body.get(name) is not None}
+    inputs, beside = body.get("inputs"), {name: body[name] for name in QUESTION_KEYS if body.get(name) is not None}
     if beside and not isinstance(inputs, str | None):
         raise InputError(f"`{next(iter(beside))}` stands beside `inputs`. Move it inside, or leave `inputs` out.")
     return beside or inputs, parameters, stream

@@ -16,12 +16,12 @@ from quoth.engine.agreement import distance, is_float32, jitter, tolerance
 from quoth.engine.jobs import Deadline
 from quoth.engine.pairs import pair_request
 from quoth.engine.sequences import ForwardRequest
+from quoth.extraction.decision import unwrap
 from quoth.generation.reply import TokenizedRequest
 from quoth.model.adapters import apply_adapter
 from quoth.model.compat import dtype_argument, rope_switch
 from quoth.model.pretrained import load_config
 from quoth.options import GenerateOptions
-from quoth.qa.pipeline import unwrap
 from quoth.qa.readers.templates import PLAIN
 from quoth.requests import parse_questions
 from quoth.runtime import Runtime
@@ -133,7 +133,7 @@ class Parity:
         assert runtime.causal
         stops = sorted({*runtime.causal.generator.end_ids, *self._tokenizer.line_break_ids()})
         questions, nats = parse_questions(_QUESTIONS), []
-        outcomes = runtime.run(runtime.answer(parser.answer(questions, context, None, {"top_k": 3})))
+        outcomes = runtime.outcomes(parser.answer(questions, context, None, {"top_k": 3}))
         for question, outcome in zip(questions, outcomes, strict=True):
             (prompt,), answers = runtime.prompts(parser.answer([question], context, None, {})), unwrap(outcome).answers
             expected = dict(self._brute_force(prompt, stops))

@@ -6,12 +6,12 @@ from typing import Any
 
 import torch
 
-from quoth import EndpointHandler, InputError
+from quoth import Document, EndpointHandler, InputError
 from quoth.evaluation.data import Example
 from quoth.qa.readers.templates import EXAMPLES
 from quoth.settings import write_file
-from quoth.training.lessons import Lessons
-from quoth.training.tuning import Tuner
+from quoth.tuning.lora import Tuner
+from quoth.tuning.samples import SampleBuilder
 
 from .shapes import PARAGRAPH
 
@@ -56,9 +56,9 @@ def check_tuning(model: str, **settings: Any) -> dict[str, Any]:
     """A few steps on one batch must lower its loss, and what they save must answer."""
     runtime = load_handler(model, **settings)._runtime
     labelled = ((question, answer, PARAGRAPH.find(answer)) for question, answer in EXAMPLES[0][1][:2])
-    lessons = Lessons(runtime)
-    batch = lessons.of([Example("", PARAGRAPH, q, (a,), ((at, at + len(a)),)) for q, a, at in labelled])
-    tuner, rehearsals = Tuner(runtime.settings), lessons.rehearsals(1)
+    samples = SampleBuilder(runtime)
+    batch = samples.of([Example("", Document(PARAGRAPH), q, (a,), ((at, at + len(a)),)) for q, a, at in labelled])
+    tuner, rehearsals = Tuner(runtime.settings), samples.rehearsals(1)
     losses = [round(tuner.step(batch + rehearsals, step / _STEPS), 3) for step in range(_STEPS)]
     require(losses[-1] < losses[0], f"the loss did not fall: {losses}")
     with tempfile.TemporaryDirectory() as tuned:

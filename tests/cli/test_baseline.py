@@ -2,10 +2,11 @@
 
 import pytest
 
+from quoth import Document
 from quoth.evaluation.data import Example
 from quoth.fields import Field
 from quoth.training.baseline import kept_by_reader
-from quoth.training.cases import Case, Topic
+from quoth.training.datasets import FieldDataset, FieldExample
 from quoth.training.scoring import Mark, key_for
 
 
@@ -14,17 +15,17 @@ def kept(fields, *, is_passage, where_absent="1"):
 
     It is absent from 30 more documents. What was learnt is right there, and the reader was asked about one.
     """
-    topics, learnt, reader = [], {}, {}
+    datasets, learnt, reader = [], {}, {}
     for name, (ours, theirs) in fields.items():
         cases = []
         for present, own, asked in ((True, ours, theirs), (False, "1" * 30, where_absent)):
-            examples = [Example("", f"{present} {at}", name, ("x",) * present) for at in range(len(own))]
-            cases += [Case(each, None, None, [(0, 1)] * present, 0) for each in examples]
+            examples = [Example("", Document(f"{present} {at}"), name, ("x",) * present) for at in range(len(own))]
+            cases += [FieldExample(each, None, None, [(0, 1)] * present, 0) for each in examples]
             for marks, rights in ((learnt, own), (reader, asked)):
                 for example, right in zip(examples, map(float, rights), strict=False):
                     marks[key_for(example)] = Mark(right, right, 0.5, present)
-        topics.append(Topic(name, Field(name), cases, is_passage))
-    return {topic.name for topic in kept_by_reader(topics, learnt, reader)}
+        datasets.append(FieldDataset(name, Field(name), cases, is_passage))
+    return {dataset.name for dataset in kept_by_reader(datasets, learnt, reader)}
 
 
 @pytest.mark.parametrize(

@@ -10,13 +10,13 @@ from support.command import quoth
 from support.samples import DISTILBERT, LIGHT, MEDIUM, ROBERTA, WHO
 from support.tiny import write_settings
 
-from quoth import Answer, Quoth
-from quoth.calibration import SIGNALS, Calibrator, ModelIdentity, sigmoid
+from quoth import Answer, Document, Quoth
+from quoth.calibration import FEATURES, Calibrator, ModelIdentity, sigmoid
 from quoth.evaluation import metrics
 from quoth.evaluation.data import Example
 from quoth.evaluation.fitting import fit_trials
 from quoth.evaluation.trials import Trial
-from quoth.qa.selection import Prediction
+from quoth.qa.prediction import Prediction
 
 
 def write_squad(labels, copies=1):
@@ -69,9 +69,9 @@ def test_a_bad_data_file_names_the_place(content, named):
     assert named in quoth("eval", "set.json").err
 
 
-def predicted(answer, state=None, **signals):
+def predicted(answer, state=None, **features):
     spans, blank = [Answer(answer, 0, 0, 0)], Answer("", 0, 0, 0)
-    return Prediction([], spans, blank, dict.fromkeys(SIGNALS, 0) | signals, state=state)
+    return Prediction(spans, blank, features=dict.fromkeys(FEATURES, 0) | features, state=state)
 
 
 def test_a_fit_recovers_the_true_chances():
@@ -79,10 +79,10 @@ def test_a_fit_recovers_the_true_chances():
     for span, none in random.normal(0, 2, (3000, 2)):
         answerable, right = random.random(2) < 1 / (1 + np.exp([none - 1, -span]))
         prediction = predicted("yes" if right else "no", span=span, none=none)
-        trials.append(Trial(Example("", "", "", ("yes",) if answerable else ()), prediction, 0))
+        trials.append(Trial(Example("", Document(""), "", ("yes",) if answerable else ()), [], prediction, 0))
     calibrator, _ = fit_trials(trials, ModelIdentity("m", "f", "t", "p"))
-    signals = predicted("yes", span=2.2, none=1).signals
-    assert (sigmoid(calibrator.right, signals), sigmoid(calibrator.answerable, signals)) == pytest.approx(
+    features = predicted("yes", span=2.2, none=1).features
+    assert (sigmoid(calibrator.right, features), sigmoid(calibrator.answerable, features)) == pytest.approx(
         (0.9, 0.5), abs=0.04
     )
     assert 0.1 < calibrator.threshold < 0.5
@@ -124,12 +124,14 @@ def test_a_probe_learns_from_states_and_earns_no_trust_from_noise():
             state = random.normal(size=256).astype(np.float32)
             state[:8] += strength * (number % 2)
             prediction = predicted("yes", state)
-            trials.append(Trial(Example(f"article {number // 40}", "", "", ("yes",) * (number % 2)), prediction, 0))
+            trials.append(
+                Trial(Example(f"article {number // 40}", Document(""), "", ("yes",) * (number % 2)), [], prediction, 0)
+            )
         calibrator = Calibrator.parse("calibration", fit_trials(trials, ModelIdentity("m", "f", "t", "p"))[0].to_dict())
         readings = [
-            {**prediction.signals, "probe": calibrator.read_state(trial.prediction.state)} for trial in trials[1::2]
+            {**prediction.features, "probe": calibrator.read_state(trial.prediction.state)} for trial in trials[1::2]
         ]
-        return np.mean([sigmoid(calibrator.answerable, signals) for signals in readings])
+        return np.mean([sigmoid(calibrator.answerable, features) for features in readings])
 
     assert fitted(0) < 0.65 and fitted(2) > 0.9
 

@@ -103,4 +103,4 @@ def test_eval_counts_a_passage_that_holds_the_answer_and_a_false_blank():
     asked = [{"question": WHO, "answers": labels("Mara Ellison")}]
     report = evaluated(LIGHT, asked, "--type", "passage")
     assert (report["hit"], report["exact_match"]) == (100, 0)
-    assert [evaluated(LIGHT, asked, "--min-score", bar)["false_blanks"] for bar in (0, 1)] == [0, 100]
+    assert [evaluated(LIGHT, asked, "--min-score", threshold)["false_blanks"] for threshold in (0, 1)] == [0, 100]

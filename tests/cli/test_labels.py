@@ -9,10 +9,10 @@ from support.command import quoth
 from support.invoices import FIELDS, checked_sheet, read_sheet, write_sheet
 from support.samples import LIGHT, ROOT, WHO
 
-from quoth import InputError
+from quoth import Document, InputError
 from quoth.evaluation.labels import load_labels
 from quoth.fields import Field, parse_fields
-from quoth.sheet.finding import Finder
+from quoth.sheet.aligning import Aligner
 
 TEXT = (
     "This deed of the 4th day of March, 2024 is between **Łódź  Mills,\nInc.** (“the Seller”) and Ash Ltd.\n"
@@ -42,7 +42,7 @@ THE_DATE = "4th day of March, 2024"
     ],
 )
 def test_a_value_is_found_however_it_is_typed(typed, kind, found):
-    places = Finder(TEXT).find(typed, kind)
+    places = Aligner(Document(TEXT)).find(typed, kind)
     assert [TEXT[start:end] for start, end in places] == ([found] if found else [])
 
 
@@ -52,20 +52,22 @@ def test_any_quote_is_found_in_any_spacing_and_case():
         first = pick.randrange(len(words))
         quote = words[first : first + pick.randint(1, 9)]
         typed = pick.choice([str.upper, str.lower])(pick.choice([" ", "\r\n", "\u00a0 "]).join(quote))
-        assert any(TEXT[start:end].split()[0].strip("*(“$") in quote[0] for start, end in Finder(TEXT).find(typed))
+        assert any(
+            TEXT[start:end].split()[0].strip("*(“$") in quote[0] for start, end in Aligner(Document(TEXT)).find(typed)
+        )
 
 
 @pytest.mark.parametrize("cell", ["Ash Ltd. | Łódź Mills, Inc.", "Ash Ltd.; Łódź Mills, Inc.", "Ash Ltd.\nŁódź Mills"])
 def test_a_list_is_split(cell):
-    members = Finder(TEXT).members(cell, Field("Who?", many=True), "")
+    members = Aligner(Document(TEXT)).members(cell, Field("Who?", many=True), "")
     assert len(members) == 2 and all(members.values())
 
 
 def test_a_date_that_may_be_either_of_two_is_not_guessed():
-    finder = Finder("From 3 April 2024 to 4 March 2024.")
+    aligner = Aligner(Document("From 3 April 2024 to 4 March 2024."))
     with pytest.raises(InputError, match="may mean 2024-03-04 or 2024-04-03"):
-        finder.find("03/04/2024", "date")
-    assert finder.find("03/04/2024", "date", "From 3 April 2024") == [(5, 17)]
+        aligner.find("03/04/2024", "date")
+    assert aligner.find("03/04/2024", "date", "From 3 April 2024") == [(5, 17)]
 
 
 def labels_of(name):

@@ -10,7 +10,7 @@ from support.invoices import checked_sheet, invoice, write_sheet
 
 from quoth import Answer, Quoth
 from quoth.evaluation.labels import load_labels
-from quoth.evaluation.marking import judged
+from quoth.evaluation.marking import correctness
 from quoth.fields import parse_fields
 
 NAMES = ["Alder", "Birch", "Cedar", "Elm", "Hazel", "Larch", "Maple", "Rowan", "Spruce", "Willow", "Yew", "Aspen"]
@@ -52,7 +52,7 @@ def labels_of(field, text, label):
 def test_right_means_an_equal_value(type_, label, quote, value, is_right):
     text = "The fee is 1,250. The tax is 40.00. It lasts for a one-year period from 03/04/2024."
     (example,) = labels_of({"question": "What?", "type": type_}, text, label).examples
-    assert judged([Answer(quote, 1, 0, 1, type=type_, value=value)], example, many=False) == (is_right, is_right)
+    assert correctness([Answer(quote, 1, 0, 1, type=type_, value=value)], example, many=False) == (is_right, is_right)
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from support.tiny import write_settings
 from quoth import Quoth
 from quoth.evaluation.labels import load_labels
 from quoth.fields import parse_fields
-from quoth.training.cases import topics_of
+from quoth.training.datasets import datasets_of
 from quoth.training.scoring import Mark, is_clearly_worse
 
 
@@ -62,7 +62,7 @@ def test_the_folder_loads_every_way_and_holds_no_words_of_the_documents(train, t
 def test_a_word_of_one_document_leaves_no_trace(train):
     Path("in/000.md").write_text(Path("in/000.md").read_text() + " Zanzibar.")
     train()
-    keys = load_file("reader/learnt/weights.safetensors")["locator.keys"]
+    keys = load_file("reader/learnt/weights.safetensors")["segments.keys"]
     assert [zlib.crc32(word) & ~3 in keys for word in (b"zanzibar", b"thank")] == [False, True]
 
 
@@ -90,9 +90,9 @@ def test_many_rare_questions_are_counted_and_not_listed(tiny):
 def test_a_total_that_is_also_a_price_is_learnt_where_totals_stand(tiny):
     checked_sheet("s.csv", "in", range(8))
     examples = load_labels([Path("s.csv")], parse_fields("fields", {"total": {"question": "Sum?", "type": "money"}}))
-    (topic,) = topics_of(Quoth(tiny("bert"))._runtime, examples.examples)
-    assert any(len(case.example.places) > 1 for case in topic.cases)
-    assert all(case.text.document.view.around(*case.places[0]).startswith("Total") for case in topic.cases)
+    (dataset,) = datasets_of(Quoth(tiny("bert"))._runtime, examples.examples)
+    assert any(len(case.example.places) > 1 for case in dataset.cases)
+    assert all(case.text.document.model_text.around(*case.places[0]).startswith("Total") for case in dataset.cases)
 
 
 def test_training_again_keeps_what_the_owner_did(train):
@@ -125,7 +125,7 @@ def test_only_a_clear_loss_counts_as_worse():
 
 def test_a_field_that_learning_spoils_is_dropped(with_roberta, monkeypatch):
     """Its candidates are ranked upside down, which stands for a fit that has gone wrong."""
-    monkeypatch.setattr("quoth.training.judging._fit_ranks", lambda _, fields, prior: -np.tile(prior, (fields, 1)))
+    monkeypatch.setattr("quoth.training.reranking._fit_ranks", lambda _, fields, prior: -np.tile(prior, (fields, 1)))
     texts = {f"The hall is old. It was built in 19{n}. It has a tin roof.": f"19{n}" for n in range(10, 22)}
     squad("l.json", {text: {"When was it built?": year} for text, year in texts.items()})
     done = quoth("train", "l.json", "--out", "reader")

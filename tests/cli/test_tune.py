@@ -12,14 +12,14 @@ from checking.replies import check_tuning
 from support.command import quoth
 from support.samples import LIGHT, WHO
 
-from quoth import Quoth
+from quoth import Document, Quoth
 from quoth.evaluation.data import Example
 from quoth.model.kernels import choose_kernel
 from quoth.model.pretrained import load_pretrained
-from quoth.training.frozen import multiply_in_8_bit
-from quoth.training.lessons import Lessons
-from quoth.training.passes import Passes
-from quoth.training.tuning import Tuner
+from quoth.tuning.frozen import multiply_in_8_bit
+from quoth.tuning.lora import Tuner
+from quoth.tuning.passes import Passes
+from quoth.tuning.samples import SampleBuilder
 
 WORDS = ["pier", "north", "tall", "built", "metres", "designed"]
 
@@ -33,7 +33,7 @@ def example(seed):
 
 @pytest.fixture(autouse=True)
 def labels(monkeypatch):
-    monkeypatch.setattr("quoth.training.tuning._RATE", 5e-3)  # a random model has far to go
+    monkeypatch.setattr("quoth.tuning.lora._RATE", 5e-3)  # a random model has far to go
     rows = ({"context": c, "question": q, "answers": {"text": ["Mara Ellison"]}} for c, q in map(example, range(64)))
     Path("l.jsonl").write_text("\n".join(map(json.dumps, rows)))
 
@@ -76,14 +76,14 @@ def test_a_rerun_goes_on_after_a_kill(tiny, monkeypatch):
         return step(self, batch, done)
 
     monkeypatch.setattr(Tuner, "step", counted)
-    monkeypatch.setattr("quoth.training.course._SECONDS_UNSAVED", 0)
+    monkeypatch.setattr("quoth.tuning.loop._SECONDS_UNSAVED", 0)
     assert tune(tiny("bert")).code == 130 and not Path("reader").exists()
     assert "going on from step 9" in tune(tiny("bert")).err
     assert progress[10] == progress[9] and sorted(file.name for file in Path().iterdir()) == ["l.jsonl", "reader"]
 
 
 def test_minutes_end_it_early(tiny, monkeypatch):
-    monkeypatch.setattr("quoth.training.course.time", SimpleNamespace(monotonic=itertools.count().__next__))
+    monkeypatch.setattr("quoth.tuning.loop.time", SimpleNamespace(monotonic=itertools.count().__next__))
     assert "tuned for 2 steps" in tune(tiny("bert"), "--minutes", "0.00001").out
 
 
@@ -100,16 +100,18 @@ def test_lessons_are_the_very_tokens_that_answering_reads(tiny, monkeypatch, arc
     monkeypatch.setattr(runtime.engine, "forward", recorded)
     model.answer("designer", context)
     start = context.index("Mara")
-    (lesson,) = Lessons(runtime).of([Example("", context, "designer", ("Mara Ellison",), ((start, start + 12),))])
+    (sample,) = SampleBuilder(runtime).of(
+        [Example("", Document(context), "designer", ("Mara Ellison",), ((start, start + 12),))]
+    )
     decode = runtime.engine.tokenizer.decode
     if runtime.causal:
-        prompt = lesson.ids[: lesson.positions[0] + 1]
-        assert read[: len(prompt)] == prompt and decode(lesson.targets[:-1]) == " Mara Ellison"
-        assert lesson.targets[-1] in model.info["end_ids"]
+        prompt = sample.ids[: sample.positions[0] + 1]
+        assert read[: len(prompt)] == prompt and decode(sample.targets[:-1]) == " Mara Ellison"
+        assert sample.targets[-1] in model.info["end_ids"]
     else:
-        ((first, last),) = lesson.targets
-        quoted = decode([lesson.ids[at] for at in lesson.positions[first : last + 1]])
-        assert read == lesson.ids and quoted.strip().lower() == "mara ellison"
+        ((first, last),) = sample.targets
+        quoted = decode([sample.ids[at] for at in sample.positions[first : last + 1]])
+        assert read == sample.ids and quoted.strip().lower() == "mara ellison"
 
 
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
@@ -137,10 +139,14 @@ def test_8_bit_layers_give_nearly_the_gradients_of_float_ones():
 @pytest.mark.parametrize("architecture", ["llama", "qwen2", "gpt_neox", "gpt2"])
 def test_questions_that_share_a_context_get_what_they_would_alone(tiny, architecture):
     runtime = Quoth(tiny(architecture), template="instruction", quantization="none")._runtime
-    asked = [Example("", LIGHT, question, ("1911",), ((31, 35),)) for question in (WHO, "When?", "Built in what year?")]
-    lessons, passes = Lessons(runtime).of(asked), Passes(load_pretrained(runtime.settings).model, is_encoder=False)
-    assert len(passes.of(lessons)) == 1 or architecture == "gpt2"
+    asked = [
+        Example("", Document(LIGHT), question, ("1911",), ((31, 35),))
+        for question in (WHO, "When?", "Built in what year?")
+    ]
+    samples = SampleBuilder(runtime).of(asked)
+    passes = Passes(load_pretrained(runtime.settings).model, is_encoder=False)
+    assert len(passes.of(samples)) == 1 or architecture == "gpt2"
     with as_on_two_gpus():
-        alone = [passes.log_probabilities([dataclasses.replace(lesson, prefix=())])[0] for lesson in lessons]
-        for together, expected in zip(passes.log_probabilities(lessons), alone, strict=True):
+        alone = [passes.log_probabilities([dataclasses.replace(sample, prefix=())])[0] for sample in samples]
+        for together, expected in zip(passes.log_probabilities(samples), alone, strict=True):
             assert torch.allclose(together, expected, atol=1e-3)

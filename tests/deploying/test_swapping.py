@@ -13,8 +13,8 @@ from support.command import quoth
 from quoth import InputError, LoadError
 from quoth.deploying import bundle, swapping
 from quoth.deploying.manifest import bundle_files, digest_of
+from quoth.extraction.learnt import store
 from quoth.model.source import SNAPSHOT, resolve, settings_file
-from quoth.qa.learnt import store
 from quoth.training import output
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="kills a forked child")

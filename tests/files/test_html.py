@@ -3,7 +3,7 @@ import email.message
 import pytest
 from support.documents import picture, text_of
 
-from quoth.files.parsing import parse_file
+from quoth.parsers.parsing import parse_file
 
 
 @pytest.mark.parametrize(

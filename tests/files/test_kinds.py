@@ -9,8 +9,8 @@ import pytest
 from support.documents import lines, paragraph, pdf, picture, text_of, unzipped, word, zipped
 
 from quoth import InputError
-from quoth.files.plain import decode_text
 from quoth.files.questions import read_questions
+from quoth.parsers.plain import decode_text
 
 OLE = b"\xd0\xcf\x11\xe0" + bytes(600)
 WESTERN = ["The shop is called “CAFÉ”.", "Total: £1,200.00", "It’s 20°C today", "50 µg ± 2", "Meet at the café"]

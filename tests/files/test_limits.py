@@ -1,6 +1,8 @@
+import multiprocessing
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
@@ -8,35 +10,49 @@ from support.documents import bare_pdf, million_lines, paragraph, readers, slow_
 from support.samples import ROOT
 from support.servers import wait_for
 
-from quoth import InputError
-from quoth.files import limits
-from quoth.files.parser import Parser
+from quoth import InputError, read
+from quoth.parsers import limits
 
 
 @pytest.mark.parametrize(
     ("limit", "value", "why"), [("MEMORY_MB", 200, "200 MB of memory"), ("SECONDS", 1, "1 seconds")]
 )
 def test_past_a_limit_the_file_is_refused_and_the_next_is_read(monkeypatch, limit, value, why):
-    with Parser() as parser:
-        assert parser.parse(b"Oslo", "a.txt").text == "Oslo"
-        (first,) = readers()
-        if limit == "SECONDS":
-            first.suspend()
-        monkeypatch.setattr(limits, limit, value)
-        with pytest.raises(InputError, match=f"big.pdf takes more than the limit of {why}"):
-            parser.parse(million_lines(), "big.pdf")
-        monkeypatch.undo()
-        assert not first.is_running() and parser.parse(b"Cork", "b.txt").text == "Cork"
-    assert not readers()
+    assert read(b"Oslo").text == "Oslo"
+    (first,) = readers()
+    if limit == "SECONDS":
+        first.suspend()
+    monkeypatch.setattr(limits, limit, value)
+    with pytest.raises(InputError, match=f"The file takes more than the limit of {why}"):
+        read(million_lines())
+    monkeypatch.undo()
+    assert not first.is_running() and read(b"Cork").text == "Cork"
 
 
-def test_one_child_reads_file_after_file_and_outlives_a_refusal():
-    with Parser() as parser:
-        assert parser.parse("Zoë\r\n\u2028😀".encode(), "a.txt").text == "Zoë\r\n\u2028😀"
-        before = readers()
-        with pytest.raises(InputError, match="^b\udce9.pdf"):
-            parser.parse(b"%PDF-", "b\udce9.pdf")
-        assert parser.parse(b"Cork", "c.txt").text == "Cork" and readers() == before
+def test_one_child_reads_file_after_file_and_outlives_a_refusal(tmp_path):
+    assert read("Zoë\r\n\u2028😀".encode()).text == "Zoë\r\n\u2028😀"
+    before = readers()
+    (tmp_path / "b\udce9.pdf").write_bytes(b"%PDF-")
+    with pytest.raises(InputError, match="b\udce9.pdf is not a PDF"):
+        read(tmp_path / "b\udce9.pdf")
+    assert read(b"Cork").text == "Cork" and readers() == before
+
+
+def test_a_child_that_died_while_idle_costs_no_file():
+    read(b"Oslo")
+    (child,) = readers()
+    child.kill()
+    wait_for(lambda: child.status() == psutil.STATUS_ZOMBIE, 20)
+    assert read(b"Cork").text == "Cork"
+
+
+def test_threads_and_forked_processes_each_get_their_own_file():
+    texts = [f"File {number}".encode() for number in range(20)]
+    read(b"Oslo")
+    with multiprocessing.get_context("fork").Pool(2) as processes, ThreadPoolExecutor(4) as threads:
+        forked = processes.map_async(read, texts, 1)
+        found = [*threads.map(read, texts), *forked.get(60)]
+    assert [each.text.encode() for each in found] == texts * 2
 
 
 def test_the_work_ends_with_a_command_that_is_killed(tmp_path):

@@ -8,7 +8,7 @@ from openpyxl.cell.rich_text import CellRichText, TextBlock
 from openpyxl.cell.text import InlineFont
 from support.documents import NAMES, paragraph, picture, run, saved, text_of, unzipped, word, zipped
 
-from quoth.files.parsing import parse_file
+from quoth.parsers.parsing import parse_file
 
 RAISED = '<w:vertAlign w:val="superscript"/>'
 RENDERED, TYPED = "<w:r><w:lastRenderedPageBreak/></w:r>", '<w:r><w:br w:type="page"/></w:r>'
@@ -131,7 +131,7 @@ def test_headings_lists_tables_and_footers():
     document.sections[0].footer.paragraphs[0].text = "Ref 77"
     read = parse_file(saved(document), "a.docx")
     assert read.text == "## Fees\n\n1. Pay\n2. Pay\n- Pay\n\nPlan\tUsers\tFee\nSolo\t\t9 euros a month\n\nRef 77"
-    assert read.page_starts == ()
+    assert read.pages == ()
 
 
 def test_rows_in_a_content_control_are_read_and_deleted_ones_are_not():
@@ -158,7 +158,7 @@ def test_pages_are_where_word_recorded_them():
 def test_typed_breaks_give_pages_unless_the_file_says_that_it_has_more(stated, starts):
     files = unzipped(word(paragraph("one", TYPED), paragraph("two")))
     files["docProps/app.xml"] = f"<Properties><Pages>{stated}</Pages></Properties>"
-    assert parse_file(zipped(files), "a.docx").page_starts == starts
+    assert tuple(page.start for page in parse_file(zipped(files), "a.docx").pages) == starts
 
 
 def test_a_footnote_follows_its_paragraph():

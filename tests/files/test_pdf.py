@@ -9,7 +9,7 @@ from reportlab.platypus import Paragraph, SimpleDocTemplate, Table
 from support.documents import bare_pdf, lines, pdf, picture, text_of
 
 from quoth import InputError
-from quoth.files.parsing import parse_file
+from quoth.parsers.parsing import parse_file
 
 STYLE = getSampleStyleSheet()["Normal"]
 LEFT = "The lighthouse was designed by Mara\nEllison and was finished in 1911."

@@ -10,7 +10,8 @@ from support.samples import HI, LIGHT, MEDIUM, ROBERTA, WHO, ask, filler
 from support.stub import Spy, script
 
 from quoth import InputError, Quoth
-from quoth.requests import MAX_CHARACTERS, MAX_DOCUMENTS, MAX_QUESTIONS
+from quoth.contexts import MAX_CHARACTERS, MAX_DOCUMENTS
+from quoth.requests import MAX_QUESTIONS
 from quoth.text.cutting import cut_windows
 
 QUESTIONS = [WHO, "When was it built?", "How tall is it?"]

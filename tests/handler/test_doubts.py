@@ -4,10 +4,10 @@ import pytest
 from support.samples import LIGHT, ROBERTA, ask, filler
 
 from quoth import Quoth
-from quoth.qa.doubts import Languages
+from quoth.extraction.languages import Languages
 from quoth.qa.labels import is_another_fields
 from quoth.text.columns import column_of
-from quoth.text.tidying import view_of
+from quoth.text.normalizing import model_text_of
 
 INVOICE = "Invoice 318 from Tull Timber\nInvoice date: 9 April 2025\nCustomer: Ines Moor\nTotal: $742.00"
 DUTCH = "Factuur 2025-114\nBakkerij De Vries\nFactuurdatum: 3 maart 2025\nBTW 21%: € 21,00\nTotaal te betalen: € 121,00"
@@ -46,8 +46,8 @@ def test_another_fields_value_is_not_sure(real, question, type_, kind):
     ],
 )
 def test_labels(question, line, is_others):
-    view = view_of(line)
-    assert is_another_fields(question, view, line.index("9"), len(line), typed=True) == is_others
+    model_text = model_text_of(line)
+    assert is_another_fields(question, model_text, line.index("9"), len(line), typed=True) == is_others
 
 
 @pytest.mark.parametrize("type_", ["text", "passage"])
@@ -103,8 +103,8 @@ def test_a_list_has_all_of_a_table_that_was_read_in_part(real, type_):
     ],
 )
 def test_a_column_is_whole_or_says_that_it_may_not_be(lines, count, is_whole):
-    view = view_of("\n".join(lines))
-    column = column_of(view, view.cells[2])
+    model_text = model_text_of("\n".join(lines))
+    column = column_of(model_text, model_text.cells[2])
     assert (len(column.cells), column.is_whole) == (count, is_whole)
 
 

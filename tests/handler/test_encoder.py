@@ -11,7 +11,7 @@ from transformers import AutoModelForQuestionAnswering, AutoTokenizer
 
 from handler import EndpointHandler
 from quoth import OutOfMemoryError, Quoth
-from quoth.text.tidying import view_of
+from quoth.text.normalizing import model_text_of
 from quoth.text.whole import make_whole
 
 FEE = "It is in Oslo. The fee is 9 euros"
@@ -35,7 +35,7 @@ def plain_spans(folder, context):
     spans = collections.Counter()
     for probability, start, end in sorted(pairs, reverse=True)[:64]:
         if any(map(str.isalnum, context[start:end])):
-            spans[context[slice(*make_whole(view_of(context), start, end))]] += probability
+            spans[context[slice(*make_whole(model_text_of(context), start, end))]] += probability
     return spans, logits[:, inside].logsumexp(1).sum()
 
 

@@ -31,7 +31,7 @@ importlib.machinery.SourceFileLoader.exec_module = exec_module
 """
 TUNE = """
 from quoth.model.source import resolve
-from quoth.training.tuning import Tuner
+from quoth.tuning.lora import Tuner
 Tuner(resolve(sys.argv[1], {})).save(sys.argv[2])
 """
 LOAD = "from quoth import Quoth; Quoth(sys.argv[1], quantization=sys.argv[2], weights_cache=False)"

@@ -10,16 +10,17 @@ from support.samples import LIGHT, WHO, ask
 from support.stub import script
 
 from handler import EndpointHandler
-from quoth import Answer, Quoth, Windows
+from quoth import Answer, Document, Quoth, Windows
 from quoth.calibration import Calibrator, ModelIdentity
+from quoth.extraction.decision import decide
 from quoth.options import AnswerOptions
 from quoth.qa import selection
 from quoth.qa.ranking import Ranking
 from quoth.qa.readers.protocol import WindowResult
 from quoth.qa.windows import TokenizedDocument, Window
-from quoth.requests import AnswerRequest, Document, Question, parse_question
+from quoth.requests import AnswerRequest, Question, parse_question
 from quoth.runtime import Runtime
-from quoth.text.tidying import view_of
+from quoth.text.normalizing import model_text_of
 
 
 def test_the_handler_and_python_build_the_same_frozen_request(tiny, monkeypatch):
@@ -27,7 +28,7 @@ def test_the_handler_and_python_build_the_same_frozen_request(tiny, monkeypatch)
     monkeypatch.setattr(Runtime, "answer", lambda self, *given: seen.append(given[0]) or answer(self, *given))
     EndpointHandler(tiny())(ask(top_k=2))
     Quoth(tiny()).answers(WHO, LIGHT, top_k=2)
-    assert seen == [AnswerRequest((Question("question", WHO),), (Document(None, LIGHT),), AnswerOptions(top_k=2))] * 2
+    assert seen == [AnswerRequest((Question("question", WHO),), (Document(LIGHT),), AnswerOptions(top_k=2))] * 2
     with pytest.raises(dataclasses.FrozenInstanceError):
         seen[0].options = AnswerOptions()
 
@@ -56,13 +57,13 @@ def test_a_stored_prediction_is_decided_again_as_the_product_would(tiny, archite
     plain = Runtime(tiny(architecture), {})
     calibrator = Calibrator(plain.identity, {"bias": 1, "none": -0.1, "in_part": 1}, {"span": 0.2}, 0.1, 20)
     request = plain.parser.answer([parse_question(WHO)], LIGHT, None, parameters)
-    (raw,) = plain.run(plain.answer(request))
+    (raw,) = plain.outcomes(request)
     expected = Quoth(tiny(architecture), calibration=calibrator.to_dict()).answers(WHO, LIGHT, **parameters)
-    assert selection.decide(raw, request.options, calibrator).answers == expected != raw.answers
+    assert decide(selection.calibrated(raw.prediction, calibrator), request.options).answers == expected != raw.answers
 
 
 def result_of(found, none=0.0, logit=0.0):
-    document = TokenizedDocument(Document(None, LETTERS), view_of(LETTERS), np.zeros(0), np.zeros((0, 2)))
+    document = TokenizedDocument(Document(LETTERS), model_text_of(LETTERS), np.zeros(0), np.zeros((0, 2)))
     spans = [Answer(text, score, LETTERS.index(text), LETTERS.index(text) + 1) for text, score in found.items()]
     return WindowResult(Window(document, document.ids, document.offsets, 0, len(LETTERS)), spans, none, logit)
 
@@ -92,8 +93,10 @@ def test_the_reply_is_the_best_span_or_no_answer_and_runners_up_never_outscore_i
     options = AnswerOptions(top_k=3, min_score=min_score)
     calibrator = Calibrator(ModelIdentity("", "", "", ""), {"bias": 1}, {"span": 1}, 0.5, 20) if fitted else None
     found = list(selection.distinct(selection.merge(results, priors, pooling)))[:3]
-    raw = selection.predict("Why?", found, results, Windows(1, 1), options)
-    answers = selection.decide(raw, options, calibrator).answers
+    raw = selection.predict(
+        "Why?", found[0], selection.quoted(found, Windows(1, 1), options), results, Windows(1, 1), options
+    )
+    answers = decide(selection.calibrated(raw, calibrator), options).answers
     scores = [answer.score for answer in answers]
     assert answers[0].answer in ("", raw.spans[0].answer) and len({answer.answer for answer in answers}) == len(answers)
     assert scores == sorted(scores, reverse=True) and scores[-1] >= 0 and scores[0] <= 1

@@ -6,16 +6,15 @@ import pytest
 from support.samples import LIGHT, MEDIUM, MINILM, ROBERTA, WHO, ask, filler
 from support.stub import Spy
 
-from quoth import LoadError, Quoth
+from quoth import Document, LoadError, Quoth
 from quoth.engine.jobs import Deadline, Pace, finish
 from quoth.model.embedding import Embedder
 from quoth.options import AnswerOptions
 from quoth.qa import many
 from quoth.qa.readers.protocol import WindowResult
 from quoth.qa.windows import TokenizedDocument, Window
-from quoth.requests import Document
 from quoth.results import Answer, Windows
-from quoth.text.tidying import view_of
+from quoth.text.normalizing import model_text_of
 
 INVOICE = "Invoice Number: 5521\nSubtotal $ 200.00\nTax 15% $ 30.00\nTotal $ 230.00"
 PLANS = "| | Free | Solo | Family |\n|---|---|---|---|\n| Cost | Free | $10 /year | $40 /year |\n| Users | 1 | 1 | 6 |"
@@ -106,10 +105,10 @@ def test_many_with_no_answer_is_a_list_of_one_blank(real, allowed):
 
 
 def test_a_defined_term_is_not_another_answer():
-    view = view_of(PARTIES)
-    window = Window(TokenizedDocument(Document(None, PARTIES), view, [], []), [], [], 0, len(view.text))
+    model_text = model_text_of(PARTIES)
+    window = Window(TokenizedDocument(Document(PARTIES), model_text, [], []), [], [], 0, len(model_text.text))
     names = ["Alder Freight Ltd.", "Carrier", "Birch Foods Inc.", "Customer"]
-    spans = [Answer(name, 0.2, view.text.index(name), view.text.index(name) + len(name)) for name in names]
+    spans = [Answer(name, 0.2, model_text.text.index(name), model_text.text.index(name) + len(name)) for name in names]
 
     def every(spans):
         read = [WindowResult(window, spans, 0)]

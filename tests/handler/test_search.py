@@ -18,7 +18,7 @@ from quoth import Quoth
 from quoth.checks import is_blank
 from quoth.qa.targets import overlaps
 from quoth.text.edges import find_edges
-from quoth.text.tidying import view_of
+from quoth.text.normalizing import model_text_of
 from quoth.text.whole import make_whole
 
 AWKWARD = [
@@ -50,12 +50,12 @@ def brute_force(folder, tokenizer, context, longest):
 
 def without_overlaps(ranked, context):
     """Each text in turn, made whole, if it has a place that no likelier one has taken."""
-    view, edges, taken, kept = view_of(context), find_edges(context), [], []
+    model_text, edges, taken, kept = model_text_of(context), find_edges(context), [], []
     for text, score in ranked:
         places = [
             (at, at + len(text)) for at in edges.starts if context.startswith(text, at) and at + len(text) in edges.ends
         ]
-        free = [(place, make_whole(view, *place)) for place in places if regex.search(r"\w", text)]
+        free = [(place, make_whole(model_text, *place)) for place in places if regex.search(r"\w", text)]
         free = [pair for pair in free if not overlaps(pair[0], taken) and not overlaps(pair[1], taken)]
         if free:
             kept.append((context[slice(*free[0][1])], float(score)))
@@ -67,10 +67,8 @@ def without_overlaps(ranked, context):
     ("architecture", "kind"), [*((name, "bytes") for name in ARCHITECTURES), ("llama", "spm"), ("mpt", "spm")]
 )
 def test_the_search_agrees_with_brute_force(tiny, architecture, kind):
-    folder, context = (
-        tiny(architecture, kind),
-        "It is in Oslo (the north pier), $10.50. 首都は東京です。" + "東京は首都、" * 6,
-    )
+    folder = tiny(architecture, kind)
+    context = "It is in Oslo (the north pier), $10.50. 首都は東京です。" + "東京は首都、" * 6
     model = Quoth(folder, quantization="none", template="plain")
     expected = without_overlaps(brute_force(folder, model._runtime.engine.tokenizer, context, 12), context)
     for count in (1, 10):

@@ -1,15 +1,16 @@
-"""The view of a text, its parts, and whole spans. No model is needed."""
+"""What a model reads of a text, its segments, and whole spans. No model is needed."""
 
 import pytest
 import regex
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+from quoth import Document
 from quoth.checks import is_blank
 from quoth.text.lists import members
+from quoth.text.model_text import ADDED
+from quoth.text.normalizing import build_model_text, model_text_of
 from quoth.text.terms import terms
-from quoth.text.tidying import tidy, view_of
-from quoth.text.view import ADDED
 from quoth.text.whole import make_whole
 
 PIECES = [
@@ -20,31 +21,31 @@ PIECES = [
 texts = st.lists(st.sampled_from(PIECES), min_size=1, max_size=18).map("".join)
 
 
-def parts(text):
-    return [(part.kind, text[slice(*part.source)]) for part in view_of(text).parts]
+def segments(text):
+    return [(segment.kind, text[slice(*segment.source)]) for segment in model_text_of(text).segments]
 
 
 def whole(text, piece):
-    view = view_of(text)
-    start = view.text.rindex(piece)
-    return text[slice(*view.to_source(*make_whole(view, start, start + len(piece))))]
+    model_text = model_text_of(text)
+    start = model_text.text.rindex(piece)
+    return text[slice(*model_text.to_source(*make_whole(model_text, start, start + len(piece))))]
 
 
 @settings(max_examples=400)
 @given(text=texts, data=st.data())
 def test_any_span_of_a_view_maps_back_to_a_trimmed_slice_within_the_texts_parts(text, data):
     assume(not is_blank(text))
-    view = view_of(text)
-    for char, origin in zip(view.text, view.origins, strict=True):
+    model_text = model_text_of(text)
+    for char, origin in zip(model_text.text, model_text.origins, strict=True):
         assert origin == ADDED or text[origin] == char or text[origin].isspace()
-    edges = view.edges(0, len(view.text), words=True)
-    spans = [(a, b) for a in edges.starts for b in edges.ends if regex.search(r"\w", view.text[a:b])]
+    edges = model_text.edges(0, len(model_text.text), words=True)
+    spans = [(a, b) for a in edges.starts for b in edges.ends if regex.search(r"\w", model_text.text[a:b])]
     assume(spans)
-    span = make_whole(view, *data.draw(st.sampled_from(spans)))
-    for each in (span, *members(view, span, "What?", within_sentences=True)):
-        start, end = view.to_source(*each)
+    span = make_whole(model_text, *data.draw(st.sampled_from(spans)))
+    for each in (span, *members(model_text, span, "What?", within_sentences=True)):
+        start, end = model_text.to_source(*each)
         assert text[start:end] == text[start:end].strip() != ""
-        assert not any(each[0] < wall < each[1] for wall in view.walls)
+        assert not any(each[0] < wall < each[1] for wall in model_text.walls)
 
 
 @given(
@@ -54,7 +55,7 @@ def test_any_span_of_a_view_maps_back_to_a_trimmed_slice_within_the_texts_parts(
 )
 def test_no_letter_or_digit_is_lost(text):
     assume(not is_blank(text))
-    assert {at for at, char in enumerate(text) if char.isalnum()} <= set(view_of(text).origins)
+    assert {at for at, char in enumerate(text) if char.isalnum()} <= set(model_text_of(text).origins)
 
 
 @pytest.mark.parametrize(
@@ -74,7 +75,7 @@ def test_no_letter_or_digit_is_lost(text):
     ],
 )
 def test_the_view(text, seen):
-    assert view_of(text).text == seen
+    assert model_text_of(text).text == seen
 
 
 @pytest.mark.parametrize(
@@ -89,28 +90,33 @@ def test_the_view(text, seen):
     ],
 )
 def test_each_cell_stands_beside_its_row_and_its_column(table):
-    assert view_of(table).text == "Item, Qty, Price.\nBolts Qty: 4. Bolts Price: $2.\nNuts Qty: 6. Nuts Price: $1."
+    assert (
+        model_text_of(table).text == "Item, Qty, Price.\nBolts Qty: 4. Bolts Price: $2.\nNuts Qty: 6. Nuts Price: $1."
+    )
 
 
 def test_a_row_that_opens_with_a_figure_is_known_by_its_words_too():
-    seen = view_of("No,Day,Item,Price\n1,4/5,Bolts,$2\n2,6/5,Nuts,$1").text
+    seen = model_text_of("No,Day,Item,Price\n1,4/5,Bolts,$2\n2,6/5,Nuts,$1").text
     assert seen.endswith("\n2 Day: 6/5. 2 Item: Nuts. 2 Nuts Price: $1.")
 
 
 def test_the_parts_of_a_page():
     text = "# Help\n\nAsk Dr. Lee of the U.S. team. It is free.\n\n- One\n2. Two\n\nPhone: 555\n\na\tb\n\n```\nls\n```"
-    assert parts(text) == [
+    assert segments(text) == [
         *(("heading", "Help"), ("prose", "Ask Dr. Lee of the U.S. team."), ("prose", "It is free.")),
         *(("item", "- One"), ("item", "2. Two"), ("field", "Phone: 555"), ("row", "a\tb"), ("code", "ls")),
     ]
 
 
 def test_clauses_on_one_line_keep_their_numbers_and_headings():
-    view = view_of(
+    model_text = model_text_of(
         'It starts today (the "Term"). 12.3 Governing Law. The law of Ohio applies. See Sec. 4.2 Notices too.'
     )
-    assert [view.shown(part) for part in view.parts][1:3] == ["12.3 Governing Law.", "The law of Ohio applies."]
-    assert view.heading_of(view.parts[2]) == "12.3 Governing Law." and len(view.parts) == 4
+    assert [model_text.shown(segment) for segment in model_text.segments][1:3] == [
+        "12.3 Governing Law.",
+        "The law of Ohio applies.",
+    ]
+    assert model_text.heading_of(model_text.segments[2]) == "12.3 Governing Law." and len(model_text.segments) == 4
 
 
 def test_stems_tell_words_apart():
@@ -157,17 +163,19 @@ def test_a_span_is_made_whole(text, piece, expected):
 
 
 @pytest.mark.parametrize("unit", ["a\n", "\n", "| a | b |\n", "word ", "- a\n", "**a** ", "A. "])
-def test_tidying_pauses_often_and_its_work_grows_with_the_text(unit):
-    small, large = (list(tidy(f"Hi.\n{unit * (size // len(unit))}")) for size in (50_000, 200_000))
+def test_normalizing_pauses_often_and_its_work_grows_with_the_text(unit):
+    small, large = (
+        list(build_model_text(Document(f"Hi.\n{unit * (size // len(unit))}"))) for size in (50_000, 200_000)
+    )
     assert sum(large) < 5 * sum(small) and len(large) >= 10
 
 
 def test_a_fenced_csv_is_a_table_and_other_code_is_not():
     rows = "Item,Price,Stock\nLamp,25,4\nChair,140,6"
-    assert view_of(f"```csv\n{rows}\n```").text == view_of(rows).text
-    assert not view_of(f"```python\n{rows}\n```").cells
+    assert model_text_of(f"```csv\n{rows}\n```").text == model_text_of(rows).text
+    assert not model_text_of(f"```python\n{rows}\n```").cells
 
 
 def test_long_headers_do_not_multiply_a_table():
     table = "\t".join(["Header " * 8] * 30) + "\n" + ("1\t" * 29 + "1\n") * 2000
-    assert len(view_of(table).text) < 10 * len(table)
+    assert len(model_text_of(table).text) < 10 * len(table)

@@ -11,7 +11,7 @@ from docx.oxml import parse_xml
 from PIL import Image
 from reportlab.pdfgen.canvas import Canvas
 
-from quoth.files.parsing import parse_file
+from quoth.parsers.parsing import parse_file
 
 NAMES = (
     'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main" '
@@ -116,4 +116,4 @@ def slow_pdf():
 def readers(pid=None):
     """The processes that parse files for this one."""
     with contextlib.suppress(psutil.NoSuchProcess):
-        return [each for each in psutil.Process(pid).children() if "quoth.files.child" in each.cmdline()]
+        return [each for each in psutil.Process(pid).children() if "quoth.parsers.child" in each.cmdline()]

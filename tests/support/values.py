@@ -2,7 +2,7 @@ from unittest import mock
 
 import pytest
 
-from quoth.text.tidying import view_of
+from quoth.text.normalizing import model_text_of
 from quoth.values.mentions import Mentions
 
 
@@ -14,9 +14,9 @@ def in_2026():
 
 
 def values(text, type_, locale=None):
-    view = view_of(text)
-    found = Mentions(view, type_, locale).within(0, len(view.text))
-    return [(text[slice(*view.to_source(start, end))], value()) for start, end, value in found]
+    model_text = model_text_of(text)
+    found = Mentions(model_text, type_, locale).within(0, len(model_text.text))
+    return [(text[slice(*model_text.to_source(start, end))], value()) for start, end, value in found]
 
 
 def money(amount, currency):

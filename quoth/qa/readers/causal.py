@@ -13,8 +13,8 @@ from ...generation.reply import TokenizedRequest
 from ...options import DEFAULT_NEW_TOKENS, AnswerOptions
 from ...requests import Question
 from ...results import Answer, Generation
+from ...text.model_text import ModelText
 from ...text.terms import coverage
-from ...text.view import View
 from ..targets import Targets
 from ..windows import Sizes, Window
 from .prompting import Parts, encode_prompt
@@ -119,10 +119,10 @@ class CausalReader:
     def _find_spans(
         self, window: Window, prompts: Prompts, floors: Mapping[Question, float], options: AnswerOptions, pace: Pace
     ) -> ReadJob:
-        engine, view, targets = self._engine, window.document.view, Targets(window, options)
+        engine, model_text, targets = self._engine, window.document.model_text, Targets(window, options)
         room = engine.max_tokens - max((prompt.size for prompt in prompts.values()), default=0)
         longest = min(options.max_answer_len, room)
-        trie = SpanTrie(view.text, targets.edges, self._encode, self.template.lead, longest, pace)
+        trie = SpanTrie(model_text.text, targets.edges, self._encode, self.template.lead, longest, pace)
         for parts, tails in _by_shared_parts(prompts, engine.budget.chunk).items():
             room, rest = _SEARCH_ROOM * min(len(tails), 12), min(map(len, tails.values()))
             sequence = yield from engine.prefill(parts, room, pace.deadline, rest=rest, defers=True)
@@ -137,7 +137,7 @@ class CausalReader:
                     engine, sequence, trie.root, [*batch.values()], searches, pace.deadline
                 )
                 for question, search, (first, state) in zip(batch, searches, firsts, strict=True):
-                    spans = yield from _spans(question.text, view, targets, search, pace)
+                    spans = yield from _spans(question.text, model_text, targets, search, pace)
                     none = min(1.0, float(np.exp(first[self._refusals]).sum()))
                     yield question, WindowResult(window, spans, none, state=state, mass=1 - none)
             sequence.kv_cache = sequence.twin = None  # whoever ran its last pass holds on to it until the next
@@ -161,17 +161,17 @@ def _by_shared_parts(prompts: Prompts, chunk: int) -> dict[Parts, Tails]:
     return groups
 
 
-def _spans(question: str, view: View, targets: Targets, search: SpanSearch, pace: Pace) -> Job[list[Answer]]:
+def _spans(question: str, model_text: ModelText, targets: Targets, search: SpanSearch, pace: Pace) -> Job[list[Answer]]:
     """Of several places with the same words, each takes the first whose sentence fits the question best."""
     spans: list[Answer] = []
     for log_probability, places in search.best:
         fits = {}
         for start, end in sorted(places):
-            sentence = view.around(start, end)
+            sentence = model_text.around(start, end)
             yield from pace.spend(50 + len(sentence))
             fits[start, end] = coverage(question, sentence)
         meant = targets.meant(*max(fits, key=fits.__getitem__))
-        spans += (Answer(view.text[a:b], math.exp(log_probability) / len(meant), a, b) for a, b in meant)
+        spans += (Answer(model_text.text[a:b], math.exp(log_probability) / len(meant), a, b) for a, b in meant)
     return spans
 
 

@@ -19,7 +19,7 @@ from ...requests import NO_GENERATION, Question
 from ...results import Answer
 from ...text.cutting import Span
 from ...text.edges import Edges
-from ...text.view import ADDED, View
+from ...text.model_text import ADDED, ModelText
 from ..targets import Targets, overlaps
 from ..windows import Sizes, Window
 from .protocol import Pooling, ReadJob, WindowResult, spans_wanted
@@ -92,11 +92,11 @@ def _pairs(window: Window, targets: Targets, longest: int) -> Pairs:
     return firsts[admitted], lasts[admitted]
 
 
-def _widen(view: View, edges: Edges, start: int, end: int) -> Span | None:
-    """The smallest span with proper edges that holds what `view.text[start:end]` shows of the source."""
-    while start < end and (view.text[start].isspace() or view.origins[start] == ADDED):
+def _widen(model_text: ModelText, edges: Edges, start: int, end: int) -> Span | None:
+    """The smallest span with proper edges that holds what `model_text.text[start:end]` shows of the source."""
+    while start < end and (model_text.text[start].isspace() or model_text.origins[start] == ADDED):
         start += 1
-    while start < end and (view.text[end - 1].isspace() or view.origins[end - 1] == ADDED):
+    while start < end and (model_text.text[end - 1].isspace() or model_text.origins[end - 1] == ADDED):
         end -= 1
     left, right = bisect.bisect_right(edges.starts, start) - 1, bisect.bisect_left(edges.ends, end)
     if start >= end or left < 0 or right == len(edges.ends):
@@ -113,12 +113,12 @@ def _best_spans(
     pace: Pace,
 ) -> Job[list[Answer]]:
     """Pairs of tokens that mean the same text are one answer, and their probabilities add up."""
-    view, found = window.document.view, dict[str, Answer]()
+    model_text, found = window.document.model_text, dict[str, Answer]()
 
     def meant(pair: int) -> Iterator[Answer]:
-        span = _widen(view, targets.edges, *bounds[pair].tolist())
+        span = _widen(model_text, targets.edges, *bounds[pair].tolist())
         spans = targets.meant(*span) if span else ()
-        return (Answer(view.text[a:b], float(probabilities[pair]) / len(spans), a, b) for a, b in spans)
+        return (Answer(model_text.text[a:b], float(probabilities[pair]) / len(spans), a, b) for a, b in spans)
 
     order = np.argsort(-probabilities)
     for answer in (answer for pair in order[:_PAIRS] for answer in meant(pair)):

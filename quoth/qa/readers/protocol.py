@@ -30,7 +30,7 @@ class WindowResult:
     """What one window says to one question."""
 
     window: Window
-    spans: list[Answer]  # scored by their raw probabilities, with offsets into the view
+    spans: list[Answer]  # scored by their raw probabilities, with offsets into the model's text
     none: float  # the probability that this window holds no answer
     logit: float = 0.0  # for "softmax" pooling
     state: State | None = None  # a causal model's, as it is about to answer

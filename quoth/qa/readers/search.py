@@ -24,10 +24,10 @@ from .trie import Node, SpanTrie
 
 # Guesses that only decide what is fed early, never the result: the chance that a span goes on
 # with a given token, how far below the likeliest open node a pass still reaches, and how far
-# below the bar a guess is still cheaper than another pass.
+# below the bound a guess is still cheaper than another pass.
 _GOES_ON = math.log(0.7)
 _REACH = math.log(0.01)
-_PAST_THE_BAR = math.log(0.3)
+_PAST_THE_BOUND = math.log(0.3)
 _LEAST_TOKENS, _MOST_TOKENS = 3, 256  # each has a row of logits
 _SPAN_WORK = 20
 
@@ -46,7 +46,7 @@ class SpanSearch:
         self.best: list[tuple[float, list[Span]]] = []  # each with all the places where its words stand
 
     @property
-    def _bar(self) -> float:
+    def _bound(self) -> float:
         return max(self._floor, self._scored[-1][0]) if self._scored else self._floor
 
     def _free(self, node: Node) -> list[Span]:
@@ -64,7 +64,7 @@ class SpanSearch:
         reached = self._open.pop(node, None)
         if reached is None:
             return
-        if reached >= self._bar or len(self.best) + 1 < self._count:
+        if reached >= self._bound or len(self.best) + 1 < self._count:
             for child in (yield from self._trie.children(node)):
                 if self._is_alive(child):
                     self._open[child] = reached + float(next_token[child.token])
@@ -76,8 +76,8 @@ class SpanSearch:
     def _contenders(self) -> Job[dict[Node, float]]:
         """The open nodes that could still beat the leading span. With none, it is settled, and the next one leads."""
         while len(self.best) < self._count:
-            bar = self._bar
-            above = {node: reached for node, reached in self._open.items() if reached > bar or bar == -math.inf}
+            bound = self._bound
+            above = {node: reached for node, reached in self._open.items() if reached > bound or bound == -math.inf}
             if above or not self._scored:
                 return above
             log_probability, node = self._scored.pop()
@@ -96,14 +96,14 @@ class SpanSearch:
     def propose(self, budget: int) -> Job[list[Node]]:
         """The nodes to feed next, parents first: the likeliest open ones, and guesses at what follows them."""
         contenders = yield from self._contenders()
-        bar = self._bar
+        bound = self._bound
         order = itertools.count()
         queue = [(-reached, next(order), node) for node, reached in contenders.items()]
         heapq.heapify(queue)
         if not queue:
             return []
-        # Once there is a bar, every open node above it must be fed sooner or later.
-        least = bar + _PAST_THE_BAR if self._scored else max(bar + _PAST_THE_BAR, _REACH - queue[0][0])
+        # Once there is a bound, every open node above it must be fed sooner or later.
+        least = bound + _PAST_THE_BOUND if self._scored else max(bound + _PAST_THE_BOUND, _REACH - queue[0][0])
         chosen: list[Node] = []
         while queue and len(chosen) < budget and -queue[0][0] >= least:
             cost, _, node = heapq.heappop(queue)

@@ -4,8 +4,8 @@ import json
 import re
 from pathlib import Path
 
-from ...files.kinds import OFFICE_MAGIC
-from ...files.plain import decode_text, read_bytes
+from ...parsers.kinds import OFFICE_MAGIC
+from ...parsers.plain import decode_text, read_bytes
 from ..table import CHECKED, FILE, Table, column_key, not_a_sheet
 from .delimited import CsvTable
 from .lines import JsonTable

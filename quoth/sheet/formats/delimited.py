@@ -9,8 +9,8 @@ from pathlib import Path
 
 from ...errors import InputError
 from ...files.escaping import MOST_DIGITS, as_cell, reads_as_value
-from ...files.kinds import OFFICE_MAGIC
-from ...files.plain import decode_text
+from ...parsers.kinds import OFFICE_MAGIC
+from ...parsers.plain import decode_text
 from ..table import MISREAD_BOM, Cell, Row, Table, as_utf8, heading_of, is_header, not_a_sheet, text_of
 
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d*)(?:[.,]\d+)?")

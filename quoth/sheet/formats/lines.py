@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import InputError
-from ...files.plain import decode_text
+from ...parsers.plain import decode_text
 from ..table import CHECKED, FILE, Cell, Row, Table, column_key, text_of
 
 

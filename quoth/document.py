@@ -1,0 +1,165 @@
+"""A document: its text, and what its file says of where that text stands. Every offset points into the text."""
+
+import bisect
+import itertools
+import re
+import struct
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple, overload
+
+# How a parser hands on characters that stand together: their count, without spaces, and their box.
+GLYPH_RUN = struct.Struct("=IIffff")
+_DIGITS = 5
+
+
+@dataclass(frozen=True)
+class Box:
+    """In fractions of the page as it is displayed, from its top left."""
+
+    page: int  # from 1
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+
+def around(boxes: Iterable[Box]) -> Box:
+    """The least box that holds them all. They are of one page."""
+    pages, lefts, tops, rights, bottoms = zip(*(vars(box).values() for box in boxes), strict=True)
+    edges = min(lefts), min(tops), max(rights), max(bottoms)
+    return Box(pages[0], *(round(min(1.0, max(0.0, edge)), _DIGITS) for edge in edges))
+
+
+@dataclass(frozen=True)
+class Page:
+    start: int
+    width: float | None = None  # of a PDF's page as it is displayed, in points
+    height: float | None = None
+    angle: int = 0  # how far its text is turned there, clockwise: 0, 90, 180 or 270 degrees
+
+
+class Word(NamedTuple):
+    text: str
+    start: int
+    end: int
+    box: Box
+
+
+class Cell(NamedTuple):
+    text: str
+    start: int
+    end: int
+    header: "Cell | None" = None  # it names the column, and may stand under a header of its own
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    kind: Literal["heading", "paragraph", "table"]
+    start: int
+    end: int
+    level: int = 0  # of a heading, from 1
+    header: Sequence[Sequence[Cell]] = ()  # a table's rows that name its columns
+    rows: Sequence[Sequence[Cell]] = ()  # and its other rows. A note between two is in neither
+
+
+@dataclass(frozen=True, repr=False)
+class Words(Sequence[Word]):
+    """Held as arrays, since a file may have 10,000 pages. A word is one glyph run, or several as in `No.12`."""
+
+    text: str
+    runs: bytes
+    starts: "array[int]" = field(hash=False)  # of each run
+    firsts: "array[int]" = field(hash=False)  # the first run of each word, and at last how many there are
+
+    @classmethod
+    def of(cls, text: str, runs: bytes) -> "Words":
+        """The runs cover all of the text but its spaces, in its order."""
+        lengths = iter(memoryview(runs).cast("I")[:: GLYPH_RUN.size // 4])
+        starts, firsts = array("i"), array("i")
+        for word in re.finditer(r"\S+", text):
+            at, end = word.span()
+            firsts.append(len(starts))
+            while at < end:
+                starts.append(at)
+                at += next(lengths)
+            assert at == end
+        firsts.append(len(starts))
+        return cls(text, runs, starts, firsts)
+
+    def run(self, index: int) -> tuple[int, int, Box]:
+        length, *box = GLYPH_RUN.unpack_from(self.runs, index * GLYPH_RUN.size)
+        return self.starts[index], self.starts[index] + length, Box(*box)
+
+    def runs_from(self, offset: int) -> Iterator[tuple[int, int, Box]]:
+        """Those that end after it."""
+        runs = map(self.run, range(max(0, bisect.bisect_right(self.starts, offset) - 1), len(self.starts)))
+        return itertools.dropwhile(lambda run: run[1] <= offset, runs)
+
+    def __len__(self) -> int:
+        return len(self.firsts) - 1
+
+    @overload
+    def __getitem__(self, index: int) -> Word: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Word]: ...
+    def __getitem__(self, index: int | slice) -> Word | list[Word]:
+        if isinstance(index, slice):
+            return [self[at] for at in range(len(self))[index]]
+        at = range(len(self))[index]
+        starts, ends, boxes = zip(*map(self.run, range(self.firsts[at], self.firsts[at + 1])), strict=True)
+        return Word(self.text[starts[0] : ends[-1]], starts[0], ends[-1], around(boxes))
+
+
+def _share_of(box: Box, first: float, last: float, angle: int) -> Box:
+    """From one share of its length to another, in the direction of its text."""
+    if angle >= 180:
+        first, last = 1 - last, 1 - first
+    if angle % 180:
+        height = box.bottom - box.top
+        return replace(box, top=box.top + first * height, bottom=box.top + last * height)
+    width = box.right - box.left
+    return replace(box, left=box.left + first * width, right=box.left + last * width)
+
+
+def _on_one_line(first: Box, second: Box, angle: int) -> bool:
+    """By their middles, since the boxes of closely set lines overlap."""
+    (a, b), (c, d) = ((box.left, box.right) if angle % 180 else (box.top, box.bottom) for box in (first, second))
+    return first.page == second.page and abs(a + b - c - d) <= max(b - a, d - c)
+
+
+@dataclass(frozen=True)
+class Document:
+    """A plain string is `Document(text)`. Quoth infers the structure of any text that is in no block."""
+
+    text: str
+    pages: Sequence[Page] = field(default=(), repr=False)
+    words: Words = field(default=Words.of("", b""), repr=False)  # only a PDF has them
+    blocks: Sequence[Block] = field(default=(), repr=False)
+    warning: str | None = None  # what could not be read
+    id: str | int | None = None  # among a request's `documents`
+    metadata: dict[str, Any] | None = field(default=None, hash=False)
+
+    def page_at(self, offset: int) -> int | None:
+        """The number of a character's page, from 1."""
+        for *_, box in self.words.runs_from(offset):
+            return box.page
+        return bisect.bisect_right(self.pages, offset, key=lambda page: page.start) or None
+
+    def boxes(self, start: int, end: int) -> tuple[Box, ...]:
+        """One for each line of `text[start:end]`."""
+        lines: list[list[Box]] = []
+        for first, last, whole in self.words.runs_from(start) if start < end else ():
+            if first >= end:
+                break
+            angle, length = self.pages[whole.page - 1].angle, last - first
+            box = _share_of(whole, max(0, start - first) / length, min(length, end - first) / length, angle)
+            if not (lines and _on_one_line(lines[-1][-1], box, angle)):
+                lines.append([])
+            lines[-1].append(box)
+        return tuple(map(around, lines))
+
+    def text_to_dict(self) -> dict[str, Any]:
+        """What a client needs to follow offsets."""
+        return {"text": self.text, "page_starts": [page.start for page in self.pages], "warning": self.warning}

@@ -1,0 +1,130 @@
+"""What was learnt, as a folder.
+
+`learnt.json` has the fields, and each one's weights by the names of their features. `weights.safetensors` has those of
+hashed words, by their hashes.
+"""
+
+import dataclasses
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+
+from ...errors import LoadError
+from ...settings import LEARNT_INDEX, LEARNT_WEIGHTS
+from .boundaries import BoundaryScorer, Linear
+from .candidates import SPAN_FEATURES
+from .expander import EXPANSION_FEATURES
+from .features import Floats
+from .migration import with_names
+from .model import Learnt, LearntField
+from .reranker import CHOICE_FEATURES, Reranker
+from .segment_ranker import SEGMENT_FEATURES, SegmentRanker
+
+FORMAT_VERSION = 3
+_ABOUT = ("name", "question", "row", "present", "reads", "members")
+_SIDES = ("starts", "stops")
+_REMEDY = "Copy the whole folder again, or run `quoth train` again."
+Json = dict[str, Any]
+Arrays = dict[str, Any]
+
+
+def _inputs(features: Sequence[str]) -> dict[str, Sequence[str]]:
+    """Of each of a reranker's models."""
+    return {"rank": features} | dict.fromkeys(("answerable", "right", "also"), (*features, *CHOICE_FEATURES))
+
+
+def _named(weights: Floats, features: Sequence[str]) -> dict[str, float]:
+    return dict(zip(features, weights.tolist(), strict=True))
+
+
+def _write_reranker(reranker: Reranker, features: Sequence[str]) -> Json:
+    return {model: _named(getattr(reranker, model), inputs) for model, inputs in _inputs(features).items()}
+
+
+def _write_field(field: LearntField, arrays: Arrays) -> Json:
+    written = {key: getattr(field, key) for key in _ABOUT}
+    written["passages"] = _write_reranker(field.passages, SEGMENT_FEATURES)
+    written["expansion"] = _named(field.expansion, EXPANSION_FEATURES)
+    if field.spans and (scorer := field.boundaries):
+        written["spans"] = _write_reranker(field.spans, SPAN_FEATURES)
+        written["boundaries"] = {"length_mean": scorer.length_mean, "length_spread": scorer.length_spread}
+        for side in _SIDES:
+            linear: Linear = getattr(scorer, side)
+            written["boundaries"][f"{side}_bias"] = linear.bias
+            arrays |= {f"{field.row}.{side}.keys": linear.keys, f"{field.row}.{side}.weights": linear.weights}
+    return written
+
+
+def save(folder: Path, learnt: Learnt | None, **notes: Any) -> None:
+    """`notes` go into the index, beside the fields."""
+    arrays = {f"segments.{name}": each for name, each in vars(learnt.segment_ranker).items()} if learnt else {}
+    fields = [_write_field(field, arrays) for field in learnt.fields] if learnt else []
+    content = safetensors.numpy.save({name: np.ascontiguousarray(each) for name, each in arrays.items()})
+    index = {"version": FORMAT_VERSION, "weights_sha256": hashlib.sha256(content).hexdigest()}
+    index |= {"fields": fields, "languages": learnt and learnt.languages}
+    folder.mkdir(exist_ok=True)
+    (folder / LEARNT_WEIGHTS).write_bytes(content)
+    (folder / LEARNT_INDEX).write_text(json.dumps(index | notes, indent=1, ensure_ascii=False) + "\n", "utf-8")
+
+
+def read_index(folder: Path) -> dict[str, Any]:
+    try:
+        index = dict(json.loads((folder / LEARNT_INDEX).read_bytes()))
+    except (OSError, ValueError, TypeError) as error:
+        raise LoadError(f"{folder / LEARNT_INDEX} cannot be read ({error}). {_REMEDY}") from None
+    if index.get("version") not in range(1, FORMAT_VERSION + 1):
+        raise LoadError(
+            f"{folder / LEARNT_INDEX} is of version {index.get('version')}, and this Quoth reads up to "
+            f"{FORMAT_VERSION}. Upgrade Quoth."
+        )
+    return index
+
+
+def _in_order(weights: Mapping[str, float], features: Sequence[str]) -> Floats:
+    """A feature that the model was not fitted with weighs nothing."""
+    if unknown := sorted(weights.keys() - set(features)):
+        raise ValueError(f"it weighs `{unknown[0]}`, a feature that only a newer Quoth may have")
+    return np.asarray_chkfinite([float(weights.get(name, 0)) for name in features])
+
+
+def _read_reranker(stored: Json, features: Sequence[str]) -> Reranker:
+    return Reranker(**{model: _in_order(stored[model], inputs) for model, inputs in _inputs(features).items()})
+
+
+def _read_field(stored: Json, arrays: Arrays) -> LearntField:
+    field = LearntField(
+        **{key: stored[key] for key in _ABOUT if key in stored},
+        passages=_read_reranker(stored["passages"], SEGMENT_FEATURES),
+        expansion=_in_order(stored["expansion"], EXPANSION_FEATURES),
+    )
+    if "spans" not in stored:
+        return field
+    numbers = {name: float(each) for name, each in stored["boundaries"].items()}
+    starts, stops = (
+        Linear(arrays[f"{field.row}.{side}.keys"], arrays[f"{field.row}.{side}.weights"], numbers[f"{side}_bias"])
+        for side in _SIDES
+    )
+    scorer = BoundaryScorer(starts, stops, numbers["length_mean"], numbers["length_spread"])
+    return dataclasses.replace(field, spans=_read_reranker(stored["spans"], SPAN_FEATURES), boundaries=scorer)
+
+
+def load(folder: Path) -> Learnt | None:
+    index = read_index(folder)
+    content = (folder / LEARNT_WEIGHTS).read_bytes() if (folder / LEARNT_WEIGHTS).is_file() else b""
+    if hashlib.sha256(content).hexdigest() != index.get("weights_sha256"):
+        raise LoadError(f"{folder / LEARNT_WEIGHTS} is missing, damaged, or from another training. {_REMEDY}")
+    try:
+        stored, arrays = index["fields"], safetensors.numpy.load(content)
+        if index["version"] < FORMAT_VERSION:
+            stored, arrays = with_names(stored, arrays)
+        if not (fields := [_read_field(each, arrays) for each in stored]):
+            return None
+        ranker = {each.name: arrays[f"segments.{each.name}"] for each in dataclasses.fields(SegmentRanker)}
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        raise LoadError(f"{folder / LEARNT_INDEX} has a field that cannot be read ({error}). {_REMEDY}") from None
+    return Learnt(SegmentRanker(**ranker), fields, index.get("languages"))

@@ -1,0 +1,1 @@
+"""From the bytes of a file to a `Document`. Libraries read each format, and Quoth mends what they would lose."""

@@ -1,0 +1,47 @@
+"""The process that parses files. It takes pickled calls from its parent, and sends back what each one returns."""
+
+import os
+import pickle
+import sys
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+import psutil
+
+from ..errors import InputError
+
+_WATCH_SECONDS = 0.2
+
+
+def _end_with(parent: psutil.Process) -> None:
+    """Even in the middle of a file. A thread that waited on standard input would make imports hang on Windows."""
+    try:
+        while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(_WATCH_SECONDS)
+    finally:
+        os._exit(0)
+
+
+def _result(call: Callable[[], Any]) -> Any:
+    try:
+        return call()
+    except InputError as error:
+        return error
+
+
+def _main(parent: int) -> None:
+    replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # a library may print
+    threading.Thread(target=_end_with, args=(psutil.Process(parent),), daemon=True).start()
+    try:
+        while True:
+            pickle.dump(_result(pickle.load(sys.stdin.buffer)), replies)
+            replies.flush()
+    finally:
+        os._exit(1)
+
+
+if __name__ == "__main__":
+    _main(int(sys.argv[1]))

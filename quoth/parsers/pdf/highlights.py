@@ -1,0 +1,58 @@
+"""A copy of a PDF with its answers marked, as highlights that any viewer can list, edit and remove."""
+
+import contextlib
+import ctypes
+import hashlib
+import io
+import itertools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import pypdfium2
+import pypdfium2.raw as pdfium
+
+from ...document import Box
+from .geometry import Display, Rect
+
+_YELLOW = 255, 226, 60, 255
+_SIGNATURE = b"%Highlighted by Quoth, v1: "  # a comment after the file's end, with a digest of all before it
+
+
+class Highlight(NamedTuple):
+    boxes: Sequence[Box]
+    note: str
+
+
+def _signed(data: bytes) -> bytes:
+    return data + _SIGNATURE + hashlib.sha256(data).hexdigest()[:32].encode() + b"\n"
+
+
+def is_untouched_copy(data: bytes) -> bool:
+    """Whether `highlighted` made it, and nobody has changed it since."""
+    return _signed(data.rpartition(_SIGNATURE)[0]) == data
+
+
+def _add(page: pypdfium2.PdfPage, rects: Sequence[Rect], note: str) -> None:
+    annotation = pdfium.FPDFPage_CreateAnnot(page.raw, pdfium.FPDF_ANNOT_HIGHLIGHT)
+    for left, bottom, right, top in rects:
+        corners = pdfium.FS_QUADPOINTSF(left, top, right, top, left, bottom, right, bottom)
+        pdfium.FPDFAnnot_AppendAttachmentPoints(annotation, corners)
+    lefts, bottoms, rights, tops = zip(*rects, strict=True)
+    pdfium.FPDFAnnot_SetRect(annotation, pdfium.FS_RECTF(min(lefts), max(tops), max(rights), min(bottoms)))
+    pdfium.FPDFAnnot_SetColor(annotation, pdfium.FPDFANNOT_COLORTYPE_Color, *_YELLOW)
+    pdfium.FPDFAnnot_SetFlags(annotation, pdfium.FPDF_ANNOT_FLAG_PRINT)
+    for key, text in ((b"T", "Quoth"), (b"Contents", note)):
+        wide = ctypes.create_string_buffer(f"{text}\0".encode("utf-16-le"))
+        pdfium.FPDFAnnot_SetStringValue(annotation, key, ctypes.cast(wide, pdfium.FPDF_WIDESTRING))
+    pdfium.FPDFPage_CloseAnnot(annotation)
+
+
+def highlighted(data: bytes, highlights: Sequence[Highlight]) -> bytes:
+    """An answer that runs over a page break gets one on each page."""
+    with contextlib.closing(pypdfium2.PdfDocument(data)) as document:
+        for boxes, note in highlights:
+            for number, same in itertools.groupby(boxes, lambda box: box.page):
+                with contextlib.closing(document[number - 1]) as page:
+                    _add(page, [*map(Display(page, number).rect, same)], note)
+        document.save(copy := io.BytesIO())
+    return _signed(copy.getvalue())

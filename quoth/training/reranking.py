@@ -1,0 +1,59 @@
+"""Fitting rerankers: which candidate is best, whether it is right, and whether the field is there."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..extraction.learnt.features import Floats
+from ..extraction.learnt.reranker import CHOICE_FEATURES, Candidate, Reranker, choices
+from .regression import Rows
+
+_LATER_CHOICES = 8
+
+
+@dataclass(frozen=True)
+class Graded:
+    """The candidates of one field in one document, against its labels."""
+
+    field: int
+    fold: int
+    present: bool
+    candidates: Sequence[Candidate]
+    grades: Floats  # from 0 to 1 for each: how good an answer it is
+    rights: frozenset[tuple[int, int]]  # the offsets of those that count as right
+
+
+def passage_grade(fit: float) -> float:
+    """Half for touching a label, and half for having its edges."""
+    return (fit > 0) * (1 + fit) / 2
+
+
+def _fit_ranks(data: Sequence[Graded], fields: int, prior: Floats) -> Floats:
+    """Candidates compete within their document, so each feature counts by how far it is above the others'."""
+    rows = Rows(len(prior) + 1)
+    for each in data:
+        if each.grades.any() and len(each.candidates) > 1:
+            features = np.array([candidate.features for candidate in each.candidates])
+            rows.add(each.field, np.column_stack([features - features.mean(0), np.ones(len(features))]), each.grades)
+    return rows.fit(fields, np.append(prior, 0))[:, :-1]
+
+
+def fit_rerankers(data: Sequence[Graded], fields: int, prior: Floats) -> list[Reranker]:
+    """`prior` ranks candidates fairly well before any fit."""
+    data, width = [each for each in data if each.candidates], len(prior) + len(CHOICE_FEATURES)
+    ranks, answerable, right, also = _fit_ranks(data, fields, prior), Rows(width), Rows(width), Rows(width)
+    present, absent = (np.bincount([e.field for e in data if e.present == is_], minlength=fields) for is_ in (1, 0))
+    for each in data:
+        first, *others = choices(ranks[each.field], each.candidates)
+        answerable.add(each.field, first.inputs, each.present)
+        if not each.present:
+            continue
+        for rows, choice in ((right, first), *((also, other) for other in others[:_LATER_CHOICES])):
+            rows.add(each.field, choice.inputs, (choice.answer.start, choice.answer.end) in each.rights)
+        # A field that every labelled document has may still be absent from the next. It would look like this.
+        rest = [candidate for candidate, grade in zip(each.candidates, each.grades, strict=True) if not grade]
+        if rest and absent[each.field] < 2:
+            answerable.add(each.field, choices(ranks[each.field], rest)[0].inputs, False, 1 / present[each.field])
+    fits = (rows.fit(fields, own_slopes=0.1) for rows in (answerable, right, also))
+    return [Reranker(*weights) for weights in zip(ranks, *fits, strict=True)]
