@@ -71,10 +71,9 @@ class _Writer:
 
     def _table(self, table: Table, rows: Sequence[Row], cells: Sequence[list[Cell]]) -> None:
         for above, at in itertools.pairwise(table.header):
-            over = None
             for column, cell in enumerate(cells[at]):
-                over = cells[above][column] if cells[above][column].text else over  # it spans the empty ones after it
-                cells[at][column] = _with_header(cell, over)
+                over = cells[above][rows[above].origin(column)]
+                cells[at][column] = _with_header(cell, over if over.text else None)
         body = [at for at in table.body if not rows[at].is_note]
         for at in body if table.header else ():
             for column, place in columns_under(rows[at], rows[table.header[-1]]).items():
@@ -102,8 +101,8 @@ class _Writer:
         if isinstance(held, str):
             self.write(held)
         else:
-            title = held.title.lstrip(PAGE)
-            self.write(f"{held.title.removesuffix(title)}{'#' * held.level} ")
+            title = held.title.lstrip(f"{PAGE} ")
+            self.write(f"{held.title.removesuffix(title).replace(' ', '')}{'#' * held.level} ")
             cell = self._cell(title)
             self._blocks.append(Block("heading", cell.start, cell.end, held.level))
         self._taken.append((start, self._size))
@@ -148,6 +147,7 @@ class Builder:
         used = sorted({at for row in kept for at, cell in enumerate(row.cells) if cell})
         for row in kept:
             row.cells = [row.cells[at] if at < len(row.cells) else "" for at in used]
+            row.covered = row.covered and {new for new, at in enumerate(used) if at in row.covered}
         return self.grid(kept) if kept else ""
 
     def grid(self, rows: list[Row]) -> str:

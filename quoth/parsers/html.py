@@ -1,5 +1,6 @@
 """A web page, by turbohtml, which parses and cascades styles as a browser does. Scripts are not run."""
 
+import itertools
 import re
 from collections.abc import Iterator
 
@@ -72,7 +73,7 @@ class _Page:
 
     def __init__(self, body: Element, builder: Builder) -> None:
         self._builder, self.hidden, self.unread = builder, 0, set[str]()
-        self._bold: set[Element] = set()
+        self._bold, self._in_head = set[Element](), set(body.select("thead > tr > td"))
         self._list_styles: dict[Element, str] = {}
         self._layouts: set[Element] = set()  # what holds a table or a heading, and so is no cell of data
         # Any change makes the cascade start again, so all styles are taken first.
@@ -158,22 +159,22 @@ class _Page:
         else:
             for at, cell in enumerate(cells):
                 cell.set_text(str(at))
-            # A cell that spans rows belongs to each. One that spans columns stands in the first.
-            grid = [
-                [int(at) if at and at != left else None for left, at in zip(["", *row], row, strict=False)]
-                for row in table.rows()
-            ]
-            blocks.append(self._builder.table(self._row(places, cells, texts) for places in grid))
+            blocks.append(self._builder.table(self._row(row, cells, texts) for row in table.rows()))
         _keep_lines(table, "\n\n".join(blocks))
 
-    def _row(self, places: list[int | None], cells: list[Element], texts: list[str]) -> Row:
-        filled = [cells[at] for at in places if at is not None and texts[at].strip()]
-        named = [cell.tag == "th" or cell.matches("thead > tr > td") for cell in filled]
+    def _row(self, numbers: list[str], cells: list[Element], texts: list[str]) -> Row:
+        """A cell that spans rows belongs to each. One that spans columns stands in the first."""
+        covered = {column for column, (left, at) in enumerate(itertools.pairwise(numbers), 1) if at and at == left}
+        own = {column: int(at) for column, at in enumerate(numbers) if at and column not in covered}
+        filled = [cells[at] for at in own.values() if texts[at].strip()]
+        named = [cell.tag == "th" or cell in self._in_head for cell in filled]
+        # Its first cell may be a corner, or the row's own label.
+        is_header = named[-1] and all(named[1:]) and (len(named) > 1 or bool(covered)) if any(named) else None
         return Row(
-            ["" if at is None else texts[at] for at in places],
-            is_header=all(named[1:]) if any(named) else None,  # its first cell may be a corner, or the row's label
+            [texts[own[column]] if column in own else "" for column in range(len(numbers))],
+            covered or (),
+            is_header=is_header,
             is_bold=self._bold.issuperset(filled),
-            is_aligned=len(filled) != 1 or _number(filled[0], "colspan", 1) == 1,
         )
 
 

@@ -48,7 +48,8 @@ def _body(part: EmailMessage, builder: Builder) -> Iterator[str]:
 
 
 def _message(message: EmailMessage, builder: Builder) -> Iterator[str]:
-    yield "\n".join(f"{header}: {value}" for header in _SHOWN for value in message.get_all(header, []))
+    if lines := [f"{header}: {value}" for header in _SHOWN for value in message.get_all(header, [])]:
+        yield builder.plain("\n".join(lines).strip())
     yield from _body(message, builder)
 
 

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -31,6 +31,7 @@ _MOST_HEADER_ROWS, _ROWS_SEEN, _LONGEST_LABEL = 4, 3, 80
 @dataclass
 class Row:
     cells: Sequence[str]
+    covered: Collection[int] = ()  # the columns that a cell to their left spans
     is_header: bool | None = None  # if the file says
     is_bold: bool = False
     is_aligned: bool = True  # False if its cells do not stand in the grid's columns
@@ -46,13 +47,17 @@ class Row:
     def width(self) -> int:
         return max(self.texts, default=-1) + 1
 
+    def origin(self, column: int) -> int:
+        """The column of the cell that stands in this one, or spans it."""
+        return next((at for at in range(column, 0, -1) if at not in self.covered), 0)
+
     @property
     def is_note(self) -> bool:
         """A line that stands between a table's rows, and is none of them."""
         if len(self.texts) != 1:
             return not self.texts
         (text,) = self.texts.values()
-        return not self.is_aligned or len(text) > _LONGEST_LABEL
+        return not self.is_aligned or bool(self.covered) or len(text) > _LONGEST_LABEL
 
 
 class Table(NamedTuple):
@@ -97,7 +102,8 @@ class _Grid:
             return False
         if any(AMOUNT.fullmatch(text) or ":" in text for text in row.texts.values()):
             return False
-        if _is_plainly_header(row, below) and any(each.width <= row.width + 1 for each in below):
+        reach = max([row.width, *row.covered])
+        if _is_plainly_header(row, below) and any(each.width <= reach + 1 for each in below):
             return True
         if row.width == below[0].width == 2:
             return names_two_columns(row.cells, below[0].cells)
@@ -177,6 +183,7 @@ def columns_under(row: Row, header: Row) -> dict[int, int]:
     if _is_label_and_value(row, header):
         return {}
     if row.is_aligned and header.is_aligned:
-        return {at: at for at in row.texts if at in header.texts}
+        origins = {at: header.origin(at) for at, text in row.texts.items() if not text.endswith(":")}
+        return {at: origin for at, origin in origins.items() if origin in header.texts}
     corner = len(row.texts) - len(header.texts)  # it is often left empty
     return dict(zip([*row.texts][corner:], header.texts, strict=True)) if corner in (0, 1) else {}

@@ -25,7 +25,7 @@ _PRICED = regex.compile(rf"\s*((?:\S+ ){{0,5}}?\S*[\p{{L}}%)])(?:\s+|\s*\.{{3,}}
 _ENDED = regex.compile(r"""[.!?:\u3002\uff01\uff1f]["'\u201d\u2019)\]]*$""")
 _RUNS_ON = regex.compile(r"(?:[,;(&]|\b(?:a|an|and|as|at|by|for|from|in|is|of|on|or|that|the|to|with))$")
 _LOWER_CASE = regex.compile(r"\s*\p{Ll}(?!\S*(?:@|\.\w))")
-_SIGN_FIRST = regex.compile(r"[^\w\u00a7\p{Pi}\p{Ps}\"']")
+_SIGN_FIRST = regex.compile(r"[^\w\u00a7\p{Pi}\"']")
 _WIDE, _LONGEST_HEADING, _LONGEST_FIELD = 50, 80, 200
 
 

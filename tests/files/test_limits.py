@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
-from support.documents import bare_pdf, million_lines, paragraph, readers, slow_pdf, text_of, unzipped, word, zipped
+from support.bare_pdfs import bare_pdf, million_lines, slow_pdf
+from support.documents import paragraph, readers, text_of, unzipped, word, zipped
 from support.samples import ROOT
 from support.servers import wait_for
 

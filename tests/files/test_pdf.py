@@ -6,7 +6,8 @@ import pytest
 from reportlab.lib.styles import getSampleStyleSheet
 from reportlab.lib.utils import ImageReader
 from reportlab.platypus import Paragraph, SimpleDocTemplate, Table
-from support.documents import bare_pdf, lines, pdf, picture, text_of
+from support.bare_pdfs import bare_pdf
+from support.documents import lines, pdf, picture, text_of
 
 from quoth import InputError
 from quoth.parsers.parsing import parse_file

@@ -1,12 +1,15 @@
 """A trained folder keeps its answers. trained1_answers/ has what Quoth 0.2.0 said, and must never be edited."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
 from support.documents import text_of
 
-from quoth import Quoth
+from quoth import LoadError, Quoth
+from quoth.extraction.learnt import store
+from quoth.extraction.learnt.segment_ranker import SEGMENT_FEATURES
 
 PINNED = Path(__file__).with_name("trained1_answers")
 ANSWERS = json.loads((PINNED / "answers.json").read_text())
@@ -29,3 +32,29 @@ def test_a_trained_folder_answers_as_it_did(trained, name):
             assert (answer.answer.split(), answer.value) == (was["answer"].split(), was["value"]), field
             assert answer.start == was.get("start", answer.start), field
             assert answer.score == pytest.approx(was["score"], abs=0.08), field
+
+
+@pytest.mark.parametrize("name", [name for name in ANSWERS if name.endswith(".pdf")])
+def test_it_answers_a_pdf_as_it_did_its_text(trained, name):
+    for field, found in trained.extract(PINNED / name).items():
+        for answer, was in zip(found if isinstance(found, list) else [found], ANSWERS[name][field], strict=True):
+            assert (answer.answer.split(), answer.value) == (was["answer"].split(), was["value"]), field
+            assert answer.score == pytest.approx(was["score"], abs=0.08) and bool(answer.boxes) == bool(answer.answer)
+
+
+def test_its_weights_keep_their_meaning_under_their_names(trained, tmp_path):
+    folder = shutil.copytree(Path(__file__).with_name("trained1"), tmp_path / "named")
+    store.save(folder / "learnt", store.load(folder / "learnt"))
+    index, text = json.loads((file := folder / "learnt/learnt.json").read_text()), (PINNED / "201.md").read_text()
+    for field in index["fields"]:
+        field["passages"]["rank"] = dict(reversed(field["passages"]["rank"].items()))
+    file.write_text(json.dumps(index))
+    assert index["version"] == 3 and Quoth(folder).extract(text) == trained.extract(text)
+
+    del index["fields"][0]["passages"]["rank"]["score"]
+    file.write_text(json.dumps(index))
+    assert store.load(folder / "learnt").fields[0].passages.rank[SEGMENT_FEATURES.index("score")] == 0
+    index["fields"][0]["expansion"]["colour"] = 1
+    file.write_text(json.dumps(index))
+    with pytest.raises(LoadError, match="`colour`, a feature that only a newer Quoth may have"):
+        Quoth(folder)

@@ -9,11 +9,13 @@ import requests
 from huggingface_hub import InferenceClient
 from huggingface_hub.errors import ValidationError
 from langchain_huggingface import HuggingFaceEndpoint
+from support.documents import lines, pdf
 from support.node import node_project
 from support.samples import LIGHT, MEDIUM, WHO, ask
 
 PROMPT = "The capital of France is"
 CAPITAL = "Name the capital of France."
+PDF = pdf(lines("A cover page."), lines("It was designed by Mara Ellison."))
 CHAT = [{"role": "user", "content": CAPITAL}]
 
 
@@ -64,6 +66,14 @@ def test_inference_client(url):
         client.text_generation(PROMPT, best_of=2)
 
 
+def test_document_question_answering(url, tmp_path):
+    (file := tmp_path / "a.pdf").write_bytes(PDF)
+    client = InferenceClient(url, token="none")
+    (answer,) = client.document_question_answering(file, WHO)
+    assert (answer.answer, answer["page"], answer["boxes"][0]["page"]) == ("Mara Ellison", 2, 2)
+    assert len(client.document_question_answering(PDF, WHO, top_k=2, lang="eng")) == 2
+
+
 def test_openai(url):
     client = openai.OpenAI(base_url=f"{url}/v1", api_key="none")
     (model,) = client.models.list()
@@ -98,7 +108,7 @@ def test_langchain(url):
 
 JAVASCRIPT = """
 import { InferenceClient } from "@huggingface/inference";
-const [url, question, context, inputs, content] = process.argv.slice(1);
+const [url, question, context, inputs, content, file] = process.argv.slice(1);
 const client = new InferenceClient(undefined, { endpointUrl: url });
 const prompt = { inputs, parameters: { max_new_tokens: 5 } }, chat = { messages: [{ role: "user", content }] };
 let streamed = "";
@@ -108,16 +118,18 @@ console.log(JSON.stringify([
   (await client.textGeneration(prompt)).generated_text,
   (await client.chatCompletion(chat)).choices[0].message.content,
   streamed,
+  await client.documentQuestionAnswering({ inputs: { question, image: new Blob([Buffer.from(file, "hex")]) } }),
 ]));
 """
 
 
 def test_javascript(url):
-    command = ["node", "--input-type=module", "-e", JAVASCRIPT, url, WHO, LIGHT, PROMPT, CAPITAL]
+    command = ["node", "--input-type=module", "-e", JAVASCRIPT, url, WHO, LIGHT, PROMPT, CAPITAL, PDF.hex()]
     done = subprocess.run(command, cwd=node_project(), capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    answer, text, reply, streamed = json.loads(done.stdout.splitlines()[-1])
+    answer, text, reply, streamed, quoted = json.loads(done.stdout.splitlines()[-1])
     assert answer == "Mara Ellison" and "Paris" in text and "Paris" in reply and streamed == reply
+    assert (quoted["answer"], quoted["page"]) == ("Mara Ellison", 2)
 
 
 def test_every_openapi_example_works(url):

@@ -1,5 +1,6 @@
 """No body holds up the server, and no client that stops holds a place or a shutdown."""
 
+import base64
 import contextlib
 import json
 import signal
@@ -11,10 +12,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import requests
-from support.documents import million_lines, readers, slow_pdf
-from support.samples import HI, ROOT, ask, filler
+from support.bare_pdfs import million_lines, slow_pdf
+from support.documents import readers
+from support.samples import HI, LIGHT, ROOT, WHO, ask, filler
 from support.servers import metric, server_process, serving, wait_for
 
+from quoth import read
+from quoth.parsers.sandbox import end_child
 from quoth.server import limits
 
 # Its events repeat the prompt twice, in 12 MB of escapes: more than the kernel takes for a client that does not read.
@@ -114,15 +118,34 @@ def test_a_file_is_read_outside_the_server_which_outlives_its_reader_and_does_no
         assert process.wait(60) == 0 and not stuck.is_running()
 
 
-def test_the_reading_of_a_file_ends_when_its_client_leaves(handler):
-    body = slow_pdf()
+def asking_of(data):
+    return {"inputs": {"question": WHO, "file": base64.b64encode(data).decode()}}
+
+
+@pytest.mark.parametrize("route", ["/read", "/"])
+def test_the_reading_of_a_file_ends_when_its_client_leaves(handler, route):
+    body = slow_pdf() if route == "/read" else json.dumps(asking_of(slow_pdf())).encode()
+    end_child()
     with serving(handler) as url:
-        with stalled(url, "/read", body[:-1], missing=1) as client:
+        with stalled(url, route, body[:-1], missing=1) as client:
             client.sendall(body[-1:])
             (reader,) = wait_for(readers, 60)
             reader.suspend()  # so that only a kill can end it
         wait_for(lambda: not reader.is_running(), 30)
         assert requests.post(f"{url}/read", data=b"Oslo").json()["text"] == "Oslo"
+
+
+def test_a_request_that_waits_for_its_file_holds_no_place(handler):
+    read(b"Oslo")
+    (reader,) = readers()
+    with serving(handler, max_active=1) as url, ThreadPoolExecutor() as pool:
+        reader.suspend()
+        waiting = [pool.submit(requests.post, url, json=asking_of(LIGHT.encode())) for _ in range(3)]
+        wait_for(lambda: metric(url, "quoth_requests_accepted") == 3, 30)
+        expected = requests.post(url, json=ask()).json()
+        assert not any(each.done() for each in waiting)
+        reader.resume()
+        assert [each.result().json() for each in waiting] == [expected] * 3
 
 
 def test_a_page_of_a_million_lines_fails_its_own_request_alone(handler):

@@ -22,13 +22,9 @@ def _without_own_marks(text: str) -> str:
 
 
 def _row(texts: list[str], slots: list[CellSlot]) -> Row:
-    own = [(text, slot.cell) for text, slot in zip(texts, slots, strict=True) if text and slot.cell]
-    return Row(
-        [*map(_without_own_marks, texts)],
-        is_header=any(HEADER in text for text, _ in own) or None,
-        is_bold=any(BOLD in text for text, _ in own),
-        is_aligned=sum(map(bool, texts)) != 1 or all(cell.col_span == 1 for _, cell in own),
-    )
+    own = "".join(text for text, slot in zip(texts, slots, strict=True) if slot.cell)
+    covered = {at for at, slot in enumerate(slots) if not slot.cell and slot.origin_col != at}
+    return Row([*map(_without_own_marks, texts)], covered or (), is_header=HEADER in own or None, is_bold=BOLD in own)
 
 
 class _Writer:

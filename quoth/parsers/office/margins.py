@@ -35,5 +35,5 @@ def move_into_body(parts: Parts, path: str, body: Element, margins: list[Element
         if beside is None or beside.tag == W + "sectPr":
             body.extend(list(margin))
         else:
-            at = 0 if beside is start and margin in opening else body.index(beside) + 1
+            at = 0 if beside is start and margin in opening and margin.tag == W + "hdr" else body.index(beside) + 1
             body[at:at] = list(margin)

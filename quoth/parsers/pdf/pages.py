@@ -98,8 +98,7 @@ class _Reader:
                 self.unread[_GUESSED].append(number)
             if text.unknown:
                 lost[number] = [(word, *as_shown(page, x, y)) for word, x, y in text.unknown]
-            angle = (90 * text.quarters + page.get_rotation()) % 360
-            self.pages.append(Page(0, round(text.display.width, 2), round(text.display.height, 2), angle))
+            self.pages.append(Page(0, round(text.display.width, 2), round(text.display.height, 2), text.angle))
             return PageLines(lines, text.bounds)
 
     def read(self) -> Iterator[PageLines]:

@@ -22,14 +22,22 @@ _BOLD = regex.compile(r"(?i)bold|black|heavy|demi")
 class PageText:
     def __init__(self, page: pypdfium2.PdfPage, number: int) -> None:
         self.display = Display(page, number)
-        self._page = page.get_textpage()
-        self._raw, self.count = self._page.raw, self._page.count_chars()
+        self._load(page)
         self._rect, self._x, self._y = pdfium.FS_RECTF(), ctypes.c_double(), ctypes.c_double()
         sample = range(0, self.count, self.count // 30 + 1)
         self.quarters = round(statistics.mode([self._angle(at) for at in sample] or [0]) / 90) % 4
+        self.angle = (90 * self.quarters + (rotation := page.get_rotation())) % 360  # of its text, as displayed
+        if self.angle == 180:  # PDFium would sort each line's pieces from the left, which is its end
+            page.set_rotation((rotation + 180) % 360)
+            self._load(page)
+            page.set_rotation(rotation)
         self.bounds: Rect = turned(page.get_bbox(), self.quarters)
         self.guessed = 0  # runs in a font that does not say what its letters are
         self.unknown: list[tuple[Piece, float, float]] = []  # words with a glyph that has no text, and where it is
+
+    def _load(self, page: pypdfium2.PdfPage) -> None:
+        self._page = page.get_textpage()
+        self._raw, self.count = self._page.raw, self._page.count_chars()
 
     def _angle(self, at: int) -> int:
         return round(math.degrees(pdfium.FPDFText_GetCharAngle(self._raw, at))) % 360

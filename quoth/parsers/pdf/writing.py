@@ -83,7 +83,8 @@ def _row(placed: _Placed, columns: Line, *, is_alone: bool = False) -> Row:
     if aligned:
         line[:], texts = aligned.values(), [aligned[at].text if at in aligned else "" for at in range(len(columns))]
     is_bold, after_gap = all(cell.is_bold for cell in line), placed.before != "\n"
-    return Row([placed.marked(texts[0]), *texts[1:]], None, is_bold, bool(aligned), after_gap, placed.before)
+    texts[0] = placed.marked(texts[0])
+    return Row(texts, is_bold=is_bold, is_aligned=bool(aligned), after_gap=after_gap, before=placed.before)
 
 
 def _goes_on(table: _Stretch, between: Sequence[_Placed], group: Sequence[_Placed]) -> bool:
