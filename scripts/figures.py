@@ -6,6 +6,7 @@ from typing import Any
 
 from benchmarking import pages
 from benchmarking.pages import BIG, BLUE, NAMES, ROBERTA, table
+from business import load_results as load_business
 from learning import load_results as load_training
 from matplotlib.figure import Figure
 from quality import ROOT, load_results
@@ -14,18 +15,14 @@ from quoth.deploying.card import replace_section, write_results
 from quoth.evaluation.plot import draw
 
 SETS = {
-    "short": "Invoices, tables and notes",
-    "forms": "Forms that lack many of the fields asked for",
+    "short": "Invented invoices and notes, model-labelled",
+    "forms": "Invented forms that lack many fields, model-labelled",
     "clauses": "CUAD clauses, as `passage`",
-    "more clauses": "CUAD clauses, a larger sample",
     "dates": "CUAD agreement dates, as `date`",
-    "help": "Help pages, as `passage`",
+    "help": "Invented help pages, model-labelled, as `passage`",
     "reddit": "Reddit posts",
-    "more posts": "Reddit posts, a larger sample",
-    "keywords": "Reddit posts, by keywords",
     "searches": "Web searches, left out of the fit",
     "lists": "MultiSpanQA, with `many`",
-    "not lists": "XQuAD, English, with `many`",
     "covidqa": "COVID-QA, whole papers",
     "policyqa": "PolicyQA",
     "squad2": "SQuAD 2.0, 3 articles",
@@ -37,7 +34,6 @@ SETS = {
 VARIANTS = {
     "meaning": " with an `embedding_model`",
     "fp32": " in float32",
-    "all": " with every window read",
     "calibrated": " after `quoth calibrate`",
 }
 MEASURES = {
@@ -57,18 +53,13 @@ SHOWN = {
     "short": ("answerable_exact_match", "unanswerable_accuracy", "calibration_error"),
     "forms": ("answerable_exact_match", "unanswerable_accuracy", "calibration_error"),
     "clauses": ("hit", "f1", "calibration_error"),
-    "more clauses": ("hit", "f1"),
     "dates": ("right_value",),
     "help": ("hit",),
     "help:meaning": ("hit",),
     "reddit": (*_BLANKS, "f1", "calibration_error"),
-    "more posts": _BLANKS,
-    "keywords": _BLANKS,
     "searches": _BLANKS,
     "lists": ("list_f1",),
-    "not lists": ("one_span",),
     "covidqa": ("f1", "calibration_error"),
-    "covidqa:all": ("f1",),
     "covidqa:calibrated": ("calibration_error",),
     "policyqa": ("f1", "calibration_error"),
     "policyqa:calibrated": ("calibration_error",),
@@ -80,8 +71,6 @@ HEADLINE = {
     "short": ("answerable_exact_match", "unanswerable_accuracy"),
     "clauses": ("hit",),
     "dates": ("right_value",),
-    "reddit": _BLANKS,
-    "lists": ("list_f1",),
     **dict.fromkeys(("squad2", "xquad.en"), ("f1",)),
 }
 LEARNT = {
@@ -137,16 +126,34 @@ def exact_quotes(results: Results) -> str:
     return "Every answer was an exact quote." if least == 100 else f"At least {least:.1f}% were exact quotes."
 
 
+def invoices(model: str, labelled: int, key: str) -> str:
+    run = load_business().get(f"deepform {model} {labelled}")
+    return f"{run[key]:.0f}" if run else ""
+
+
+def invoices_table() -> str:
+    runs = [(BIG, 0), *((ROBERTA, labelled) for labelled in (0, 10, 50))]
+    rows = [[NAMES[model], str(n), invoices(model, n, "cells"), invoices(model, n, "whole")] for model, n in runs]
+    return table(["Model", "Labelled", "Cells right, %", "Invoices wholly right, %"], rows)
+
+
 def headline(results: Results) -> str:
+    models, count = (BIG, ROBERTA), load_business()[f"deepform {ROBERTA} 0"]["documents"]
+    real = [
+        [
+            "Real invoices (DeepForm)",
+            "Cells right, untrained, %",
+            f"{count} PDFs",
+            *(invoices(m, 0, "cells") for m in models),
+        ],
+        ["", "After 10 labelled, %", f"{count} PDFs", *(invoices(m, 10, "cells") for m in models)],
+    ]
     rows = [
-        [*titles, *(f"{results[model, name][key]:.0f}" for model in (BIG, ROBERTA))]
+        [*titles, f"{counted(results[BIG, name], key)} questions", *(f"{results[m, name][key]:.0f}" for m in models)]
         for name, key, titles in measures(HEADLINE)
     ]
-    return (
-        table(["Data", "Measure", f"{NAMES[BIG]}, the default", NAMES[ROBERTA]], rows)
-        + f"\n\nBoth got the same questions, in 8-bit. {exact_quotes(results)}\n\n"
-        + pages.headline()
-    )
+    header = ["Data", "Measure", "On", f"{NAMES[BIG]}, the default", NAMES[ROBERTA]]
+    return f"{table(header, real + rows)}\n\n{pages.headline()}"
 
 
 def by_contracts(training: Mapping[str, Report]) -> dict[int, Report]:
@@ -196,10 +203,11 @@ def write_text(root: Path) -> None:
     results, training = load_results(), load_training()
     for page, name, content in (
         ("README.md", "figures", headline(results)),
-        ("docs/models.md", "quality", f"{quality_table(results)}\n\n{exact_quotes(results)}"),
-        *(("docs/speed.md", name, content) for name, content in pages.sections().items()),
-        ("docs/training.md", "fields", fields_table(by_contracts(training))),
-        ("docs/training.md", "tuning", tuning_facts(training["policyqa"], training["instruction"])),
+        ("docs/figures.md", "invoices", invoices_table()),
+        ("docs/figures.md", "quality", f"{quality_table(results)}\n\n{exact_quotes(results)}"),
+        *(("docs/figures.md", name, content) for name, content in pages.sections().items()),
+        ("docs/figures.md", "fields", fields_table(by_contracts(training))),
+        ("docs/figures.md", "tuning", tuning_facts(training["policyqa"], training["instruction"])),
     ):
         (root / page).write_text(replace_section((root / page).read_text("utf-8"), name, content), "utf-8")
     for name in (name for name in CARD if (BIG, name) in results):
@@ -210,6 +218,5 @@ if __name__ == "__main__":
     write_text(ROOT)
     stored = load_results()
     draw({short: stored[model, "reddit"] for model, short in measured(stored).items()}, ROOT / "docs/calibration.png")
-    pages.draw_speed(ROOT / "docs/speed.png")
     trained = {count: run["plotted"] for count, run in by_contracts(load_training()).items()}
     draw_learning({0: stored[ROBERTA, "more clauses"]} | trained, ROOT / "docs/training.png")

@@ -30,6 +30,7 @@ def blocks(kind):
 
 @pytest.mark.parametrize("code", blocks("python"))
 def test_python_examples(code, real, monkeypatch):
+    monkeypatch.chdir(ROOT)
     # The examples' default model is too large for a test.
     runtime = real(ROBERTA if ROBERTA in code else MEDIUM)._runtime
     for module in ("quoth.api", "quoth.endpoint"):
@@ -78,7 +79,7 @@ def test_the_figures_in_the_text_are_those_of_the_stored_results(tmp_path, monke
     monkeypatch.syspath_prepend(ROOT / "scripts")
     from figures import write_text
 
-    pages = ["README.md", "model_card.md", "docs/models.md", "docs/speed.md", "docs/training.md"]
+    pages = ["README.md", "model_card.md", "docs/figures.md"]
     (tmp_path / "docs").mkdir()
     for page in pages:
         shutil.copy(ROOT / page, tmp_path / page)

@@ -34,7 +34,7 @@ _WORDINGS = {
         "| A list with a string for each question |",
     ),
     "precision": ("It loads its model once, in 8-bit.", "It loads its model once, and does not quantize it."),
-    "talks": ("A causal model also generates and chats.", "This model cannot generate or chat."),
+    "generates": ("A causal model also generates and chats.", "This model cannot generate or chat."),
     "prompt": ('prompt"}` | `[{"generated_text": "..."}]` |', f'prompt"}}` | {_REFUSED} |'),
     "chat": (']}` | `[{"generated_text": "..."}]`, the assistant\'s turn |', f"]}}` | {_REFUSED} |"),
 }

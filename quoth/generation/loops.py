@@ -1,4 +1,7 @@
-"""Seeing that a reply has fallen into an exact cycle."""
+"""Seeing that a reply has fallen into an exact cycle.
+
+These lengths raised no false alarm in 1,165 passages of code, Markdown, papers and policies (scripts/loops.py).
+"""
 
 import numpy as np
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import psutil
 
-from ..errors import InputError
+from ..errors import InputError, LoadError
 
 _WATCH_SECONDS = 0.2
 
@@ -29,6 +29,8 @@ def _result(call: Callable[[], Any]) -> Any:
         return call()
     except InputError as error:
         return error
+    except ModuleNotFoundError as error:  # the platform's default image starts even if the install failed
+        return LoadError(f"Quoth needs `{error.name}` to read this file. Run `pip install -r requirements.txt`.")
 
 
 def _main(parent: int) -> None:

@@ -14,7 +14,7 @@ from typing import Any, Protocol, TypeVar
 
 import psutil
 
-from ..errors import InputError
+from ..errors import InputError, QuothError
 from . import limits
 
 T = TypeVar("T")
@@ -97,7 +97,7 @@ class _Sandbox:
                     self.end()
         if result is None:
             raise InputError(f"{name} could not be read: it is damaged, or too large. Save it again, or split it.")
-        if isinstance(result, InputError):
+        if isinstance(result, QuothError):
             raise result
         returned: T = result
         return returned

@@ -64,6 +64,8 @@ class Scheduler:
         while self._admit():
             self._decode()
             self._serve_others()
+        for ticket in self._waiting:
+            ticket.call.job.close()  # which ends the parsing of its file
 
     def _ready(self) -> list[Ticket]:
         return [ticket for ticket in self._waiting if ticket.cancelled or not ticket.is_parked]

@@ -1,11 +1,9 @@
-"""The tables, sentences and picture about speed, from the runs in docs/results."""
+"""The tables and sentences about speed, from the runs in docs/results."""
 
 import json
 import statistics
 from pathlib import Path
 from typing import Any
-
-from matplotlib.figure import Figure
 
 from . import summary
 from .summary import ratio
@@ -14,7 +12,6 @@ BIG, SMALL = "HuggingFaceTB/SmolLM2-1.7B-Instruct", "HuggingFaceTB/SmolLM2-360M-
 ROBERTA, DISTILBERT = "deepset/roberta-base-squad2", "distilbert/distilbert-base-cased-distilled-squad"
 NAMES = {BIG: "SmolLM2-1.7B", ROBERTA: "roberta-base-squad2", SMALL: "SmolLM2-360M", DISTILBERT: "distilbert-squad"}
 BLUE = "#1f5f8b"
-WORK = {work: summary.WORK[work][0] for work in ("question", "read", "decode")}
 _RESULTS = Path(__file__).parents[2] / "docs/results"
 _CAUSAL_PEERS = ("plain handler", "fp32 transformers", "CTranslate2", "llama.cpp", "OpenVINO", "the limit")
 _FIGURES = {
@@ -70,35 +67,6 @@ def _peers_table(runs: list[Run], works: tuple[str, ...], peers: tuple[str, ...]
     return table([label(runs[0]), "Quoth", *titles], _rows(runs, works, peers))
 
 
-def _encoder_table(run: Run) -> str:
-    return _peers_table([run], ("question", "fields"), ("fp32 transformers", "ONNX Runtime"))
-
-
-def starts_table(run: Run) -> str:
-    titles = {"second start": "With its weights kept", "first start": "The first time", "the other version": "0.1.0"}
-    seconds = run["seconds"]["start"]
-    rows = [
-        [title, f"{statistics.median(seconds[name]):.1f} s", f"{times(run, 'start', name, 'second start')}x"]
-        for name, title in titles.items()
-    ]
-    peaks = (f"{run['peak_gigabytes'][name]:.2f} GB" for name in titles)
-    header = [label(run), "To the first answer", "Ratio", "Peak memory"]
-    return table(header, [[*row, peak] for row, peak in zip(rows, peaks, strict=True)])
-
-
-def kernels_table(run: Run, base: str) -> str:
-    names = [name for name in run["perplexity"] if name.startswith("Quoth, ")]
-    rows = [
-        [
-            f"`{name.removeprefix('Quoth, ')}`",
-            *(f"{times(run, work, name)}x" for work in WORK),
-            f"{run['perplexity'][name]:.2f}",
-        ]
-        for name in names
-    ]
-    return table([f"{label(run)}, beside `{base}`", *WORK.values(), "Perplexity"], rows)
-
-
 def default_model_facts(runs: list[Run], papers: Run) -> str:
     run, peaks = runs[0], (each["peak_gigabytes"]["Quoth, after long texts"] for each in runs)
     peak = max(*papers["peak_gigabytes"].values(), *peaks)
@@ -113,25 +81,22 @@ def default_model_facts(runs: list[Run], papers: Run) -> str:
     return "\n".join(f"- {fact}" for fact in facts)
 
 
-def steps_table(run: Run) -> str:
-    rows = [
-        [summary.WORK[work][0], milliseconds(run, work), f"{times(run, work, other)}x for {other}"]
-        for work, (_, other) in run["seconds"].items()
-    ]
-    return table(["Step", "Quoth", "Beside it"], rows)
+def other_facts(starts: Run, older: Run) -> str:
+    kept, first = (statistics.median(starts["seconds"]["start"][f"{which} start"]) for which in ("second", "first"))
+    return (
+        f"- From a new process, an answer takes {kept:.1f} s with its weights kept, and {first:.1f} s without.\n\n"
+        f"On a Skylake without VNNI, ONNX Runtime takes {times(older, 'fields', 'ONNX Runtime')} times as long as "
+        "Quoth for the 20 fields."
+    )
 
 
 def sections() -> dict[str, str]:
-    big, small = [load_run("peers-1"), load_run("transformers-1")], load_run("peers-2")
-    older, older_encoder = load_run("peers-older"), load_run("encoder-older")
+    big = [load_run("peers-1"), load_run("transformers-1")]
+    facts = default_model_facts(big, load_run("documents")), other_facts(load_run("starts"), load_run("encoder-older"))
     return {
-        "causal": "\n\n".join(_peers_table(runs, (*WORK,), _CAUSAL_PEERS) for runs in (big, [small])),
-        "encoder": _encoder_table(load_run("encoder")),
-        "older": f"{_peers_table([older], (*WORK,), ('OpenVINO', 'the limit'))}\n\n{_encoder_table(older_encoder)}",
-        "default": default_model_facts(big, load_run("documents")),
-        "starts": starts_table(load_run("starts")),
-        "steps": steps_table(load_run("steps")),
-        "kernels": f"{kernels_table(small, 'vnni')}\n\n{kernels_table(older, 'avx512')}",
+        "causal": _peers_table(big, ("question", "read", "decode"), _CAUSAL_PEERS),
+        "encoder": _peers_table([load_run("encoder")], ("question", "fields"), ("fp32 transformers", "ONNX Runtime")),
+        "default": "\n".join(facts),
     }
 
 
@@ -145,18 +110,3 @@ def headline() -> str:
         f"OpenVINO.\nroberta takes {milliseconds(encoder, 'question')}, and fills 20 fields of a contract "
         f"{times(encoder, 'fields', 'ONNX Runtime')} times as fast as ONNX Runtime reads the same windows."
     )
-
-
-def draw_speed(file: Path) -> None:
-    runs = [load_run("peers-1"), load_run("peers-2")]
-    picture = Figure(figsize=(12, 2.6 * len(runs)), layout="constrained")
-    for row, run in zip(picture.subplots(len(runs), len(WORK), squeeze=False), runs, strict=True):
-        for axes, (work, title) in zip(row, WORK.items(), strict=True):
-            names = [name for name in run["seconds"][work] if name != "the limit"]
-            median, least, most = zip(*(ratio(run["seconds"][work], name, "Quoth") for name in names), strict=True)
-            spread = [[abs(a - b) for a, b in zip(median, bound, strict=True)] for bound in (least, most)]
-            axes.barh(names, median, xerr=spread, color=[BLUE if "Quoth" in name else "#b9b4a7" for name in names])
-            axes.invert_yaxis()
-            axes.set_title(f"{title}\n{label(run)}", fontsize="medium")
-    picture.supxlabel("Median time, as a multiple of Quoth's. Lines span the rounds.", fontsize="medium")
-    picture.savefig(file, dpi=100)

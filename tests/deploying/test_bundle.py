@@ -12,6 +12,7 @@ import requests
 from checking.shapes import SHAPES
 from huggingface_hub import InferenceClient, ModelCard
 from support.command import quoth
+from support.documents import lines, pdf
 from support.samples import DISTILBERT, LIGHT, MINILM, ROOT, SMALL, WHO, ask
 from support.servers import server_process
 from support.tiny import make_model, save_deberta, save_with_own_code, write_settings
@@ -213,6 +214,8 @@ def test_a_bundle_runs_on_the_platforms_own_server(tmp_path):
     with server_process(command, tmp_path / "log", env=variables) as (url, _):
         client = InferenceClient(url, token="none")
         assert client.question_answering("When was it built?", LIGHT).answer == "1911"
+        (found,) = client.document_question_answering(pdf(lines("It was built in 1911.")), "When was it built?")
+        assert found.answer == "1911" and found["boxes"][0]["page"] == 1
         assert "Paris" in client.text_generation("The capital of France is", max_new_tokens=4)
         refused = requests.post(url, json=ask(top_k=0))
         assert refused.status_code == 400 and "`top_k`" in refused.text

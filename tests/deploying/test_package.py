@@ -56,8 +56,8 @@ def manuals_commands(stand_ins):
         for block in re.findall(r"(?ms)^```sh\n(.*?)^```", page.read_text()):
             for line in re.findall(r"(?m)^quoth (?!serve)(.*)", block):
                 words = [stand_ins.get(word, word) for word in shlex.split(line, comments=True)]
-                # Several pages write a folder of this name.
-                yield [f"{page.stem}-{word}" if word.split("/")[0] == "reader" else word for word in words]
+                # Several pages write files of these names.
+                yield [f"{page.stem}-{w}" if w.split("/")[0] in ("reader", "sheet.csv") else w for w in words]
 
 
 def test_the_manuals_commands_work_from_a_wheel(hub, tiny):
@@ -71,6 +71,7 @@ def test_the_manuals_commands_work_from_a_wheel(hub, tiny):
     canvas = Canvas("contract.pdf")
     canvas.drawString(50, 700, LIGHT)
     canvas.save()
+    shutil.copytree(ROOT / "docs/examples", "docs/examples")
     Path("questions.txt").write_text(WHO)
     contexts = [f"{LIGHT} It has {number} steps." for number in range(24)]
     qas = [{"question": WHO, "answers": [{"text": "Mara Ellison", "answer_start": LIGHT.index("Mara")}]}]
@@ -87,7 +88,7 @@ def test_the_manuals_commands_work_from_a_wheel(hub, tiny):
             words[words.index("--name") + 1] = "reader"
             words.append("--yes")
         if words[0] == "train":
-            words[1] = "checked.csv" if words[1] == "sheet.csv" else words[1]  # as its reader corrected it
+            words[1] = "checked.csv" if words[1].endswith("sheet.csv") else words[1]  # as its reader corrected it
             words[words.index("--out") + 1] += str(at) * ("--tune" in words)
     assert {words[0] for words in commands} >= {"ask", "bundle", "check", "deploy", "eval", "prompt", "train"}
     variables["PYTHONPATH"] += f"{os.pathsep}{ROOT / 'tests'}"  # for `support`

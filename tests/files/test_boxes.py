@@ -141,8 +141,11 @@ def test_each_word_has_the_box_where_it_was_drawn(seed):
 
 
 @pytest.mark.parametrize(("rotation", "crop"), [(0, None), (90, CROPS[1]), (180, None), (270, CROPS[1])])
-def test_a_highlight_lies_over_its_words(rotation, crop):
-    data = changed(pdf(with_red("It was designed by ", "Mara\nEllison", " in 1911.")), 0, rotation=rotation, crop=crop)
+@pytest.mark.parametrize("degrees", [0, 90, 180, 270])
+def test_a_highlight_lies_over_its_words(rotation, crop, degrees):
+    data = changed(
+        pdf(with_red("It was designed by ", "Mara\nEllison", " in 1911.", degrees)), 0, rotation=rotation, crop=crop
+    )
     boxes = boxes_of(document := read(data), "Mara\nEllison")
     copy = highlighted(data, [Highlight(boxes, "Who? 灯")])
     assert_holds(boxes, coloured(rendered(copy), "yellow"), slack=0.004)

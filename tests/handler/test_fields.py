@@ -117,7 +117,7 @@ def test_every_learnt_answer_is_a_quote_whatever_the_text(trained):
     ("name", "content", "message"),
     [
         ("weights.safetensors", "x", "damaged"),
-        ("learnt.json", '{"version": 3}', "Upgrade"),
+        ("learnt.json", '{"version": 4}', "Upgrade"),
         ("learnt.json", "{", "read"),
     ],
 )

@@ -33,15 +33,12 @@ class Copier:
         self.loads += 1
         return self
 
-    def answer(self, request):
+    def outcomes(self, request):
         self.texts.append(text := request.documents[0].text)
         self.meanwhile(len(self.texts))
         return [
             SimpleNamespace(answers=self._answers(question, text), is_unlikely=False) for question in request.questions
         ]
-
-    def run(self, outcomes):
-        return outcomes
 
     def _answers(self, question, text):
         kind, answers = question.options.type if question.options else "text", []
