@@ -123,10 +123,12 @@ def _share_of(box: Box, first: float, last: float, angle: int) -> Box:
     return replace(box, left=box.left + first * width, right=box.left + last * width)
 
 
-def _on_one_line(first: Box, second: Box, angle: int) -> bool:
-    """By their middles, since the boxes of closely set lines overlap."""
+def _on_one_line(first: Box, between: str, second: Box, angle: int) -> bool:
+    """A wrapped cell has no line break in the text. Closely set lines overlap, and a raised digit hardly does."""
+    if first.page != second.page or "\n" in between:
+        return False
     (a, b), (c, d) = ((box.left, box.right) if angle % 180 else (box.top, box.bottom) for box in (first, second))
-    return first.page == second.page and abs(a + b - c - d) <= max(b - a, d - c)
+    return abs(a + b - c - d) <= max(b - a, d - c) if between else a <= d and c <= b
 
 
 @dataclass(frozen=True)
@@ -149,15 +151,16 @@ class Document:
 
     def boxes(self, start: int, end: int) -> tuple[Box, ...]:
         """One for each line of `text[start:end]`."""
-        lines: list[list[Box]] = []
+        lines, previous = list[list[Box]](), start
         for first, last, whole in self.words.runs_from(start) if start < end else ():
             if first >= end:
                 break
             angle, length = self.pages[whole.page - 1].angle, last - first
             box = _share_of(whole, max(0, start - first) / length, min(length, end - first) / length, angle)
-            if not (lines and _on_one_line(lines[-1][-1], box, angle)):
+            if not (lines and _on_one_line(lines[-1][-1], self.text[previous:first], box, angle)):
                 lines.append([])
             lines[-1].append(box)
+            previous = last
         return tuple(map(around, lines))
 
     def text_to_dict(self) -> dict[str, Any]:

@@ -57,7 +57,7 @@ def test_an_encoder_learns(tiny):
 
 
 def test_a_causal_model_learns_its_template_and_to_end(tiny, monkeypatch):
-    monkeypatch.setattr("quoth.training.trainer._EPOCHS", 8)
+    monkeypatch.setattr("quoth.tuning.trainer._EPOCHS", 8)
     assert tune(tiny(), "--template", "instruction").code == 0
     assert quoth("bundle", "out", "--model", "reader").code == 0
     model = Quoth("out")

@@ -3,11 +3,13 @@
 import base64
 import json
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 from support.bare_pdfs import bare_pdf, slow_pdf
-from support.samples import LIGHT, ROBERTA, WHO
+from support.samples import LIGHT, ROBERTA, ROOT, WHO
 from support.tiny import write_settings
 
 import quoth
@@ -179,3 +181,15 @@ def test_a_files_name_says_what_to_pass(model, name, tmp_path, monkeypatch):
 
 def test_a_sentence_may_end_in_a_files_name(model):
     assert model.answer("Which file has the plan?", "The plan is in harbour.pdf").answer == "harbour.pdf"
+
+
+def test_a_text_loads_no_parser_and_a_missing_one_is_named(tiny, tmp_path):
+    (tmp_path / "pypdfium2.py").write_text("raise ModuleNotFoundError(name='pypdfium2')")
+    code = (
+        "import sys, psutil, quoth; model = quoth.Quoth(sys.argv[1]); model.answer('Who?', 'Ann did.');"
+        "print(sorted({'pypdfium2', 'anydoc', 'turbohtml', 'liteparse'} & sys.modules.keys()),"
+        "psutil.Process().children());"
+        "sys.path.insert(0, sys.argv[2]); model.answer('Who?', b'%PDF-')"
+    )
+    done = subprocess.run([sys.executable, "-c", code, tiny(), tmp_path], cwd=ROOT, capture_output=True, text=True)
+    assert done.stdout == "[] []\n" and "LoadError: Quoth needs `pypdfium2`" in done.stderr

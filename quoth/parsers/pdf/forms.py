@@ -53,10 +53,11 @@ def _clipped(rect: Rect, to: Rect) -> Rect:
 
 def _character_rects(text: str, field: Rect, drawn: PageText) -> list[Rect]:
     """Where a value's characters are drawn. If its field shows something else, such as a tick, each has the field."""
-    for found in re.finditer(r"\s*".join(map(re.escape, text.replace(" ", ""))), drawn.text):
-        left, bottom, right, top = drawn.rect(found.start())
+    (shown, places), wanted, at = drawn.without_spaces, text.replace(" ", ""), -1
+    while (at := shown.find(wanted, at + 1)) >= 0:
+        left, bottom, right, top = drawn.rect(places[at])
         if field[0] <= (left + right) / 2 <= field[2] and field[1] <= (bottom + top) / 2 <= field[3]:
-            return [_clipped(drawn.rect(at), field) for at in range(*found.span()) if not drawn.text[at].isspace()]
+            return [_clipped(drawn.rect(place), field) for place in places[at : at + len(wanted)]]
     return [field] * count_shown(text)
 
 

@@ -90,6 +90,11 @@ class PageText:
         codes = map(functools.partial(pdfium.FPDFText_GetUnicode, self._raw), range(self.count))
         return _ODD.sub(self._odd, "".join([chr(code) if code < 0x110000 else UNKNOWN for code in codes]))
 
+    @functools.cached_property
+    def without_spaces(self) -> tuple[str, list[int]]:
+        """And where each of its characters is in `text`."""
+        return "".join(self.text.split()), [at for at, char in enumerate(self.text) if not char.isspace()]
+
     def lines(self) -> list[Line]:
         lines: list[Line] = []
         (left, bottom, right, top), ended = self.bounds, False

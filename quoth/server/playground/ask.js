@@ -79,7 +79,8 @@ $("ask-form").onsubmit = async (event) => {
   $("waiting").hidden = false;
   $("outcome").scrollIntoView({ block: "nearest" });
   try {
-    const replies = await (await call("./", { body: JSON.stringify(request), signal })).json();
+    const body = await (await call("./", { body: JSON.stringify(request), signal })).json();
+    const replies = body.result ?? body; // the settings may ask for the text too
     signal.throwIfAborted();
     const show = (reply) => showAnswer(request, replies, reply);
     const buttons = replies.map((reply) =>
