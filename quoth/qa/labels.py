@@ -65,7 +65,7 @@ _NEARBY = 1000  # characters
 
 def is_another_fields(question: str, model_text: ModelText, start: int, end: int, *, typed: bool) -> bool:
     """It checks only a figure, and only for a question that names a field, such as "What is the due date?"."""
-    segment, answer = model_text.segments[model_text.segment_at(start)], model_text.text[start:end]
+    segment, answer = model_text.segment_of(start), model_text.text[start:end]
     in_form = segment.kind in ("field", "row")
     if not (_NAMES_A_FIELD.fullmatch(question) and any(map(str.isdigit, answer))):
         return False
@@ -76,8 +76,7 @@ def is_another_fields(question: str, model_text: ModelText, start: int, end: int
     before = _EARLIER_CELLS.sub("", before) if cell_at(model_text, (start, end)) else before
     label, asked = {term for term in terms(before) if term.isalpha()} - _KINDS, set(terms(question)) - _KINDS
     if particular := asked - vocabulary.usual:
-        around = (
-            model_text.under_heading(start, end) if label else model_text.text[max(0, start - _NEARBY) : end + _NEARBY]
-        )
+        nearby = model_text.text[max(0, start - _NEARBY) : end + _NEARBY]
+        around = model_text.under_heading(start, end) if label else nearby
         return vocabulary.synonyms(particular).isdisjoint(terms(around))
     return bool(asked) and label.isdisjoint(vocabulary.usual) and any(label & group for group in vocabulary.others)

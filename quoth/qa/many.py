@@ -41,9 +41,8 @@ def _at(places: Sequence[Span], found: Found, options: AnswerOptions, pace: Pace
             continue
         for each in document.mentions(options).within(start, end):
             holder = replace(result, window=replace(result.window, mentions=[each]))
-            member = replace(
-                span, answer=document.model_text.text[each.start : each.end], start=each.start, end=each.end
-            )
+            words_of_value = document.model_text.text[each.start : each.end]
+            member = replace(span, answer=words_of_value, start=each.start, end=each.end)
             listed.append((member, holder))
     return listed
 
@@ -92,9 +91,8 @@ def every(
         model_text, cell = document.model_text, column_meant(document.model_text, span, question)
         if (document, cell.start if cell else span[0]) in seen:
             continue
-        if (document, model_text.segment_at(span[0])) in rows and not (
-            cell and names_column(model_text, cell, question)
-        ):
+        is_named = cell is not None and names_column(model_text, cell, question)
+        if (document, model_text.segment_at(span[0])) in rows and not is_named:
             continue  # a second guess at the same rows
         if cell:
             yield from pace.spend(10 * len(model_text.cells))

@@ -54,11 +54,8 @@ def shipped_weights() -> Weights:
 def with_its_list(model_text: ModelText, index: int) -> range:
     """A sentence that ends in a colon is nothing without what follows."""
     segments = model_text.segments
-    if (
-        not model_text.shown(segments[index]).endswith((":", "\uff1a"))
-        or index + 1 == len(segments)
-        or segments[index + 1].level
-    ):
+    leads_on = model_text.shown(segments[index]).endswith((":", "\uff1a"))
+    if not leads_on or index + 1 == len(segments) or segments[index + 1].level:
         return range(index, index + 1)
     nested = segments[index].kind != "item" or segments[index + 1].indent > segments[index].indent
     return range(index, max(index + 2, items_from(model_text, index + 1).stop if nested else 0))
@@ -130,19 +127,15 @@ def segments_for(question: str, window: Window) -> range:
         return passage
     if model_text.segments[passage[0]].kind == "item":
         steps = list_around(model_text, passage[0])
-        if model_text.segments[steps[-1]].end - model_text.segments[steps[0]].start >= 400 * len(
-            steps
-        ):  # clauses, and not steps
+        length = model_text.segments[steps[-1]].end - model_text.segments[steps[0]].start
+        if length >= 400 * len(steps):  # clauses, and not steps
             return passage
         is_led = steps.start > 0 and len(with_its_list(model_text, steps.start - 1)) > 1
         return range(steps.start - is_led, steps.stop)
     for at in range(passage.stop, min(len(model_text.segments), passage.stop + 3)):
         if model_text.segments[at].kind in ("item", "heading"):
-            return (
-                range(passage.start, max(passage.stop, steps.stop))
-                if (steps := items_from(model_text, at))
-                else passage
-            )
+            steps = items_from(model_text, at)
+            return range(passage.start, max(passage.stop, steps.stop)) if steps else passage
     return passage
 
 

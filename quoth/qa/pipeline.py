@@ -164,9 +164,8 @@ class Pipeline:
             placed = yield from place(spans[0], self._corpus.tokenized, self._pace, options)
             return replace(prediction, spans=[placed])
         (span, result), typed = best[0], options.type in VALUE_TYPES
-        is_mislabelled = not options.many and is_another_fields(
-            question, result.window.document.model_text, span.start, span.end, typed=typed
-        )
+        model_text = result.window.document.model_text
+        is_mislabelled = not options.many and is_another_fields(question, model_text, span.start, span.end, typed=typed)
         return replace(selection.calibrated(prediction, self._calibrator), is_mislabelled=is_mislabelled)
 
     def _select(self, each: _Progress, late: TimeLimitError | None) -> Job[Prediction | Failure]:

@@ -15,12 +15,9 @@ from .windows import TokenizedDocument, Window
 
 def _evidence(model_text: ModelText, span: Span) -> Evidence:
     """For a span of the source."""
-    first = model_text.segments[
-        min(len(model_text.segments) - 1, bisect.bisect_right(model_text.segments, span[0], key=lambda p: p.source[1]))
-    ]
-    last = model_text.segments[
-        max(0, bisect.bisect_left(model_text.segments, span[1], key=lambda segment: segment.source[0]) - 1)
-    ]
+    segments = model_text.segments
+    first = segments[min(len(segments) - 1, bisect.bisect_right(segments, span[0], key=lambda each: each.source[1]))]
+    last = segments[max(0, bisect.bisect_left(segments, span[1], key=lambda each: each.source[0]) - 1)]
     start, end = model_text.with_markup(min(first.source[0], span[0]), max(last.source[1], span[1]))
     return Evidence(model_text.source[start:end], start, end, model_text.heading_of(first))
 
@@ -46,9 +43,8 @@ def quote(span: Answer, window: Window, options: AnswerOptions) -> Answer:
 
 def quote_segments(document: TokenizedDocument, segments: range, options: AnswerOptions) -> Answer:
     model_text = document.model_text
-    span = model_text.with_markup(
-        model_text.segments[segments[0]].source[0], model_text.segments[segments[-1]].source[1]
-    )
+    first, last = model_text.segments[segments[0]], model_text.segments[segments[-1]]
+    span = model_text.with_markup(first.source[0], last.source[1])
     return quote_source(Answer("", 0.0, 0, 0), document, span, options)
 
 
@@ -57,9 +53,8 @@ def _nearness(question: str, result: WindowResult, index: int) -> float:
     model_text = result.window.document.model_text
     segment = model_text.segments[index]
     looked = max((span.score for span in result.spans if segment.start <= span.start < segment.end), default=0.0)
-    shared = coverage(question, model_text.shown(segment)) + coverage(
-        question, model_text.under_heading(segment.start, segment.end)
-    )
+    with_heading = model_text.under_heading(segment.start, segment.end)
+    shared = coverage(question, model_text.shown(segment)) + coverage(question, with_heading)
     return shared + min(1.0, looked / max(result.mass, 1e-12)) / 2 - 3 * (segment.level > 0)
 
 

@@ -70,7 +70,7 @@ def distinct(found: Iterable[Found], *, repeats: bool = False) -> Iterator[Found
 
 def features_of(question: str, span: Answer, result: WindowResult) -> Features:
     model_text, start, end = result.window.document.model_text, max(0, span.start), max(1, span.end)
-    segment = model_text.segments[model_text.segment_at(end - 1)]
+    segment = model_text.segment_of(end - 1)
     return {
         "span": log_odds(span.score),
         "none": log_odds(result.none),

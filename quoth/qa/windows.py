@@ -63,9 +63,8 @@ class Window:
     @property
     def segments(self) -> range:
         model_text = self.document.model_text
-        return self.passage or range(
-            model_text.segment_at(self.start), model_text.segment_at(max(self.start, self.end - 1)) + 1
-        )
+        first, last = model_text.segment_at(self.start), model_text.segment_at(max(self.start, self.end - 1))
+        return self.passage or range(first, last + 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,10 +92,7 @@ class TokenizedDocument:
         return bisect.bisect_right(self.offsets[:, 1], offset)
 
     def _segment_start(self, index: int) -> int:
-        return min(
-            index,
-            self.token_at(self.model_text.segments[self.model_text.segment_at(int(self.offsets[index, 1]) - 1)].start),
-        )
+        return min(index, self.token_at(self.model_text.segment_of(int(self.offsets[index, 1]) - 1).start))
 
     def _starts_word(self, index: int) -> bool:
         at = int(self.offsets[index, 0])
@@ -198,11 +194,8 @@ class Windowing:
             model_text = yield from pace.run(build_model_text(document))
             model_text = model_text if self._normalizes else model_text.verbatim()
             for start, end in cut_at_spaces(model_text.text):
-                block = (
-                    model_text.text[start:end].replace("\n", " ")
-                    if self._sizes.one_line
-                    else model_text.text[start:end]
-                )
+                block = model_text.text[start:end]
+                block = block.replace("\n", " ") if self._sizes.one_line else block
                 yield from pace.spend(end - start)
                 encoded = self._tokenizer.encode_plain(block, continues=start > 0)
                 ids.append(np.array(encoded.ids, dtype=np.int32))

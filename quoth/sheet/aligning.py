@@ -133,7 +133,7 @@ class Aligner:
         """Whether it is all that a cell or a `Label: value` line holds."""
         model_text = self._model_text()
         shown = model_text.from_source(*place) or (0, 0)
-        segment, cell = model_text.segments[model_text.segment_at(shown[0])], cell_at(model_text, shown)
+        segment, cell = model_text.segment_of(shown[0]), cell_at(model_text, shown)
         return shown == (cell[:2] if cell else (segment.body, segment.end)) and segment.kind in ("row", "field")
 
     def _mentions_of(self, kind: str) -> dict[Span, Value]:

@@ -40,18 +40,12 @@ def _table(model_text: ModelText, cells: Sequence[Cell]) -> _Table:
     rows = [list(row) for _, row in itertools.groupby(cells, lambda cell: model_text.segment_at(cell.start))]
     sample = rows[:20]
     ((width, _),) = Counter(row[-1].column + 1 for row in sample).most_common(1)
-    seen = Counter(
-        (cell.column, _shape(model_text, cell)) for row in sample if row[-1].column + 1 == width for cell in row
-    )
+    usual = (cell for row in sample if row[-1].column + 1 == width for cell in row)
+    seen = Counter((cell.column, _shape(model_text, cell)) for cell in usual)
     shapes = {column: shape for (column, shape), _ in reversed(seen.most_common())}
     headers = sorted({model_text.text[slice(*cell.header)] for row in sample for cell in row if cell.header})
-    return _Table(
-        rows,
-        headers,
-        shapes,
-        width,
-        range(model_text.segment_at(cells[0].start), model_text.segment_at(cells[-1].start) + 1),
-    )
+    segments = range(model_text.segment_at(cells[0].start), model_text.segment_at(cells[-1].start) + 1)
+    return _Table(rows, headers, shapes, width, segments)
 
 
 def _goes_on(table: _Table, other: _Table, *, is_near: bool) -> bool | None:
@@ -64,9 +58,8 @@ def _goes_on(table: _Table, other: _Table, *, is_near: bool) -> bool | None:
     has_figures = set(table.shapes.values()) != {"text"}
     if other.headers and table.headers:
         return None if is_near and not has_figures else False
-    return (is_near or (has_figures and table.width > 2)) and not (
-        other.headers and other.segments[0] > table.segments[0]
-    )
+    starts_anew = bool(other.headers) and other.segments[0] > table.segments[0]
+    return (is_near or (has_figures and table.width > 2)) and not starts_anew
 
 
 def _cells_in(model_text: ModelText, table: _Table, rows: Sequence[list[Cell]], column: int) -> Iterator[Cell]:
@@ -75,12 +68,8 @@ def _cells_in(model_text: ModelText, table: _Table, rows: Sequence[list[Cell]], 
     for row in rows:
         by_column, lacking = {cell.column: cell for cell in row}, table.width - 1 - row[-1].column
         own, moved = by_column.get(column), by_column.get(column - lacking)
-        if (
-            shape != "text"
-            and moved
-            and _shape(model_text, moved) == shape
-            and not (own and _shape(model_text, own) == shape)
-        ):
+        own_fits, moved_fits = (each is not None and _shape(model_text, each) == shape for each in (own, moved))
+        if shape != "text" and moved and moved_fits and not own_fits:
             yield moved
         elif own:
             yield own
@@ -94,19 +83,16 @@ def _has_stray_row(model_text: ModelText, table: _Table) -> bool:
 
 
 def column_of(model_text: ModelText, cell: Cell) -> Column:
-    tables = {
-        key: _table(model_text, list(cells))
-        for key, cells in itertools.groupby(model_text.cells, lambda each: each.table)
-    }
+    by_table = itertools.groupby(model_text.cells, lambda each: each.table)
+    tables = {key: _table(model_text, list(cells)) for key, cells in by_table}
     own, is_whole = tables[cell.table], True
     taken = {cell.table: own}
     for keys in ([key for key in tables if key > cell.table], [key for key in reversed(tables) if key < cell.table]):
         last = own
         for key in keys:
             other = tables[key]
-            between = model_text.segments[
-                min(last.segments.stop, other.segments.stop) : max(last.segments.start, other.segments.start)
-            ]
+            upper, lower = sorted((last.segments, other.segments), key=lambda segments: segments.start)
+            between = model_text.segments[upper.stop : lower.start]
             is_near = len(between) <= _NOTE and not any(segment.level for segment in between)
             goes_on = _goes_on(own, other, is_near=is_near)
             is_whole &= goes_on is not None

@@ -56,9 +56,8 @@ def list_around(model_text: ModelText, index: int, most: int = _LONGEST_LIST) ->
     segments, first = model_text.segments, index
     for at in range(index - 1, max(-1, index - most), -1):
         under = segments[at].kind == "code" or segments[at].indent > segments[index].indent
-        if segments[at].kind == "heading" or not (
-            under or (segments[at].kind, segments[at].indent) == ("item", segments[index].indent)
-        ):
+        is_sibling = (segments[at].kind, segments[at].indent) == ("item", segments[index].indent)
+        if segments[at].kind == "heading" or not (under or is_sibling):
             break
         first = first if under else at
     return items_from(model_text, first, most)
@@ -89,10 +88,8 @@ def cell_at(model_text: ModelText, span: Span) -> Cell | None:
 
 
 def row_of(model_text: ModelText, cell: Cell) -> Sequence[Cell]:
-    segment = model_text.segments[model_text.segment_at(cell.start)]
-    first, last = (
-        bisect.bisect_left(model_text.cells, at, key=lambda each: each.start) for at in (segment.start, segment.end)
-    )
+    segment = model_text.segment_of(cell.start)
+    first, last = (bisect.bisect_left(model_text.cells, at, key=lambda each: each.start) for at in segment[:2])
     return model_text.cells[first:last]
 
 
@@ -128,7 +125,7 @@ def _pieces(text: str, start: int, end: int) -> Iterator[Span]:
 
 
 def _enumerated(model_text: ModelText, span: Span, *, widen: bool) -> list[Span]:
-    text, (start, end), segment = model_text.text, span, model_text.segments[model_text.segment_at(span[0])]
+    text, (start, end), segment = model_text.text, span, model_text.segment_of(span[0])
     is_name = text[start].isupper() and regex.search(r"\p{Lu}\S*$", text[start:end])
     if widen and is_name:  # it may have others beside it
         left, right = model_text.room(start)
@@ -162,7 +159,7 @@ def members(model_text: ModelText, span: Span, question: str, *, within_sentence
     found = _rest_of_row(model_text, span, asked) or _sibling_items(model_text, span, asked)
     if not within_sentences:
         return found or [span]
-    found = found or (
-        [span] if _ONE_THOUGHT.match(question) else _enumerated(model_text, span, widen=not asks_for_one(question))
-    )
+    if not found and not _ONE_THOUGHT.match(question):
+        found = _enumerated(model_text, span, widen=not asks_for_one(question))
+    found = found or [span]
     return [make_whole(model_text, *member) for member in found if model_text.is_quotable(*member)]

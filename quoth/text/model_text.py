@@ -71,11 +71,12 @@ class ModelText:
         """The index of the segment that holds a character."""
         return max(0, bisect.bisect_right(self.segments, offset, key=lambda segment: segment.start) - 1)
 
+    def segment_of(self, offset: int) -> Segment:
+        return self.segments[self.segment_at(offset)]
+
     def around(self, start: int, end: int) -> str:
         """The segments that a span touches."""
-        return self.text[
-            self.segments[self.segment_at(start)].start : self.segments[self.segment_at(max(start, end - 1))].end
-        ]
+        return self.text[self.segment_of(start).start : self.segment_of(max(start, end - 1)).end]
 
     def shown(self, segment: Segment) -> str:
         return self.text[segment.start : segment.end]
@@ -85,7 +86,7 @@ class ModelText:
 
     def under_heading(self, start: int, end: int) -> str:
         """The segments that a span touches, after their heading."""
-        return f"{self.heading_of(self.segments[self.segment_at(start)]) or ''} {self.around(start, end)}"
+        return f"{self.heading_of(self.segment_of(start)) or ''} {self.around(start, end)}"
 
     def is_quotable(self, start: int, end: int) -> bool:
         return start < end and self.origins[start] != ADDED and any(map(str.isalnum, self.text[start:end]))

@@ -115,9 +115,8 @@ def make_whole(model_text: ModelText, start: int, end: int) -> Span:
     if whole is not None and not any(_ACCENT.match(model_text.text, edge) for edge in whole):
         return whole
     start = max(start, model_text.room(end - 1)[0])
-    return next(
-        at for at in range(start, end) if model_text.origins[at] != ADDED and not model_text.text[at].isspace()
-    ), end
+    shown = (at for at in range(start, end) if model_text.origins[at] != ADDED and not model_text.text[at].isspace())
+    return next(shown), end
 
 
 def _whole(model_text: ModelText, start: int, end: int) -> Span | None:

@@ -39,9 +39,8 @@ class FieldExample:
 
     def fit_of(self, index: int) -> float:
         """How far a segment is one of the labels."""
-        return max(
-            (dice(self.text.document.model_text.segments[index][:2], place) for place in self.places), default=0.0
-        )
+        segment = self.text.document.model_text.segments[index]
+        return max((dice((segment.start, segment.end), place) for place in self.places), default=0.0)
 
     @property
     def segments(self) -> list[int]:

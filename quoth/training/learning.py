@@ -146,9 +146,8 @@ class Learner:
             if case in by_span or row not in self._boundary_data:
                 of_segments = self._by_segment[case].rerank(self._segments[case].candidates)
                 options = self._options[row]
-                ranked = by_span.get(case) or self._expanders[case].apply(
-                    expansion(case.fold)[row], of_segments, options
-                )
+                expander = self._expanders[case]
+                ranked = by_span.get(case) or expander.apply(expansion(case.fold)[row], of_segments, options)
                 found = extractor.as_prediction(ranked, of_segments.answers[0], options, self._datasets[row].members)
                 yield case, Trial(case.example, decide(found, options).answers, found, 0, options)
 

@@ -95,7 +95,7 @@ class Excerpt:
 
     def segment(self, at: int) -> Segment:
         model_text = self.conventions.model_text
-        return model_text.segments[model_text.segment_at(self.in_model_text(at))]
+        return model_text.segment_of(self.in_model_text(at))
 
     def is_added(self, at: int, char: str) -> bool:
         """Whether this character stands here because normalizing put it in."""

@@ -150,11 +150,8 @@ def currency(excerpt: Excerpt, at: int, written: Iterable[Codes]) -> str | None:
     if given := [*written]:
         return _settle(excerpt, at, frozenset.intersection(*given))
     known, model_text = names("en", None), excerpt.conventions.model_text
-    for found in (
-        _written(excerpt.label(at)),
-        _written(model_text.shown(excerpt.segment(at))),
-        excerpt.shown(_written, at),
-    ):
+    in_segment = _written(model_text.shown(excerpt.segment(at)))
+    for found in (_written(excerpt.label(at)), in_segment, excerpt.shown(_written, at)):
         if found:
             return _one(_settle(excerpt, at, known.of(name)) for name in found)
     return None

@@ -88,9 +88,8 @@ def _torn_off(languages: tuple[str, ...]) -> tuple[regex.Pattern[str], regex.Pat
 
 def _is_a_piece(excerpt: Excerpt, at: int, *, has_month: bool) -> bool:
     before_month, before_year = _torn_off(excerpt.conventions.languages)
-    torn = (before_month if has_month else before_year).match(
-        excerpt.conventions.model_text.text, 0, excerpt.in_model_text(at)
-    )
+    pattern = before_month if has_month else before_year
+    torn = pattern.match(excerpt.conventions.model_text.text, 0, excerpt.in_model_text(at))
     return bool(torn or _DAY_BEFORE.match(excerpt.label(at)))
 
 

@@ -24,9 +24,8 @@ class Mentions:
 
     def _beside(self, index: int, step: int, pattern: regex.Pattern[str]) -> str:
         model_text, cells = self._model_text, self._model_text.cells
-        if 0 <= index + step < len(cells) and model_text.segment_at(cells[index + step].start) == model_text.segment_at(
-            cells[index].start
-        ):
+        row = model_text.segment_at(cells[index].start)
+        if 0 <= index + step < len(cells) and model_text.segment_at(cells[index + step].start) == row:
             text = normalize(model_text.text[cells[index + step].start : cells[index + step].end])
             return text if pattern.fullmatch(text) else ""
         return ""

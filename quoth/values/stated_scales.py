@@ -41,16 +41,14 @@ def _powers(text: str) -> set[int]:
 def _lead_in(excerpt: Excerpt, at: int) -> str:
     """What stands over the table of this place, as far back as another table."""
     model_text = excerpt.conventions.model_text
-    cell = model_text.cells[
-        bisect.bisect_right(model_text.cells, excerpt.in_model_text(at), key=lambda cell: cell.start) - 1
-    ]
+    offset = excerpt.in_model_text(at)
+    cell = model_text.cells[bisect.bisect_right(model_text.cells, offset, key=lambda cell: cell.start) - 1]
     first = bisect.bisect_left(model_text.cells, cell.table, key=lambda cell: cell.table)
     top = model_text.segment_at(model_text.cells[first].start)
     above = model_text.segments[max(0, top - _LEAD_IN) : top]
     earlier = model_text.cells[first - 1].end if first else 0
-    return normalize(
-        "\n".join(model_text.shown(segment) for segment in above if segment.start >= earlier and segment.kind != "row")
-    )
+    lead_in = (segment for segment in above if segment.start >= earlier and segment.kind != "row")
+    return normalize("\n".join(map(model_text.shown, lead_in)))
 
 
 def stated_power(excerpt: Excerpt, quantity: Quantity, *, is_money: bool) -> int | None:

@@ -138,9 +138,8 @@ class Spans:
             found += (
                 (text, mention) for mention in text.document.mentions(self._options).within(segment.start, segment.end)
             )
-        for text in (
-            () if found else self._texts.values()
-        ):  # or a blank would speak for segments that were never searched
+        # Else a blank would speak for segments that were never searched.
+        for text in () if found else self._texts.values():
             model_text = text.document.model_text
             for start, end in cut_blocks(model_text.text):
                 yield from self._pace.spend(2 * (end - start))

@@ -84,7 +84,7 @@ def words_before(model_text: ModelText, offset: int) -> list[str]:
 
 def edge_keys(model_text: ModelText, offset: int) -> Keys:
     """What stands on both sides of a place where an answer may start or end."""
-    text, segment = model_text.text, model_text.segments[model_text.segment_at(offset)]
+    text, segment = model_text.text, model_text.segment_of(offset)
     before = [*_TOKEN.findall(_without_figures(text[max(0, offset - _REACH) : offset]))[::-1], *"^^^"][:3]
     after = [*_TOKEN.findall(_without_figures(text[offset : offset + _REACH])), *"$$$"][:6]
     features = [f"near {word}" for word in words_before(model_text, offset)]
