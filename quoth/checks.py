@@ -169,6 +169,6 @@ def only(why: str, *accepted: Any) -> Rule[None]:
 def refuse_unknown(given: Iterable[Any], known: Collection[str], kind: str) -> None:
     for name in given:
         if name not in known:
-            close = difflib.get_close_matches(str(name)[:80], list(known), n=1)
+            close = difflib.get_close_matches(str(name)[:80], list(known), n=1, cutoff=0.62)
             fix = f"Did you mean `{close[0]}`?" if close else f"Remove it, or use one of: {', '.join(sorted(known))}."
             raise InputError(f"{describe(name)} is not a known {kind}. {fix}")

@@ -47,10 +47,12 @@ def _is_hidden(element: Element, style: ComputedStyle) -> bool:
 
 def _is_all_bold(cell: Element) -> bool:
     """Only as far down as one child holds all of it, so that nested tables are not walked again and again."""
-    inner = [each for each in cell.children if not (isinstance(each, Text) and each.data.isspace())]
-    if len(inner) != 1 or not isinstance(only := inner[0], Element) or only.tag == "table":
-        return False
-    return only.tag in ("b", "strong") or _is_all_bold(only)
+    while cell.tag not in ("b", "strong"):
+        inner = [each for each in cell.children if not (isinstance(each, Text) and each.data.isspace())]
+        if len(inner) != 1 or not isinstance(only := inner[0], Element) or only.tag == "table":
+            return False
+        cell = only
+    return True
 
 
 def _keep_lines(element: Element, text: str) -> None:
