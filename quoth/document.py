@@ -9,9 +9,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, overload
 
-# How a parser hands on characters that stand together: their count, without spaces, and their box.
-GLYPH_RUN = struct.Struct("=IIffff")
-_DIGITS = 5
+# A glyph run is characters that stand together: their count without spaces, their page, and the edges of their box.
+_RUN = struct.Struct("=6H")
+LONGEST_RUN = 2**16 - 1
+_UNITS = LONGEST_RUN // 3  # in a page's width or height. An edge may lie as far again outside it, where it is cropped
+_DIGITS = 4
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,20 @@ def around(boxes: Iterable[Box]) -> Box:
     pages, lefts, tops, rights, bottoms = zip(*(vars(box).values() for box in boxes), strict=True)
     edges = min(lefts), min(tops), max(rights), max(bottoms)
     return Box(pages[0], *(round(min(1.0, max(0.0, edge)), _DIGITS) for edge in edges))
+
+
+def pack_run(length: int, page: int, left: float, top: float, right: float, bottom: float) -> bytes:
+    units, zero = _UNITS, _UNITS + 0.5
+    left, top, right, bottom = left * units + zero, top * units + zero, right * units + zero, bottom * units + zero
+    try:
+        return _RUN.pack(length, page, int(left), int(top), int(right), int(bottom))
+    except (struct.error, ValueError, OverflowError):  # far outside, or no number at all
+        return _RUN.pack(length, page, *(int(min(3 * units, max(0, edge))) for edge in (left, top, right, bottom)))
+
+
+def unpack_runs(runs: bytes) -> Iterator[tuple[int, Box]]:
+    for length, page, *edges in _RUN.iter_unpack(runs):
+        yield length, Box(page, *(edge / _UNITS - 1 for edge in edges))
 
 
 @dataclass(frozen=True)
@@ -76,7 +92,7 @@ class Words(Sequence[Word]):
     @classmethod
     def of(cls, text: str, runs: bytes) -> "Words":
         """The runs cover all of the text but its spaces, in its order."""
-        lengths = iter(memoryview(runs).cast("I")[:: GLYPH_RUN.size // 4])
+        lengths = iter(memoryview(runs).cast("H")[:: _RUN.size // 2])
         starts, firsts = array("i"), array("i")
         for word in re.finditer(r"\S+", text):
             at, end = word.span()
@@ -89,8 +105,8 @@ class Words(Sequence[Word]):
         return cls(text, runs, starts, firsts)
 
     def run(self, index: int) -> tuple[int, int, Box]:
-        length, *box = GLYPH_RUN.unpack_from(self.runs, index * GLYPH_RUN.size)
-        return self.starts[index], self.starts[index] + length, Box(*box)
+        ((length, box),) = unpack_runs(self.runs[index * _RUN.size : (index + 1) * _RUN.size])
+        return self.starts[index], self.starts[index] + length, box
 
     def runs_from(self, offset: int) -> Iterator[tuple[int, int, Box]]:
         """Those that end after it."""

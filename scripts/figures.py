@@ -128,13 +128,12 @@ def exact_quotes(results: Results) -> str:
 
 def invoices(model: str, labelled: int, key: str) -> str:
     run = load_business().get(f"deepform {model} {labelled}")
-    return f"{run[key]:.0f}" if run else ""
+    return f"{run[key]:.0f}" if run else "not measured"
 
 
 def invoices_table() -> str:
-    runs = [(BIG, 0), *((ROBERTA, labelled) for labelled in (0, 10, 50))]
-    rows = [[NAMES[model], str(n), invoices(model, n, "cells"), invoices(model, n, "whole")] for model, n in runs]
-    return table(["Model", "Labelled", "Cells right, %", "Invoices wholly right, %"], rows)
+    rows = [[str(n), invoices(ROBERTA, n, "cells"), invoices(ROBERTA, n, "whole")] for n in (0, 10, 50)]
+    return table([f"Labelled, for {NAMES[ROBERTA]}", "Cells right, %", "Invoices wholly right, %"], rows)
 
 
 def headline(results: Results) -> str:

@@ -106,7 +106,9 @@ calibrate set.json
 eval set.json --json --min-score 0.01
 ask 'Who designed it?' long.txt --json --top-k 3 --handle-impossible-answer
 """
-UNSTABLE = re.compile(r'cmpl-\w+|"created": \d+|"seconds_per_question": (\[.*?\]|[\d.]+)|(?s:\r.*\r)(.*(file/s|s/file)\])?')
+UNSTABLE = re.compile(
+    r'cmpl-\w+|"created": \d+|"seconds_per_question": (\[.*?\]|[\d.]+)|(?s:\r.*\r)(.*(file/s|s/file)\])?'
+)
 
 
 class Draw:

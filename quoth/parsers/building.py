@@ -5,7 +5,6 @@ puts the placeholders that it gets for them into that string.
 """
 
 import dataclasses
-import io
 import itertools
 import re
 from collections.abc import Iterable, Sequence
@@ -42,17 +41,18 @@ def _with_header(cell: Cell, header: Cell | None) -> Cell:
 
 class _Writer:
     def __init__(self) -> None:
-        self._text, self._size = io.StringIO(), 0
+        self._pieces, self._size = list[str](), 0
         self.page_breaks: list[int] = []
         self._blocks: list[Block] = []
         self._taken: list[tuple[int, int]] = []  # the text that is no paragraph
         self._in_line = False
 
     def write(self, text: str) -> None:
-        for index, piece in enumerate(text.split(PAGE)):
+        for index, piece in enumerate(text.split(PAGE) if text else ()):
             if index:
                 self.page_breaks.append(self._size)
-            self._size += self._text.write(piece)
+            self._pieces.append(piece)
+            self._size += len(piece)
             self._in_line = not piece.endswith("\n") if piece else self._in_line
 
     def _cell(self, text: str) -> Cell:
@@ -108,7 +108,7 @@ class _Writer:
         self._taken.append((start, self._size))
 
     def finish(self) -> tuple[str, tuple[Block, ...]]:
-        text = self._text.getvalue()
+        text = "".join(self._pieces)
         for (_, start), (end, _) in itertools.pairwise([(0, 0), *self._taken, (len(text), 0)]):
             for found in _PARAGRAPH.finditer(text, start, end):
                 self._blocks.append(Block("paragraph", found.start(), found.start() + len(found[0].rstrip())))

@@ -1,12 +1,11 @@
 """Words and lines on a page that has been turned so that its text is upright. y grows upwards."""
 
-import dataclasses
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import pypdfium2
 
-from ...document import GLYPH_RUN, Box, around
+from ...document import Box, around, pack_run, unpack_runs
 
 Rect = tuple[float, float, float, float]  # left, bottom, right, top
 
@@ -30,7 +29,7 @@ class Display:
         """So many characters, which stand there in the page's own coordinates."""
         left, bottom, right, top = turned(rect, self._quarters) if self._quarters else rect
         x, y, width, height = self._left, self._top, self.width, self.height
-        return GLYPH_RUN.pack(
+        return pack_run(
             length, self._number, (left - x) / width, (y - top) / height, (right - x) / width, (y - bottom) / height
         )
 
@@ -66,13 +65,13 @@ class Piece:
 
     def characters(self) -> list[bytes]:
         """A run for each, with the box of the run that it is in."""
-        return [GLYPH_RUN.pack(1, *box) for length, *box in GLYPH_RUN.iter_unpack(self.runs) for _ in range(length)]
+        return [pack_run(1, *astuple(box)) for length, box in unpack_runs(self.runs) for _ in range(length)]
 
     def rewrite(self, text: str) -> None:
         """If its length changes, each character takes the box of them all."""
         if len(text) != len(self.text) or text.split() != [text]:
-            whole = around(Box(*box) for _, *box in GLYPH_RUN.iter_unpack(self.runs))
-            self.runs = GLYPH_RUN.pack(1, *dataclasses.astuple(whole)) * count_shown(text)
+            whole = around(box for _, box in unpack_runs(self.runs))
+            self.runs = pack_run(1, *astuple(whole)) * count_shown(text)
         self.text = text
 
 
@@ -84,6 +83,9 @@ def count_shown(text: str) -> int:
 
 
 def spanning(pieces: Sequence[Piece], between: str = " ") -> Piece:
+    if len(pieces) == 1:
+        (only,) = pieces
+        return Piece(only.text, only.left, only.right, only.y, only.size, only.runs, only.is_bold)
     main = max(pieces, key=lambda piece: len(piece.text))
     left, right = min(piece.left for piece in pieces), max(piece.right for piece in pieces)
     text, runs = between.join([piece.text for piece in pieces]), b"".join([piece.runs for piece in pieces])

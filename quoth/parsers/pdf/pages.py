@@ -1,11 +1,13 @@
 """A PDF's text, page by page, and what could not be read on each."""
 
 import contextlib
+import ctypes
 import dataclasses
 import functools
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import pypdfium2
 import pypdfium2.raw as pdfium
@@ -26,21 +28,27 @@ from .writing import write_pages
 _NO_TEXT, _GUESSED = "no text", "letters that had to be guessed"
 _LEAST_PICTURE = 0.01  # of the page: less is an icon or a rule
 _WORDS_OVER = 30  # with as many on it, a picture is a background, or a scan that OCR has read
-_MOST_NAMED = 20
+_MOST_NAMED, _DEEPEST_FORM = 20, 15
 _AT_ONCE = 50  # pages whose words are held, so that liteparse opens the file once for them all
 
 
-def _pictures(page: pypdfium2.PdfPage) -> Iterator[Rect]:
-    for image in page.get_objects([pdfium.FPDF_PAGEOBJ_IMAGE]):
-        box, form = image.get_bounds(), image.container
-        while form:
-            box, form = form.get_matrix().on_rect(*box), form.container
-        yield box
+def _pictures(objects: Iterable[Any], depth: int = 0) -> Iterator[Rect]:
+    """By PDFium's own calls, since a page has thousands of objects and pypdfium2 would wrap each one."""
+    for each in objects:
+        if (kind := pdfium.FPDFPageObj_GetType(each)) == pdfium.FPDF_PAGEOBJ_IMAGE:
+            left, bottom, right, top = edges = [ctypes.c_float() for _ in range(4)]
+            pdfium.FPDFPageObj_GetBounds(each, *edges)
+            yield left.value, bottom.value, right.value, top.value
+        elif kind == pdfium.FPDF_PAGEOBJ_FORM and depth < _DEEPEST_FORM:
+            pdfium.FPDFPageObj_GetMatrix(each, raw := pdfium.FS_MATRIX())
+            inner = (pdfium.FPDFFormObj_GetObject(each, at) for at in range(pdfium.FPDFFormObj_CountObjects(each)))
+            yield from (pypdfium2.PdfMatrix.from_raw(raw).on_rect(*rect) for rect in _pictures(inner, depth + 1))
 
 
 def _has_picture(page: pypdfium2.PdfPage, quarters: int, lines: Sequence[Line]) -> bool:
     least, area = _LEAST_PICTURE * page.get_width() * page.get_height(), 0.0
-    for left, bottom, right, top in (turned(box, quarters) for box in _pictures(page)):
+    objects = (pdfium.FPDFPage_GetObject(page.raw, at) for at in range(pdfium.FPDFPage_CountObjects(page.raw)))
+    for left, bottom, right, top in (turned(rect, quarters) for rect in _pictures(objects)):
         over = (word for line in lines if bottom < line[0].y < top for word in line if left < word.left < right)
         if sum(1 for _ in itertools.islice(over, _WORDS_OVER)) < _WORDS_OVER:
             area += (right - left) * (top - bottom)
@@ -82,6 +90,7 @@ class _Reader:
         return PageText(stack.enter_context(contextlib.closing(self._copy[number - 1])), number)
 
     def _page(self, number: int, lost: dict[int, list[Lost]]) -> PageLines:
+        """One with lost glyphs is added to `lost`, and stays as words until those are mended."""
         with contextlib.closing(self.document[number - 1]) as page, contextlib.ExitStack() as stack:
             text = PageText(page, number)
             if text.count > (most := limits.PAGE_CHARACTERS):
@@ -99,18 +108,20 @@ class _Reader:
             if text.unknown:
                 lost[number] = [(word, *as_shown(page, x, y)) for word, x, y in text.unknown]
             self.pages.append(Page(0, round(text.display.width, 2), round(text.display.height, 2), text.angle))
-            return PageLines(lines, text.bounds)
+            return PageLines(lines if number in lost else in_order(lines), text.bounds)
 
     def read(self) -> Iterator[PageLines]:
         numbers = range(1, len(self.document) + 1)
         for at in range(0, len(numbers), _AT_ONCE):
             lost: dict[int, list[Lost]] = {}
-            pages = [self._page(number, lost) for number in numbers[at : at + _AT_ONCE]]
+            pages = {number: self._page(number, lost) for number in numbers[at : at + _AT_ONCE]}
             if lost:
                 recover(self._data, lost)
             still_lost = (number for number, found in lost.items() if any(UNKNOWN in word.text for word, *_ in found))
             self.unread[GLYPHS] += still_lost
-            yield from (PageLines(in_order(page.lines), page.bounds) for page in pages)
+            for number in lost:
+                pages[number].lines = in_order(pages[number].lines)
+            yield from pages.values()
 
 
 def read_pdf(data: bytes, name: str) -> Document:
@@ -131,6 +142,7 @@ def read_pdf(data: bytes, name: str) -> Document:
         builder.lacks("an XFA form, which must be printed to PDF from Adobe Reader")
     running = remove_running_lines(pages)
     marked, runs = write_pages([page.lines for page in pages], running, builder)
+    pages.clear()  # they are most of the memory
     document = builder.build(marked)
     starts = zip(reader.pages, [0, *builder.page_breaks], strict=True)
     placed = tuple(dataclasses.replace(page, start=start) for page, start in starts)

@@ -9,14 +9,19 @@ import pypdfium2
 import pypdfium2.raw as pdfium
 import regex
 
+from ...document import LONGEST_RUN
 from ..marks import LOWERED, RAISED, UNKNOWN, without_marks
 from ..symbols import symbol, symbol_font
 from .geometry import Display, Line, Piece, Rect, turned
 
 # Letters are measured a run at a time, which is quicker. A digit may be raised, so each is measured.
-_RUN = regex.compile(r"(\s*)([\p{L}\p{M}]+|\S)")
+_RUN = regex.compile(rf"(\s*)([\p{{L}}\p{{M}}]{{1,{LONGEST_RUN}}}|\S)")
 _ODD = regex.compile(r"[\0-\x08\x0e-\x1f\x7f-\x9f\ue000-\uf8ff\ufdd0-\ufdef\ufffe\uffff]")
-_BOLD = regex.compile(r"(?i)bold|black|heavy|demi")
+
+
+@functools.lru_cache(256)
+def _names_bold(font: str) -> bool:
+    return bool(regex.search(r"(?i)bold|black|heavy|demi", font))
 
 
 class PageText:
@@ -24,6 +29,7 @@ class PageText:
         self.display = Display(page, number)
         self._load(page)
         self._rect, self._x, self._y = pdfium.FS_RECTF(), ctypes.c_double(), ctypes.c_double()
+        self._name = ctypes.create_string_buffer(200)
         sample = range(0, self.count, self.count // 30 + 1)
         self.quarters = round(statistics.mode([self._angle(at) for at in sample] or [0]) / 90) % 4
         self.angle = (90 * self.quarters + (rotation := page.get_rotation())) % 360  # of its text, as displayed
@@ -43,9 +49,9 @@ class PageText:
         return round(math.degrees(pdfium.FPDFText_GetCharAngle(self._raw, at))) % 360
 
     def _font(self, at: int) -> str:
-        name = ctypes.create_string_buffer(200)
-        pdfium.FPDFText_GetFontInfo(self._raw, at, name, len(name), None)
-        return name.value.decode("latin-1")
+        self._name.value = b""
+        pdfium.FPDFText_GetFontInfo(self._raw, at, self._name, len(self._name), None)
+        return self._name.value.decode("latin-1")
 
     def _odd(self, found: regex.Match[str]) -> str:
         if pdfium.FPDFText_IsHyphen(self._raw, found.start()) == 1:
@@ -66,7 +72,10 @@ class PageText:
         whole = first = self.rect(start)
         if len(text) > 1:
             (left, bottom, right, top), (x0, y0, x1, y1) = first, self.rect(start + len(text) - 1)
-            whole = min(left, x0), min(bottom, y0), max(right, x1), max(top, y1)
+            is_level = bottom == y0 and top == y1 and left <= x0 and right <= x1  # as nearly always, which is quicker
+            whole = (
+                (left, bottom, x1, top) if is_level else (min(left, x0), min(bottom, y0), max(right, x1), max(top, y1))
+            )
         pdfium.FPDFText_GetCharOrigin(self._raw, start, self._x, self._y)
         run, y = self.display.run(len(text), whole), self._y.value
         if quarters := self.quarters:
@@ -76,7 +85,7 @@ class PageText:
         return Piece(text, whole[0], whole[2], y, max(first[3] - first[1], 1), run)
 
     def _is_bold(self, at: int) -> bool:
-        return bool(_BOLD.search(self._font(at)) or pdfium.FPDFText_GetFontWeight(self._raw, at) >= 700)
+        return _names_bold(self._font(at)) or bool(pdfium.FPDFText_GetFontWeight(self._raw, at) >= 700)
 
     def _shift(self, word: Piece, run: Piece, at: int) -> str:
         rise = (run.y - word.y) / word.size
@@ -99,8 +108,8 @@ class PageText:
         lines: list[Line] = []
         (left, bottom, right, top), ended = self.bounds, False
         for found in _RUN.finditer(self.text):
-            at, space = found.start(2), found[1]
-            run = self._measure(found[2].replace("\u00ad", "-"), at)
+            at, (space, text) = found.start(2), found.groups()
+            run = self._measure(text.replace("\u00ad", "-"), at)
             if run.right < left or run.left > right or run.y + run.size < bottom or run.y - run.size > top:
                 continue
             word = lines[-1][-1] if lines else None
@@ -118,8 +127,8 @@ class PageText:
                 word.text += mark + run.text + mark
                 word.runs += run.runs
                 word.left, word.right = min(word.left, run.left), max(word.right, run.right)
-            ended = found[2] == "\u00ad"  # PDFium joins the lines after a hyphen
-            if found[2] == UNKNOWN:
+            ended = text == "\u00ad"  # PDFium joins the lines after a hyphen
+            if text == UNKNOWN:
                 box = self.rect(at)
                 self.unknown.append((lines[-1][-1], (box[0] + box[2]) / 2, (box[1] + box[3]) / 2))
             elif not ended:

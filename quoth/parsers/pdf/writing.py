@@ -15,7 +15,7 @@ _MOST_BETWEEN = 3  # lines of one cell, between two rows of a table
 _ROW_PITCH = 3.5  # how many times its own height such a line may be from the one above it
 
 
-@dataclass
+@dataclass(slots=True)
 class _Placed:
     line: Line
     page: int
@@ -26,7 +26,7 @@ class _Placed:
         return PAGE * self.opens_pages + text
 
 
-@dataclass
+@dataclass(slots=True)
 class _Stretch:
     """One line of prose, or lines that share a grid of columns."""
 
