@@ -39,6 +39,7 @@ class Output:
         self._their_rows = 0  # in the last content that came from elsewhere
         self._next_save, self._missed_at = 0.0, float("inf")  # the second is when the file was found to be gone
         self._copied = b""
+        self._left_empty = False  # as JSON Lines are before their first row
 
     @contextlib.contextmanager
     def opened(self) -> Iterator[None]:
@@ -92,7 +93,8 @@ class Output:
         data = self._shared.read()
         if data == self._known != b"" or (data is None and not (self._known or self._planned)):
             return data
-        under_way = self._is_fresh() or (not data and self._shared.has_writer())
+        as_left = data == b"" and self._left_empty
+        under_way = (self._is_fresh() and not as_left) or (not data and self._shared.has_writer())
         if patient and under_way and not (data and self._looks_whole(data)):
             raise Busy(f"{self._file} is being saved by another program. Let that finish.")
         return data
@@ -127,6 +129,7 @@ class Output:
         if content != data:
             self._shared.replace(data, content)
         self._known, self._saved, self._kept = content, len(self.work), 0
+        self._left_empty = not content
         self._unsaved.unlink(missing_ok=True)
         return content
 

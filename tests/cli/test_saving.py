@@ -143,6 +143,13 @@ def test_a_file_that_is_empty_at_the_start_is_waited_for(copier, monkeypatch):
     assert "0 of them read now" in extract().err and Path("s.csv").read_bytes() == content
 
 
+def test_new_json_lines_are_not_taken_for_a_save_under_way(copier, monkeypatch):
+    monkeypatch.setattr(output, "_SETTLE_SECONDS", float("inf"))
+    saved = []
+    copier.meanwhile = lambda _: saved.append(len(Path("r.jsonl").read_bytes().splitlines()))
+    assert ask("r.jsonl").code == 0 and saved == [0, 1, 2, 3]
+
+
 def test_a_file_that_stays_empty_gets_its_rows_and_marks_back(copier):
     copier.meanwhile = lambda count: {2: lambda: edit("s.csv", 0, checked="x"), 3: lambda: os.truncate("s.csv", 0)}.get(
         count, int
