@@ -34,10 +34,9 @@ from .qa.meaning import MeaningRanker
 from .qa.readers.causal import CausalReader
 from .qa.readers.encoder import EncoderReader
 from .qa.readers.prompting import choose_template
-from .qa.readers.protocol import Reader
+from .qa.readers.protocol import Reader, windowing_for
 from .qa.readers.recorder import PromptRecorder
 from .qa.readers.templates import named_template
-from .qa.windows import Windowing
 from .requests import NO_GENERATION, AnswerRequest, ChatRequest, GenerateRequest, RequestParser
 from .results import Generation, Piece
 from .settings import Settings
@@ -112,7 +111,7 @@ class Runtime:
     def _describe(self, options: AnswerOptions) -> dict[str, Any]:
         settings, engine, causal, learnt = self.settings, self.engine, self.causal, self.router.learnt
         try:
-            windowing = Windowing(engine.tokenizer, self.reader.sizes(options), options)
+            windowing = windowing_for(self.reader, options)
         except InputError as error:
             raise SettingsError(f"The settings do not suit {settings.model}: {error}") from None
         sizes = ("max_seq_len", "doc_stride", "max_question_len", "max_windows")

@@ -15,9 +15,9 @@ from .labels import is_another_fields
 from .placing import place
 from .prediction import Failure, Prediction
 from .ranking import Ranker, Ranking, shortlist
-from .readers.protocol import Reader, WindowResult
+from .readers.protocol import Reader, WindowResult, windowing_for
 from .targets import with_values
-from .windows import Corpus, Window, Windowing
+from .windows import Corpus, Window
 
 
 @dataclass
@@ -46,7 +46,7 @@ class Pipeline:
     ) -> None:
         self._options, self._corpus, self._pace = options, corpus, Pace(deadline)
         self._ranker, self._reader, self._calibrator = ranker, reader, calibrator
-        self._windowing = Windowing(reader.tokenizer, reader.sizes(options), options)
+        self._windowing = windowing_for(reader, options)
         self._progress = {each.field: _Progress(each) for each in questions}
         self._wants_passages = options.type == "passage"
 

@@ -15,7 +15,7 @@ from ..extraction.learnt.boundaries import Edges
 from ..extraction.learnt.candidates import Text, dice
 from ..extraction.learnt.features import SparseFeatures, sparse_features, words_before
 from ..fields import MAX_FIELDS, Field, plain
-from ..qa.windows import Windowing
+from ..qa.readers.protocol import windowing_for
 from ..requests import Question
 from ..runtime import Runtime
 from ..text.cutting import Span
@@ -160,7 +160,7 @@ def datasets_of(runtime: Runtime, examples: Sequence[Example]) -> list[FieldData
     groups, pace = recurring(examples), Pace(Deadline(None))
     contexts = {example.context: example.document for group in groups for example in group}
     options = runtime.parser.defaults.for_answering({"mode": "span"})
-    windowing = Windowing(runtime.reader.tokenizer, runtime.reader.sizes(options), options)
+    windowing = windowing_for(runtime.reader, options)
     documents = runtime.run(windowing.tokenize(list(contexts.values()), pace))
     texts = {document.given.text: Text(document, Edges(document.model_text)) for document in documents}
     sparse = {

@@ -21,7 +21,7 @@ from ..extraction.learnt.model import Learnt, LearntField
 from ..extraction.learnt.reranker import Candidate, RankedCandidates, Reranker, shares
 from ..extraction.learnt.segment_ranker import SEGMENT_FEATURES, SegmentRanker
 from ..options import AnswerOptions
-from ..qa.windows import Windowing
+from ..qa.readers.protocol import windowing_for
 from ..runtime import Runtime
 from ..values.equality import essence
 from .boundaries import BoundaryData
@@ -121,7 +121,7 @@ class Learner:
     def _spans(self, case: FieldExample, runtime: Runtime, *, reads: bool) -> Graded:
         row, reader = self._rows[case], runtime.reader
         options, likely = self._options[row], shares(self._by_segment[case].rank, self._segments[case].candidates)
-        question, size = Windowing(reader.tokenizer, reader.sizes(options), options).fit(self._questions[row])
+        question, size = windowing_for(reader, options).fit(self._questions[row])
         spans = Spans(self._likeliest[case], likely, options, self._pace)
         results = runtime.run(spans.read(reader, question, size)) if reads else []
         return _grade(row, case, runtime.run(spans.candidates(results, self._boundaries(row, case.fold))), options.type)

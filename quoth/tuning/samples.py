@@ -14,8 +14,9 @@ from ..evaluation.data import Example
 from ..qa import bm25
 from ..qa.ranking import Ranking
 from ..qa.readers.prompting import encode_prompt
+from ..qa.readers.protocol import windowing_for
 from ..qa.targets import overlaps
-from ..qa.windows import Window, Windowing
+from ..qa.windows import Window
 from ..requests import Question
 from ..runtime import Runtime
 from ..text.cutting import Span
@@ -40,7 +41,7 @@ class SampleBuilder:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime, self._tokenizer, self._random = runtime, runtime.engine.tokenizer, random.Random(0)
         options = runtime.parser.defaults.for_answering({"mode": "span"})
-        self._windowing = Windowing(self._tokenizer, runtime.reader.sizes(options), options)
+        self._windowing = windowing_for(runtime.reader, options)
         self._longest = options.max_answer_len
         self._seen: list[Window] = []
 

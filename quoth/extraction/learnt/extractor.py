@@ -14,8 +14,8 @@ from ...errors import InputError, TimeLimitError
 from ...options import AnswerOptions
 from ...qa.many import MORE_ROWS
 from ...qa.prediction import NO_SUCH_VALUE, Prediction
-from ...qa.readers.protocol import Reader
-from ...qa.windows import Corpus, TokenizedDocument, Windowing
+from ...qa.readers.protocol import Reader, windowing_for
+from ...qa.windows import Corpus, TokenizedDocument
 from ...requests import Question
 from ...results import Answer
 from ...text.columns import column_of
@@ -99,7 +99,7 @@ class LearntExtractor:
     def predict(self, asked: Asked, corpus: Corpus, deadline: Deadline) -> Job[Predictions]:
         pace, predictions = Pace(deadline), Predictions()
         try:
-            yield from corpus.tokenize(self._windowing(next(iter(asked.values()))), pace)
+            yield from corpus.tokenize(windowing_for(self.reader, next(iter(asked.values()))), pace)
             likeliest = yield from self._rank_segments(corpus.tokenized, pace)
             for question, options in asked.items():
                 field = self.learnt.find(question, options)
@@ -113,9 +113,6 @@ class LearntExtractor:
         except TimeLimitError as late:
             return dict.fromkeys(asked, late) | predictions
         return predictions
-
-    def _windowing(self, options: AnswerOptions) -> Windowing:
-        return Windowing(self.reader.tokenizer, self.reader.sizes(options), options)
 
     def _rank_segments(self, documents: Sequence[TokenizedDocument], pace: Pace) -> Job[list[list[RankedSegment]]]:
         """For each field, the likeliest segments of all the documents."""
@@ -141,7 +138,7 @@ class LearntExtractor:
     ) -> Job[Prediction]:
         if field.spans is None and not options.names_type:  # its labels were passages
             options = replace(options, type="passage")
-        question, size = self._windowing(options).fit(question)
+        question, size = windowing_for(self.reader, options).fit(question)
         yield from pace.spend(200 * len(likeliest))
         candidates = passages(likeliest, options)
         of_passages = field.passages.rerank(candidates)

@@ -11,7 +11,7 @@ from ...model.tokens import Tokenizer
 from ...options import AnswerOptions
 from ...requests import Question
 from ...results import Answer
-from ..windows import Sizes, Window
+from ..windows import Sizes, Window, Windowing
 
 # How a reader's windows compare. Under "softmax" they share one unit of probability, by their logits.
 # Under "max" they are separate opinions, and the best one stands.
@@ -55,3 +55,7 @@ class Reader(Protocol):
 
         Under "max" pooling, a span that is less likely than its question's floor need not be found.
         """
+
+
+def windowing_for(reader: Reader, options: AnswerOptions) -> Windowing:
+    return Windowing(reader.tokenizer, reader.sizes(options), options)
