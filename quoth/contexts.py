@@ -99,10 +99,10 @@ def _of_object(name: str, item: Mapping[str, Any]) -> Context:
         raise InputError(f"`{name}.filename` is the name of a `file`. Send the file's bytes too, as base64.")
     if isinstance(file, Document):
         context = _context(f"{name}.file", file)
+    elif file is None:
+        context = _context(f"{name}.text", text)
     else:
-        context = (
-            _context(f"{name}.text", text) if file is None else parse_upload(f"{name}.file", file, item.get("filename"))
-        )
+        context = parse_upload(f"{name}.file", file, item.get("filename"))
     return replace(context, **{key: item[key] for key in ("id", "metadata") if item.get(key) is not None})
 
 

@@ -44,9 +44,8 @@ def findings_in(replies: list[Any]) -> Iterator[Finding]:
                     "Follow that message, or read the endpoint's log.",
                 )
         elif name == "a question":
-            reply = (
-                reply.get("result", reply) if isinstance(reply, dict) else reply
-            )  # the settings may ask for the text
+            if isinstance(reply, dict):
+                reply = reply.get("result", reply)  # the settings may ask for the text
             whole = isinstance(reply, dict) and all(isinstance(reply.get(key), int) for key in ("start", "end"))
             if not whole or not reply.get("answer") or _CONTEXT[reply["start"] : reply["end"]] != reply["answer"]:
                 yield Finding(

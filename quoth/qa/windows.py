@@ -42,7 +42,7 @@ class Sizes:
     max_question_len: int
     max_windows: int
     limit: int  # the largest `max_seq_len`
-    separators: int = 0  # the segment of `max_seq_len` that the model's own tokens take
+    separators: int = 0  # the part of `max_seq_len` that the model's own tokens take
     one_line: bool = False  # whether the model knows only text without line breaks
 
 

@@ -82,10 +82,10 @@ class Summary:
     def _change(self, keys: Set[Key], measure: str, unit: str) -> str:
         before, after = ([getattr(each[key], measure) for key in keys] for each in (self.untrained, self.trained))
         change = gain(self.trained, self.untrained, measure)
-        ranked = "That is too few to tell"
+        conclusion = "That is too few to tell"
         if change is not None:
-            ranked = f"The change is {100 * change[0]:+.0f}, give or take {100 * change[1]:.0f}"
-        return f"{_percent(before)}{unit} untrained, and {_percent(after)}{unit} trained. {ranked}."
+            conclusion = f"The change is {100 * change[0]:+.0f}, give or take {100 * change[1]:.0f}"
+        return f"{_percent(before)}{unit} untrained, and {_percent(after)}{unit} trained. {conclusion}."
 
     def __str__(self) -> str:
         opening = f"Trained on {self.labels:,} labels in {self.documents:,} documents."

@@ -1,4 +1,4 @@
-"""All that was learnt, and how a question finds its segment of it."""
+"""All that was learnt, and how a question finds its part of it."""
 
 import functools
 from collections.abc import Sequence
