@@ -12,15 +12,16 @@ from .engine.jobs import Job
 from .errors import InputError
 from .extraction.decision import unwrap
 from .parsers.kinds import SUFFIXES
+from .parsers.reading import Picture
 from .requests import AnswerRequest, ChatRequest, GenerateRequest, Question, parse_question, parse_questions
 from .results import Answer, Generation, Piece
 from .runtime import Runtime
 
-Context = str | Document | os.PathLike[str] | bytes
+Context = str | Document | os.PathLike[str] | bytes | Picture
 Documents = Sequence[Context | Mapping[str, Any]]
 Messages = Sequence[Mapping[str, Any]]
 
-_OTHER_SUFFIXES = (".csv", ".tsv", ".json", ".doc", ".xls", ".rtf", ".odt", ".png", ".jpg", ".jpeg", ".tif", ".tiff")
+_OTHER_SUFFIXES = (".csv", ".tsv", ".json", ".doc", ".xls", ".rtf", ".odt", ".heic")
 _LONGEST_PATH = 2000
 _FROM_A_FOLDER = re.compile(r"(?:[~.]{0,2}[/\\]|[A-Za-z]:[/\\]|https?://|file://)\S")
 
@@ -30,7 +31,7 @@ class Quoth:
 
     `path` is a model folder, a Hub id, a folder with a `quoth.json`, or such a file. Keyword
     arguments are settings. The methods take the same parameters as the endpoint. A context is a text, a `Document`,
-    a `Path`, or a file's bytes.
+    a `Path`, a file's bytes, or a Pillow image.
     """
 
     def __init__(self, path: str | os.PathLike[str] | None = None, **settings: Any) -> None:

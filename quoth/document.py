@@ -9,8 +9,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, overload
 
-# A glyph run is characters that stand together: their count without spaces, their page, and the edges of their box.
-_RUN = struct.Struct("=6H")
+# A glyph run is characters that stand together: their count without spaces, their page, the edges of their box,
+# and OCR's confidence in them. There, 0 stands for none.
+_RUN = struct.Struct("=7H")
 LONGEST_RUN = 2**16 - 1
 _UNITS = LONGEST_RUN // 3  # in a page's width or height. An edge may lie as far again outside it, where it is cropped
 _DIGITS = 4
@@ -34,24 +35,27 @@ def around(boxes: Iterable[Box]) -> Box:
     return Box(pages[0], *(round(min(1.0, max(0.0, edge)), _DIGITS) for edge in edges))
 
 
-def pack_run(length: int, page: int, left: float, top: float, right: float, bottom: float) -> bytes:
-    units, zero = _UNITS, _UNITS + 0.5
+def pack_run(
+    length: int, page: int, left: float, top: float, right: float, bottom: float, confidence: float | None = None
+) -> bytes:
+    units, zero, sure = _UNITS, _UNITS + 0.5, 0 if confidence is None else 1 + round(confidence * 10**_DIGITS)
     left, top, right, bottom = left * units + zero, top * units + zero, right * units + zero, bottom * units + zero
     try:
-        return _RUN.pack(length, page, int(left), int(top), int(right), int(bottom))
+        return _RUN.pack(length, page, int(left), int(top), int(right), int(bottom), sure)
     except (struct.error, ValueError, OverflowError):  # far outside, or no number at all
-        return _RUN.pack(length, page, *(int(min(3 * units, max(0, edge))) for edge in (left, top, right, bottom)))
+        edges = (int(min(3 * units, max(0, edge))) for edge in (left, top, right, bottom))
+        return _RUN.pack(length, page, *edges, sure)
 
 
 def unpack_runs(runs: bytes) -> Iterator[tuple[int, Box]]:
-    for length, page, *edges in _RUN.iter_unpack(runs):
+    for length, page, *edges, _ in _RUN.iter_unpack(runs):
         yield length, Box(page, *(edge / _UNITS - 1 for edge in edges))
 
 
 @dataclass(frozen=True)
 class Page:
     start: int
-    width: float | None = None  # of a PDF's page as it is displayed, in points
+    width: float | None = None  # as it is displayed: a PDF's in points, and a picture's in pixels
     height: float | None = None
     angle: int = 0  # how far its text is turned there, clockwise: 0, 90, 180 or 270 degrees
 
@@ -61,6 +65,7 @@ class Word(NamedTuple):
     start: int
     end: int
     box: Box
+    confidence: float | None = None  # from 0 to 1, if OCR read it
 
 
 class Cell(NamedTuple):
@@ -125,7 +130,15 @@ class Words(Sequence[Word]):
             return [self[at] for at in range(len(self))[index]]
         at = range(len(self))[index]
         starts, ends, boxes = zip(*map(self.run, range(self.firsts[at], self.firsts[at + 1])), strict=True)
-        return Word(self.text[starts[0] : ends[-1]], starts[0], ends[-1], around(boxes))
+        sure = _RUN.unpack_from(self.runs, self.firsts[at] * _RUN.size)[-1]
+        confidence = (sure - 1) / 10**_DIGITS if sure else None
+        return Word(self.text[starts[0] : ends[-1]], starts[0], ends[-1], around(boxes), confidence)
+
+    def within(self, start: int, end: int) -> list[Word]:
+        """Those that `text[start:end]` touches."""
+        places = range(len(self))
+        first, last = (bisect.bisect(places, at, key=lambda i: self.starts[self.firsts[i]]) for at in (start, end - 1))
+        return [word for word in self[max(0, first - 1) : last] if word.end > start]
 
 
 def _share_of(box: Box, first: float, last: float, angle: int) -> Box:
@@ -153,7 +166,7 @@ class Document:
 
     text: str
     pages: Sequence[Page] = field(default=(), repr=False)
-    words: Words = field(default=Words.of("", b""), repr=False)  # only a PDF has them
+    words: Words = field(default=Words.of("", b""), repr=False)  # of a PDF or a picture
     blocks: Sequence[Block] = field(default=(), repr=False)
     warning: str | None = None  # what could not be read
     id: str | int | None = None  # among a request's `documents`

@@ -72,7 +72,7 @@ class Settings:
 _CHECKS = checks.rules_of(Settings)
 _VARIABLES = {f"QUOTH_{name.upper()}": name for name in _CHECKS}
 # Read by the server, by `quoth deploy` and by scripts/, not by the model.
-_OTHER_VARIABLES = {"QUOTH_API_KEY", "QUOTH_BEHIND_PROXY", "QUOTH_READ_TOKEN", "QUOTH_VENV"}
+_OTHER_VARIABLES = {"QUOTH_API_KEY", "QUOTH_BEHIND_PROXY", "QUOTH_PAGE_CACHE_MB", "QUOTH_READ_TOKEN", "QUOTH_VENV"}
 _SWITCHES = {"1": True, "true": True, "yes": True, "on": True, "0": False, "false": False, "no": False, "off": False}
 
 

@@ -12,16 +12,19 @@ requirements:
   - firecrawl-anydoc>=0.2.5
   - huggingface-hub>=0.30.2
   - jinja2>=3.1
-  - liteparse>=2.18
   - llvmlite>=0.44; sys_platform == 'linux' and platform_machine == 'x86_64'
   - lxml>=5
   - mammoth>=1.8
   - numpy>=1.26
+  - onnxruntime>=1.20
+  - opencv-python-headless<4.12
+  - pillow>=10.1
   - protobuf>=3.20.3
   - psutil>=5.9
   - pypdfium2>=5.10
   - pyromark>=0.9
   - pystemmer>=2.2
+  - rapidocr~=3.10.0
   - regex>=2023.10.3
   - safetensors>=0.4.3
   - sentencepiece>=0.1.99

@@ -31,7 +31,7 @@ def register(commands: common.Commands) -> None:
     )
     parser.add_argument("--json", action="store_true", help="print the reply as JSON")
     parser.add_argument(
-        "--highlight", type=Path, metavar="OUT.pdf", help="write a copy of the PDF with the answers marked"
+        "--highlight", type=Path, metavar="OUT.pdf", help="write a copy of the PDF or picture with the answers marked"
     )
     common.add_flags(parser, AnswerOptions, "top_k", "type", "many", "evidence", "locale")
     common.add_answer_flags(parser)

@@ -46,6 +46,7 @@ def register(commands: common.Commands) -> None:
         parser.add_argument(
             "--quantized", action="store_true", help="carry the 8-bit weights, so that a CPU starts sooner"
         )
+        parser.add_argument("--no-ocr", action="store_true", help="for text alone: leave OCR's libraries out")
     for parser in (check, deploy):
         parser.add_argument(
             "--endpoint",
@@ -70,7 +71,9 @@ def _hardware(arguments: argparse.Namespace) -> Hardware:
 def _bundle(arguments: argparse.Namespace, folder: Path) -> None:
     from ..deploying.bundle import write_bundle
 
-    write_bundle(folder, *_source(arguments), weights=arguments.weights, quantized=arguments.quantized)
+    write_bundle(
+        folder, *_source(arguments), weights=arguments.weights, quantized=arguments.quantized, ocr=not arguments.no_ocr
+    )
 
 
 def run_bundle(arguments: argparse.Namespace) -> None:
@@ -152,7 +155,8 @@ def run_deploy(arguments: argparse.Namespace) -> None:
         raise InputError("`--name` must be at most 32 lower-case letters, digits and inner hyphens.")
     hardware = _hardware(arguments)
     bundles = bool(
-        arguments.model or arguments.settings or arguments.weights or arguments.quantized or not arguments.folder
+        any((arguments.model, arguments.settings, arguments.weights, arguments.quantized, arguments.no_ocr))
+        or not arguments.folder
     )
     if arguments.dry_run:
         print(printable(_plan(arguments, hardware, bundles)))

@@ -8,7 +8,7 @@ from ..contexts import MAX_CHARACTERS
 from ..document import Document
 from ..errors import InputError
 from ..parsers.kinds import SUFFIXES
-from ..parsers.reading import File, read_file
+from ..parsers.reading import File, read_for_command
 from .terminal import note
 
 
@@ -37,7 +37,7 @@ def file_named(name: str) -> File:
 
 def read_to_ask(file: File) -> Document:
     """A request would refuse too long a text too, but only once the model has loaded."""
-    document = read_file(file)
+    document = read_for_command(file)
     if len(document.text) > MAX_CHARACTERS:
         raise InputError(
             f"{file.name} has more than the {MAX_CHARACTERS:,} characters that a question takes. Split it."

@@ -24,7 +24,7 @@ def _check_replaceable(out: Path) -> None:
 def checked(file: File | None, out: Path) -> File:
     """The file with its bytes, so that the copy is of what was read."""
     if file is None:
-        raise InputError("`--highlight` marks one PDF. Name that file alone.")
+        raise InputError("`--highlight` marks one PDF or picture. Name that file alone.")
     if out.suffix.lower() != ".pdf" or not out.parent.is_dir():
         raise InputError(f"`--highlight` must be a .pdf file in a folder that exists, but it is {out}.")
     data = file.data()
@@ -36,14 +36,16 @@ def checked(file: File | None, out: Path) -> File:
 
 def check_has_boxes(document: Document, file: File) -> None:
     if not document.words:
-        raise InputError(f"`--highlight` marks a PDF, and {file.name} is not one. Print it to PDF, or leave that out.")
+        raise InputError(
+            f"`--highlight` marks a PDF or a picture, and {file.name} is neither. Print it to PDF, or leave that out."
+        )
 
 
 def write(file: File, out: Path, question: str, answers: Sequence[Answer]) -> None:
     from ..parsers.pdf.highlights import Highlight, highlighted
 
     marks = [Highlight(each.boxes, f"{question} (score {each.score:.2f})") for each in answers if each.boxes]
-    with in_child(lambda: functools.partial(highlighted, file.data(), marks), file.name) as copy:
+    with in_child(lambda: functools.partial(highlighted, file.data(), file.name, marks), file.name) as copy:
         content = copy.result()
     _check_replaceable(out)  # it may have been saved meanwhile
     replace_file(out, content)

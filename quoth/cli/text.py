@@ -4,7 +4,7 @@ import argparse
 import json
 import sys
 
-from ..parsers.reading import read_file
+from ..parsers.reading import read_for_command
 from . import common
 from .finding import file_named, warned
 from .terminal import printable
@@ -17,7 +17,7 @@ def register(commands: common.Commands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    source = warned(read_file(file_named(arguments.file)))
+    source = warned(read_for_command(file_named(arguments.file)))
     if arguments.json:
         print(json.dumps(source.text_to_dict()))
     elif sys.stdout.isatty():

@@ -20,6 +20,7 @@ from ..writing import alone, scratch_folder
 from .card import SHAPE_RESULTS, card_for, read_card, with_training
 from .manifest import written_earlier
 from .rebundling import move_in
+from .requirements import without_ocr
 from .weights import place_model
 from .wording import for_settings
 
@@ -64,7 +65,9 @@ def _is_reader(checkpoint: Checkpoint) -> bool:
     return is_encoder(config) or bool(checkpoint.adapter and has_answer_head(checkpoint.adapter))
 
 
-def _fill(folder: Path, settings: Settings, values: dict[str, Any], *, weights: bool, quantized: bool) -> None:
+def _fill(
+    folder: Path, settings: Settings, values: dict[str, Any], *, weights: bool, quantized: bool, ocr: bool
+) -> None:
     with explained(str(settings.model), NOT_FOUND_REMEDY):
         where, checkpoint = place_model(settings, folder, copy=weights)
     values = {name: value for name, value in {**values, **where}.items() if value is not None}
@@ -76,7 +79,8 @@ def _fill(folder: Path, settings: Settings, values: dict[str, Any], *, weights: 
     card = for_settings(_card(checkpoint, values), load_settings(folder / FILE_NAME), encoder=_is_reader(checkpoint))
     (folder / "README.md").write_text(with_training(card, summary), "utf-8")
     extras = ["peft>=0.15.1\n"] * bool(checkpoint.adapter) + ["gguf>=0.10\n"] * bool(checkpoint.gguf_file)
-    (folder / "requirements.txt").write_text(top_level("requirements.txt").read_text() + "".join(extras))
+    needed = top_level("requirements.txt").read_text()
+    (folder / "requirements.txt").write_text((needed if ocr else without_ocr(needed)) + "".join(extras))
     shutil.copyfile(top_level("handler.py"), folder / "handler.py")
     for file in package_files():
         (folder / "quoth" / file).parent.mkdir(parents=True, exist_ok=True)
@@ -110,6 +114,7 @@ def write_bundle(
     *,
     weights: bool = False,
     quantized: bool = False,
+    ocr: bool = True,
 ) -> None:
     folder = folder.resolve()
     folder.parent.mkdir(parents=True, exist_ok=True)
@@ -120,5 +125,5 @@ def write_bundle(
         sources = [Path(path) for path in paths if path]
         from_itself = any(path.exists() and path.resolve().is_relative_to(folder) for path in sources)
         with scratch_folder(folder.parent) as staged:
-            _fill(staged, settings, others, weights=weights, quantized=quantized)
+            _fill(staged, settings, others, weights=weights, quantized=quantized, ocr=ocr)
             move_in(staged, folder, earlier, from_itself=from_itself)

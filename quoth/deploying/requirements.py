@@ -12,10 +12,20 @@ from .findings import Finding
 IMAGES = {
     "the default image": {
         **{"torch": "2.5.1", "transformers": "4.51.3", "huggingface-hub": "0.30.2", "accelerate": "1.6.0"},
-        **{"peft": "0.15.1", "tokenizers": "0.21.1", "starlette": "0.46.2"},
+        **{"peft": "0.15.1", "tokenizers": "0.21.1", "starlette": "0.46.2", "numpy": "1.26.4"},
     },
-    "hf-serve": {"torch": "2.13.0", "transformers": "5.27.1", "huggingface-hub": "2.8.0", "starlette": "1.11.2"},
+    "hf-serve": {
+        **{"torch": "2.13.0", "transformers": "5.27.1", "huggingface-hub": "2.8.0"},
+        **{"starlette": "1.11.2", "numpy": "1.26.4"},
+    },
 }
+
+
+_FOR_OCR = ("onnxruntime", "opencv-python-headless", "rapidocr")
+
+
+def without_ocr(text: str) -> str:
+    return "".join(line for line in text.splitlines(keepends=True) if not line.startswith(_FOR_OCR))
 
 
 def with_missing(text: str, needed: str) -> str:

@@ -40,6 +40,10 @@ class Deadline:
         self._end += seconds
 
     @property
+    def left(self) -> float:
+        return self._end - time.monotonic()
+
+    @property
     def passed(self) -> bool:
         return time.monotonic() >= self._end
 

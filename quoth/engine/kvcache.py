@@ -5,7 +5,8 @@ import math
 import torch
 from torch import Tensor
 
-from ..model.cpu import return_freed_memory, zeros_off_the_heap
+from ..machine import return_freed_memory
+from ..model.cpu import zeros_off_the_heap
 
 _SPARE_SLOTS = 64
 _LARGE = 2**23  # bytes in a layer. The heap is quicker, but keeps the holes that such caches leave as they grow

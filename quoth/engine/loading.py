@@ -8,13 +8,12 @@ from pathlib import Path
 import torch
 
 from ..errors import InputError
+from ..machine import keep_freed_memory, return_freed_memory
 from ..model import int8
 from ..model.checkpoint import Checkpoint
 from ..model.cpu import (
     bound_kernel_caches,
-    keep_freed_memory,
     keep_onednn_within_the_cpu,
-    return_freed_memory,
     set_threads,
 )
 from ..model.kernels import Kernel, choose_kernel

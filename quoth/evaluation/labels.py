@@ -10,7 +10,7 @@ from ..checks import describe
 from ..document import Document
 from ..errors import InputError, QuothError
 from ..fields import Field, plain
-from ..parsers.reading import read
+from ..parsers.reading import File, read_for_command
 from ..sheet.aligning import DAY_FIRST, EITHER, MONTH_FIRST, Aligner, is_yes_or_no
 from ..sheet.corrections import label_in
 from ..sheet.formats import is_sheet, read_table
@@ -79,7 +79,7 @@ def _of_sheet(file: Path, fields: Fields | None, locale: str | None) -> Iterator
         try:
             if not table.get(row, FILE):
                 raise InputError(f"`{FILE}` is empty. Name the document.")
-            source = read(table.path_of(row))
+            source = read_for_command(File.of(table.path_of(row), "The file"))
         except QuothError as error:
             yield f"{file}, row {number}: {error}"
             continue

@@ -66,6 +66,18 @@ def _discount(decision: Decision, share: float, options: AnswerOptions, threshol
     return replace(decision, answers=[each for each in answers if not each.answer or each.score >= least])
 
 
+def _as_read(decision: Decision, legibility: Callable[[Answer], float], options: AnswerOptions) -> Decision:
+    """A quote is right only if OCR read it rightly. The order stays, so none may outscore the one before it."""
+    if all(legibility(each) == 1 for each in decision.answers):
+        return decision
+    answers = list[Answer]()
+    for each in decision.answers:
+        most = answers[-1].score if answers and not options.many else 1.0
+        answers.append(replace(each, score=min(most, each.score * legibility(each))))
+    likely = [each for each in answers if each.score >= (options.min_score or 0)] if options.many else answers
+    return _discount(replace(decision, answers=likely or answers), 1, options)
+
+
 def with_warning(decision: Decision, warning: str | None) -> Decision:
     """It goes before any that an answer has."""
     if warning is None:
@@ -79,12 +91,13 @@ def decide(
     options: AnswerOptions,
     documents: Sequence[str | int | None] = (),
     language_warning: Callable[[Answer], str | None] = lambda _: None,
+    legibility: Callable[[Answer], float] = lambda _: 1,
 ) -> Decision:
-    """Scores also fall for what no reader can know: another field's label, unread text, or a foreign language.
+    """Scores also fall for what no reader can know: faint print, another's label, unread text, a foreign language.
 
     A list comes in the order of the text, and of the ids in `documents`.
     """
-    decision = _choose(prediction, options)
+    decision = _as_read(_choose(prediction, options), legibility, options)
     if options.mode != "span":
         return decision
     if prediction.is_mislabelled and decision.answers[0].answer:

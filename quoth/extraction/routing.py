@@ -18,7 +18,7 @@ from .languages import Languages
 from .learnt.extractor import LearntExtractor
 from .learnt.model import Learnt
 from .protocol import Extractor
-from .sources import cite, read_files, warning_of
+from .sources import cite, legibility, read_files, warning_of
 from .untrained import ReaderExtractor
 
 _MOST_DETECTED = 20  # documents whose language counts for a blank
@@ -46,14 +46,15 @@ class Router:
         documents = yield from read_files(request.documents, deadline)
         corpus, by_id, warning = Corpus(documents), {each.id: each for each in documents}, warning_of(documents)
         left = {each: request.options_of(each) for each in request.questions if isinstance(each, Question)}
-        outcomes: dict[Question, Outcome] = {}
+        outcomes, how_legible = dict[Question, Outcome](), functools.partial(legibility, by_id)
         for extractor in self._extractors():
             asked = {each: left.pop(each) for each, options in list(left.items()) if extractor.takes(each, options)}
             predictions = (yield from extractor.predict(asked, corpus, deadline)) if asked else {}
             language_warning = functools.partial(self._language_warning, extractor, corpus)
             for question, found in predictions.items():
                 if isinstance(found, Prediction):
-                    decision = with_warning(decide(found, asked[question], list(by_id), language_warning), warning)
+                    decision = decide(found, asked[question], list(by_id), language_warning, how_legible)
+                    decision = with_warning(decision, warning)
                     outcomes[question] = replace(decision, answers=[cite(each, by_id) for each in decision.answers])
                 else:
                     outcomes[question] = found

@@ -1,5 +1,6 @@
 """A request's files: reading them, and saying where in them an answer stands."""
 
+import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TypeVar
@@ -11,6 +12,7 @@ from ..parsers.reading import File, reading
 from ..results import Answer, Evidence
 
 Quote = TypeVar("Quote", Answer, Evidence)
+_WORDS_A_SLIP = 6
 _MOST_WARNINGS = 5  # each answer repeats them
 
 
@@ -32,8 +34,16 @@ def warning_of(documents: Sequence[Document]) -> str | None:
     """What was not read may hold any question's answer, so every reply has it."""
     warnings = [each.warning for each in documents if each.warning]
     if more := len(warnings[_MOST_WARNINGS:]):
-        warnings[_MOST_WARNINGS:] = [f"Nor were {more:,} more of the files."]
+        warnings[_MOST_WARNINGS:] = [f"There are warnings for {more:,} more of the files."]
     return " ".join(warnings) or None
+
+
+def legibility(documents: Mapping[str | int | None, Document], answer: Answer) -> float:
+    """OCR's confidence in a quote: that of its worst word, or the mean of its few worst if it is long."""
+    document = documents.get(answer.document)
+    words = document.words.within(answer.start, answer.end) if document and answer.start < answer.end else []
+    known = sorted(word.confidence for word in words if word.confidence is not None)
+    return statistics.fmean(known[: 1 + len(words) // _WORDS_A_SLIP]) if known else 1.0
 
 
 def _on_its_page(quote: Quote, document: Document) -> Quote:

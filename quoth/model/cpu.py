@@ -1,18 +1,16 @@
 """What this machine's CPU can do, and how much of it the container may use."""
 
-import ctypes
 import math
 import mmap
 import os
 import platform
-from pathlib import Path
 
 import torch
 
+from ..machine import choose_threads, cpu_quota
 from .compat import cpu_has
 from .forking import usable_threads
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _FEATURES = ("avx2", "avx512_bw", "avx512_vnni", "avx512_bf16", "amx_tile")
 # What a cap on the instruction set hides. Values that are not listed hide nothing.
 _CAPS = {
@@ -50,24 +48,6 @@ def instruction_sets() -> list[str]:
     return [feature for feature in _FEATURES if cpu_has(feature) and feature not in hidden]
 
 
-def cpu_quota(cgroup: Path = Path("/sys/fs/cgroup")) -> float | None:
-    """The container's share of the host, in cores, from cgroup v2 or v1."""
-    for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
-        try:
-            quota, period = " ".join((cgroup / file).read_text() for file in files).split()
-            return int(quota) / int(period) if int(quota) > 0 else None
-        except (OSError, ValueError):  # no such file, or "max"
-            continue
-    return None
-
-
-def choose_threads(setting: int | None, cores: int, quota: float | None) -> int:
-    """More threads than the quota pays for get throttled, and then all of them wait."""
-    if setting is not None:
-        return setting
-    return cores if quota is None else max(1, min(cores, math.floor(quota)))
-
-
 def set_threads(setting: int | None) -> int:
     torch.set_num_threads(usable_threads(choose_threads(setting, torch.get_num_threads(), cpu_quota())))
     return torch.get_num_threads()
@@ -80,14 +60,6 @@ def bound_kernel_caches() -> None:
     os.environ.setdefault("LRU_CACHE_CAPACITY", "16")
 
 
-def keep_freed_memory(megabytes: int = 128) -> None:
-    """Has glibc reuse the buffers of one pass in the next, rather than fault fresh pages in each time."""
-    if platform.libc_ver()[0] == "glibc" and not any(name.startswith("MALLOC_") for name in os.environ):
-        libc = ctypes.CDLL(None)
-        libc.mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
-        libc.mallopt(_M_TRIM_THRESHOLD, megabytes * 2**20)
-
-
 def zeros_off_the_heap(shape: tuple[int, ...], dtype: torch.dtype) -> torch.Tensor:
     """A tensor in pages of its own. They take memory once they are written, and leave no hole when it is freed."""
     try:
@@ -95,9 +67,3 @@ def zeros_off_the_heap(shape: tuple[int, ...], dtype: torch.dtype) -> torch.Tens
     except OSError:
         raise MemoryError from None
     return torch.frombuffer(pages, dtype=dtype).view(shape)
-
-
-def return_freed_memory() -> None:
-    """Gives the holes in the heap back to the system."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)

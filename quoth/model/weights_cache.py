@@ -11,10 +11,10 @@ from typing import Any
 
 from huggingface_hub import constants
 
+from ..machine import return_freed_memory
 from ..settings import Settings
 from ..writing import scratch_folder
 from .checkpoint import Checkpoint
-from .cpu import return_freed_memory
 from .fingerprint import fingerprint, weight_files
 from .kernels import Kernel
 from .pretrained import VOCABULARY_FILES, tokenizer_source

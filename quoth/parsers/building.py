@@ -13,7 +13,9 @@ from typing import NamedTuple
 from ..checks import is_blank
 from ..document import Block, Cell, Document
 from ..errors import InputError
-from .marks import GLYPHS, HELD, OCR, PAGE, UNKNOWN, without_marks
+from .marks import GLYPHS, HELD, PAGE, UNKNOWN, without_marks
+from .ocr.scanner import Allowance, Scanner
+from .plain import ENCODINGS, decode, not_unicode
 from .tables import Row, Table, columns_under, find_tables
 
 _PLACEHOLDER = re.compile(f"{HELD}(\\d{{1,9}}){HELD}")
@@ -118,10 +120,12 @@ class _Writer:
 class Builder:
     """`name` is the file's, for messages."""
 
-    def __init__(self, name: str) -> None:
-        self.name = name
+    def __init__(self, name: str, allowance: Allowance) -> None:
+        self.name, self.scanner = name, Scanner(name, allowance)
         self._held: dict[int, _Held] = {}
         self._unread: dict[str, None] = {}
+        self._left_out: dict[str, None] = {}
+        self._encodings: dict[str, None] = {}
         self.page_breaks: list[int] = []  # where the marks for new pages stood, once it has built
 
     def _hold(self, held: _Held) -> str:
@@ -162,6 +166,28 @@ class Builder:
         """Each goes on from "The file has"."""
         self._unread |= dict.fromkeys(unread)
 
+    def leaves_out(self, *unseen: str) -> None:
+        """What a person would not read either."""
+        self._left_out |= dict.fromkeys(unseen)
+
+    def decoded(self, data: bytes, encodings: Sequence[str] | None = ENCODINGS) -> str:
+        """Bytes of which the file does not say what they stand for."""
+        text, code_page = decode(data, self.name, encodings)
+        self._encodings |= dict.fromkeys(filter(None, [code_page]))
+        return text
+
+    @property
+    def warning(self) -> str | None:
+        unread, left_out = "; ".join(self._unread), " and ".join(self._left_out)
+        sentences = [f"{self.name} was not read in full. It has {unread}."] * bool(unread)
+        sentences += [f"{self.name} has {left_out}, which was left out."] * bool(left_out)
+        return " ".join([*sentences, *(not_unicode(self.name, each) for each in self._encodings)]) or None
+
+    def has_no_text(self) -> InputError:
+        only = "; ".join([*self._unread, *self._left_out])
+        fix = "Send it with its text, or as a sharp picture of text in Latin, Greek, Chinese or Japanese script."
+        return InputError(f"{self.name} has no text{f', only {only}' if only else ''}. {fix}")
+
     def build(self, marked: str, *, names_glyphs: bool = False) -> Document:
         """With `names_glyphs`, any character that has no text is named in the warning."""
         writer = _Writer()
@@ -173,8 +199,6 @@ class Builder:
         (text, blocks), self.page_breaks = writer.finish(), writer.page_breaks
         if names_glyphs and UNKNOWN in text:
             self.lacks(GLYPHS)
-        unread = "; ".join(self._unread)
         if is_blank(text):
-            raise InputError(f"{self.name} has no text{f', only {unread}' if unread else ''}. If it is a scan: {OCR}")
-        warning = f"{self.name} was not read in full. It has {unread}." if unread else None
-        return Document(text, blocks=blocks, warning=warning)
+            raise self.has_no_text()
+        return Document(text, blocks=blocks, warning=self.warning)

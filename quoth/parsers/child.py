@@ -10,7 +10,9 @@ from typing import Any
 
 import psutil
 
-from ..errors import InputError, LoadError
+from ..errors import LoadError, QuothError
+from ..machine import return_freed_memory
+from . import progress
 
 _WATCH_SECONDS = 0.2
 
@@ -27,7 +29,7 @@ def _end_with(parent: psutil.Process) -> None:
 def _result(call: Callable[[], Any]) -> Any:
     try:
         return call()
-    except InputError as error:
+    except QuothError as error:
         return error
     except ModuleNotFoundError as error:  # the platform's default image starts even if the install failed
         return LoadError(f"Quoth needs `{error.name}` to read this file. Run `pip install -r requirements.txt`.")
@@ -37,10 +39,18 @@ def _main(parent: int) -> None:
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # a library may print
     threading.Thread(target=_end_with, args=(psutil.Process(parent),), daemon=True).start()
+
+    def send(message: Any) -> None:
+        pickle.dump(message, replies)
+        replies.flush()
+
+    progress.listeners.append(send)
     try:
         while True:
-            pickle.dump(_result(pickle.load(sys.stdin.buffer)), replies)
-            replies.flush()
+            result = _result(pickle.load(sys.stdin.buffer))
+            return_freed_memory()  # the parent ends a child that holds much
+            send(result)
+            del result
     finally:
         os._exit(1)
 

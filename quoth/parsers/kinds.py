@@ -7,12 +7,14 @@ from ..errors import InputError
 _BY_SUFFIX = {
     **dict.fromkeys((".txt", ".text", ".md", ".markdown"), "text"),
     **dict.fromkeys((".html", ".htm", ".xhtml"), "html"),
+    **dict.fromkeys((".jpg", ".jpeg", ".png", ".webp", ".tif", ".tiff", ".gif", ".bmp"), "picture"),
     **{".eml": "mail", ".docx": "docx", ".xlsx": "xlsx", ".pptx": "pptx", ".pdf": "pdf"},
 }
 SUFFIXES = tuple(_BY_SUFFIX)
 OFFICE = ("docx", "xlsx", "pptx")
 _ZIP, _OLE, _RTF = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf"
 OFFICE_MAGIC = (_ZIP, _OLE)
+_PICTURE = re.compile(rb"(?s)\xff\xd8\xff|\x89PNG|RIFF....WEBP|II[*+]\0|MM\0[*+]|GIF8[79]a|BM....\0\0\0\0")
 # anydoc opens these too, but it would show their hidden text and run 10^6 together.
 _OTHERS = {
     "doc": "an old Word file. Save it as DOCX",
@@ -63,7 +65,11 @@ def _container(data: bytes, name: str, suffix: str) -> str:
 
 def is_document(data: bytes) -> bool:
     """And so no plain text, whatever its name."""
-    return data.startswith((*OFFICE_MAGIC, _RTF, b"%PDF-"))
+    return data.startswith((*OFFICE_MAGIC, _RTF, b"%PDF-")) or is_picture(data)
+
+
+def is_picture(data: bytes) -> bool:
+    return bool(_PICTURE.match(data))
 
 
 def _is_bare_mail(opening: bytes) -> bool:
@@ -73,14 +79,16 @@ def _is_bare_mail(opening: bytes) -> bool:
 
 
 def kind_of(data: bytes, name: str, suffix: str) -> str:
-    """One of text, html, mail, pdf and `OFFICE`; or misnamed, if it is not the document that its name says."""
+    """One of text, html, mail, pdf, picture and `OFFICE`; or misnamed, if it is not the document that its name says."""
     named = _BY_SUFFIX.get(suffix)
     may_be_pdf = named == "pdf" or (not suffix and b"%%EOF" in data[-1100:])
     if data.startswith(b"%PDF-") or (may_be_pdf and b"%PDF-" in data[:1100]):
         return "pdf"
+    if is_picture(data):
+        return "picture"
     if is_document(data):
         return _container(data, name, suffix)
-    if named in ("pdf", *OFFICE):
+    if named in ("pdf", "picture", *OFFICE):
         return "misnamed"
     # Text may be about HTML, and begin with its tag.
     opening = data[:20_000].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xfe\xff \t\r\n")

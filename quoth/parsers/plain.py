@@ -1,16 +1,18 @@
 """Bytes to text, for files as editors on any system save them."""
 
+import codecs
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 
 from ..errors import InputError
-from .limits import MAX_FILE_BYTES
+from .limits import MAX_FILE_BYTES, PIXELS
 
 # With no label to go by, a second code page of Latin letters would be mistaken for Windows-1252, and the other way.
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp1251", "cp932", "gb18030")
 _SIGNATURE_BYTES = 8192
 _ADVICE = {
-    "image": "a picture. Run it through OCR first, for example with `tesseract PICTURE out pdf`",
+    "image": "a picture of a kind that cannot be read here. For its text, save it as JPEG, PNG or TIFF",
     "audio": "a sound file. Have it transcribed first",
     "video": "a video. Have it transcribed first",
 }
@@ -19,6 +21,11 @@ _ADVICE = {
 def check_size(size: int, name: str) -> None:
     if size > MAX_FILE_BYTES:
         raise InputError(f"{name} is larger than {MAX_FILE_BYTES // 2**20} MB. Split it.")
+
+
+def check_pixels(size: tuple[int, int], name: str) -> None:
+    if size[0] * size[1] > PIXELS:
+        raise InputError(f"{name} is {size[0]:,} by {size[1]:,} pixels, and the limit is {PIXELS:,}. Scale it down.")
 
 
 def read_bytes(file: Path) -> bytes:
@@ -42,8 +49,12 @@ def _not_text(name: str, media_type: str) -> InputError:
     return InputError(f"{name} is not a text file{kind}. Save it as UTF-8 text.")
 
 
-def decode_text(data: bytes, name: str, encodings: Sequence[str] | None = ENCODINGS) -> str:
-    """Line ends stay as they are, so that offsets fit the file."""
+def not_unicode(name: str, code_page: str) -> str:
+    return f"{name} is not valid Unicode, and was read as {code_page}. If letters look wrong, save it as UTF-8."
+
+
+def decode(data: bytes, name: str, encodings: Sequence[str] | None = ENCODINGS) -> tuple[str, str | None]:
+    """And the code page that was taken, if it is not Unicode. Line ends stay as they are, so that offsets fit."""
     import chardet  # here, since every command loads this module
 
     # By its signature first: among all encodings, a small binary file can pass for UTF-16.
@@ -51,9 +62,19 @@ def decode_text(data: bytes, name: str, encodings: Sequence[str] | None = ENCODI
     if not _names_a_binary_kind(found["mime_type"] or ""):
         found = chardet.detect(data, max_bytes=len(data) + 1, prefer_superset=True, include_encodings=encodings)
     try:
-        text = data.decode(found["encoding"] or "utf-8")  # it names none for text with a Ctrl-Z or colour codes
+        text = data.decode(
+            encoding := found["encoding"] or "utf-8"
+        )  # it names none for text with a Ctrl-Z or colour codes
     except UnicodeDecodeError:
         raise _not_text(name, found["mime_type"] or "") from None
     if text.count("\0") > max(2, len(text) // 200):  # exports leave a stray one now and then
         raise _not_text(name, found["mime_type"] or "")
+    return text, None if text.isascii() or codecs.lookup(encoding).name.startswith("utf") else encoding
+
+
+def decode_text(data: bytes, name: str) -> str:
+    """For a file that has no reply to carry its warning."""
+    text, code_page = decode(data, name)
+    if code_page:
+        logging.getLogger("quoth").warning(not_unicode(name, code_page))
     return text

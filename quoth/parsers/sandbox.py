@@ -16,23 +16,28 @@ import psutil
 
 from ..errors import InputError, QuothError
 from . import limits
+from .progress import Listener, Progress
 
 T = TypeVar("T")
 _WATCH_SECONDS = 0.02
-_IDLE_MB = 300  # a child that holds more after a file is ended, or the next file would have less of the limit
+_IDLE_MB = 600  # a child that holds more after a file is ended, or the next file would have less of the limit
 
 
 class Deadline(Protocol):
+    @property
+    def left(self) -> float: ...
     def extend(self, seconds: float) -> None: ...
     def check(self) -> None: ...
 
 
-def _exchange(child: psutil.Popen, call: Callable[[], Any]) -> Any:
+def _exchange(child: psutil.Popen, call: Callable[[], Any], listener: Listener) -> Any:
     """None, if the child has died."""
     with contextlib.suppress(OSError, ValueError, EOFError, pickle.UnpicklingError):
         pickle.dump(call, child.stdin)
         child.stdin.flush()
-        return pickle.load(child.stdout)
+        while isinstance(message := pickle.load(child.stdout), Progress):
+            listener(message)
+        return message
     return None
 
 
@@ -81,13 +86,20 @@ class _Sandbox:
             )
         return self._child
 
-    def run(self, call: Callable[[], T], name: str, check: Callable[[], None]) -> T:
+    def run(self, call: Callable[[], T], name: str, check: Callable[[], None], listener: Listener | None) -> T:
         """`check` ends the work by raising."""
         check()
         child, began, result = self._living_child(), time.monotonic(), None
+
+        def note(progress: Progress) -> None:
+            nonlocal began
+            began = time.monotonic()
+            if listener:
+                listener(progress)
+
         with ThreadPoolExecutor(1) as thread:
             try:
-                exchange = thread.submit(_exchange, child, call)
+                exchange = thread.submit(_exchange, child, call, note)
                 while wait([exchange], _WATCH_SECONDS).not_done:
                     check()
                     _check_limits(child, began, name)
@@ -114,7 +126,10 @@ def end_child() -> None:
 
 @contextlib.contextmanager
 def in_child(
-    make_call: Callable[[], Callable[[], T]], name: str, deadline: Deadline | None = None
+    make_call: Callable[[], Callable[[], T]],
+    name: str,
+    deadline: Deadline | None = None,
+    listener: Listener | None = None,
 ) -> Iterator[Future[T]]:
     """The call is made ready when its turn comes, and the wait for that is not the deadline's time.
 
@@ -131,7 +146,7 @@ def in_child(
     def work() -> T:
         if deadline:
             deadline.extend(time.monotonic() - queued_at)
-        return sandbox.run(make_call(), name, check)
+        return sandbox.run(make_call(), name, check, listener)
 
     future = sandbox.queue.submit(work)
     try:

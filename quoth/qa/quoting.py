@@ -16,10 +16,11 @@ from .windows import TokenizedDocument, Window
 def _evidence(model_text: ModelText, span: Span) -> Evidence:
     """For a span of the source."""
     segments = model_text.segments
-    first = segments[min(len(segments) - 1, bisect.bisect_right(segments, span[0], key=lambda each: each.source[1]))]
+    at = min(len(segments) - 1, bisect.bisect_right(segments, span[0], key=lambda each: each.source[1]))
+    first = segments[at]
     last = segments[max(0, bisect.bisect_left(segments, span[1], key=lambda each: each.source[0]) - 1)]
     start, end = model_text.with_markup(min(first.source[0], span[0]), max(last.source[1], span[1]))
-    return Evidence(model_text.source[start:end], start, end, model_text.heading_of(first))
+    return Evidence(model_text.source[start:end], start, end, model_text.section_of(at))
 
 
 def _about(answer: Answer, document: TokenizedDocument, options: AnswerOptions) -> Answer:

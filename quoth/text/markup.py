@@ -32,6 +32,7 @@ class Markup:
     pairs: list[tuple[Span, Span]] = field(default_factory=list)  # a link or an emphasis, and the text inside it
     headings: list[tuple[int, int]] = field(default_factory=list)  # each one's start and level
     code: list[Span] = field(default_factory=list)
+    rejected: list[Span] = field(default_factory=list)  # hidden too, and no quote may run over one
 
 
 def _in_ascii(text: str) -> str:

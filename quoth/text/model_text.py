@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .blocks import Kind
+from .blocks import GUESSED_LEVEL, Kind
 from .cutting import Span
 from .edges import Edges, find_edges, long_flag_runs
+from .headings import Line, headings_of
 
 ADDED = -1  # the origin of a character that the source lacks
 
@@ -83,6 +84,17 @@ class ModelText:
 
     def heading_of(self, segment: Segment) -> str | None:
         return None if segment.heading is None else self.shown(self.segments[segment.heading])
+
+    @functools.cached_property
+    def _sections(self) -> list[str | None]:
+        blocks = [None, *(segment.block for segment in self.segments)]
+        lines = zip(self.segments, blocks, strict=False)
+        return headings_of([Line(self.shown(each), each.level, each.kind, each.block != last) for each, last in lines])
+
+    def section_of(self, at: int) -> str | None:
+        """The heading to show with that segment. `heading_of` is a guess, which is good enough for ranking."""
+        segment = self.segments[at]
+        return self.heading_of(segment) if 0 < segment.level < GUESSED_LEVEL else self._sections[at]
 
     def under_heading(self, start: int, end: int) -> str:
         """The segments that a span touches, after their heading."""

@@ -5,10 +5,11 @@ import re
 from array import array
 from collections.abc import Generator, Iterator
 
+import numpy as np
 import regex
 
 from ..document import Document
-from . import stated
+from . import rejected, stated
 from .blocks import GUESSED_LEVEL, Structure, TextBlock, find_blocks
 from .cutting import BLOCK, Span, cut_blocks
 from .markup import Markup, find_markup
@@ -35,6 +36,17 @@ _SHORT_ITEM, _LONGEST_LABEL = 300, 60
 _MOST_GROWTH = 8  # headers are repeated until the model's text is this many times as long as the source
 
 
+def _hide_rejected(source: str, start: int, end: int, markup: Markup) -> None:
+    known = len(markup.rejected)
+    markup.rejected += rejected.struck(source, start, end)
+    for box, option in rejected.boxes_and_options(source, start, end):
+        if not box.is_ticked:
+            markup.rejected.append(option)
+        elif option != box[:2]:  # in a grid, the tick is all that its cell has
+            markup.rejected.append(box[:2])
+    markup.hidden += markup.rejected[known:]
+
+
 def _without_markup(document: Document, markup: Markup) -> Generator[int, None, tuple[str, "array[int]"]]:
     """What a person sees, and where each character of it stands in the source."""
     source, pieces, origins = document.text, [], array("i")
@@ -44,6 +56,7 @@ def _without_markup(document: Document, markup: Markup) -> Generator[int, None, 
         for left, right in stated.unstated(document, start, end):
             yield 30
             find_markup(source, left, right, markup)
+        _hide_rejected(source, start, end, markup)
         hidden = [*markup.hidden[known:], *(found.span() for found in _UNSEEN.finditer(source, start, end))]
         yield 10 * len(hidden)
         for left, right in [*sorted(hidden), (end, end)]:
@@ -197,8 +210,17 @@ class _Writer:
         {"row": self._row, "heading": self._heading}.get(block.kind, self._text)(block)
         self._last, self._blocks = block, self._blocks + 1
 
+    def _walls_at(self, spans: list[Span]) -> list[int]:
+        """Where the text leaps over one of them."""
+        origins = np.array(self._origins)
+        copied = np.flatnonzero(origins != ADDED)
+        passed = np.searchsorted(sorted(start for start, _ in spans), origins[copied], "right")
+        return [*copied[1:][np.diff(passed) > 0].tolist()]
+
     def model_text(self, markup: Markup) -> ModelText:
         self._close(None)
+        if markup.rejected:
+            self._walls = array("i", sorted([*self._walls, *self._walls_at(markup.rejected)]))
         text, pairs = "".join(self._pieces), sorted(markup.pairs)
         return ModelText(self._source, text, self._origins, self._segments, self._cells, self._walls, pairs)
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
+from ..machine import keep_freed_memory
 from ..model.adapters import import_peft
-from ..model.cpu import keep_freed_memory
 from ..model.kernels import choose_kernel
 from ..model.pretrained import load_pretrained
 from ..settings import Settings

@@ -7,6 +7,7 @@ from .. import checks
 from ..engine.jobs import Deadline, Job
 from ..errors import InputError, QuothError
 from ..options import merge
+from ..parsers.reading import Picture
 from ..runtime import Runtime
 from . import tgi
 from .calls import Call, flag, parameters_of, shaped
@@ -73,6 +74,9 @@ def split_body(body: Mapping[str, Any]) -> tuple[Any, dict[str, Any], bool]:
     parameters = merge(parameters_of(body), {name: body[name] for name in PARAMETER_KEYS if name in body})
     stream = flag("stream", body.get("stream")) | flag("stream", parameters.pop("stream", None))
     inputs, beside = body.get("inputs"), {name: body[name] for name in QUESTION_KEYS if body.get(name) is not None}
+    if isinstance(inputs, Picture):  # the default runtime's form of a picture as the body, with its query as parameters
+        asked = {name: parameters.pop(name) for name in ("question", "questions", "fields") if name in parameters}
+        return {"file": inputs, **asked, **beside}, parameters, stream
     if beside and not isinstance(inputs, str | None):
         raise InputError(f"`{next(iter(beside))}` stands beside `inputs`. Move it inside, or leave `inputs` out.")
     return beside or inputs, parameters, stream

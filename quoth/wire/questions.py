@@ -21,7 +21,7 @@ _NO_WORD_BOXES = checks.only("Quoth takes the words and their boxes from the fil
 
 
 def without_picture_options(parameters: Mapping[str, Any]) -> dict[str, Any]:
-    """Those two are for OCR. A file that has its text needs no `lang`."""
+    """Those two are for the client's own OCR. Ours needs no `lang`."""
     if parameters.get("word_boxes") is not None:
         _NO_WORD_BOXES("word_boxes", parameters["word_boxes"])
     return {name: value for name, value in parameters.items() if name not in ("lang", "word_boxes")}

@@ -6,7 +6,8 @@ from collections.abc import Callable
 
 import torch
 
-from quoth.model.cpu import instruction_sets, keep_freed_memory
+from quoth.machine import keep_freed_memory
+from quoth.model.cpu import instruction_sets
 from quoth.model.kernels import KERNELS, fault_of, preferred_kernels
 from quoth.model.rounding import round_layer
 

@@ -11,7 +11,7 @@ from quoth.engine.budget import ON_A_GPU
 from quoth.engine.kvcache import KVCache
 from quoth.engine.sequences import ForwardRequest, TokenSequence
 from quoth.generation.sampling import Sampler, generation_config
-from quoth.model.cpu import keep_freed_memory
+from quoth.machine import keep_freed_memory
 from quoth.options import GenerateOptions
 
 from .clock import interleaved

@@ -187,7 +187,7 @@ def test_a_text_loads_no_parser_and_a_missing_one_is_named(tiny, tmp_path):
     (tmp_path / "pypdfium2.py").write_text("raise ModuleNotFoundError(name='pypdfium2')")
     code = (
         "import sys, psutil, quoth; model = quoth.Quoth(sys.argv[1]); model.answer('Who?', 'Ann did.');"
-        "print(sorted({'pypdfium2', 'anydoc', 'turbohtml', 'liteparse'} & sys.modules.keys()),"
+        "print(sorted({'pypdfium2', 'anydoc', 'turbohtml', 'onnxruntime', 'cv2'} & sys.modules.keys()),"
         "psutil.Process().children());"
         "sys.path.insert(0, sys.argv[2]); model.answer('Who?', b'%PDF-')"
     )

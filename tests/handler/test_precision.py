@@ -14,7 +14,7 @@ from support.stub import Spy
 from support.tiny import make_tokenizer
 from transformers import AutoModelForCausalLM, LlamaConfig, MixtralConfig
 
-from quoth import LoadError, Quoth
+from quoth import LoadError, Quoth, machine
 from quoth.engine.sequences import ForwardRequest, TokenSequence
 from quoth.model import compat, cpu, kernels
 from quoth.model.int8 import ObservedLinear
@@ -196,8 +196,8 @@ def test_threads_follow_the_containers_quota(tmp_path, files, threads):
     (tmp_path / "cpu").mkdir()
     for name, content in files.items():
         (tmp_path / name).write_text(content)
-    assert cpu.choose_threads(None, 64, cpu.cpu_quota(tmp_path)) == threads
-    assert cpu.choose_threads(7, 64, cpu.cpu_quota(tmp_path)) == 7
+    assert machine.choose_threads(None, 64, machine.cpu_quota(tmp_path)) == threads
+    assert machine.choose_threads(7, 64, machine.cpu_quota(tmp_path)) == 7
 
 
 def test_nothing_is_read_twice_and_the_cache_keeps_its_bound(tiny):

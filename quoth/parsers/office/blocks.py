@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from anydoc import Block, CellSlot, Document, Inline, List, Table
 
@@ -28,8 +28,8 @@ def _row(texts: list[str], slots: list[CellSlot]) -> Row:
 
 
 class _Writer:
-    def __init__(self, document: Document, builder: Builder) -> None:
-        self._builder = builder
+    def __init__(self, document: Document, builder: Builder, picture: Callable[[str], str]) -> None:
+        self._builder, self._picture, self._assets = builder, picture, document.assets
         self._notes = {note.id: note for note in document.notes}
         self._counts = {"footnote": itertools.count(1), "endnote": itertools.count(1)}
         self._due: dict[str, list[tuple[str, list[Block]]]] = {"footnote": [], "endnote": []}
@@ -39,6 +39,9 @@ class _Writer:
             label = numeral(next(self._counts[note.kind]), "1" if note.kind == "footnote" else "i")
             self._due[note.kind].append((label, note.blocks))
             return RAISED + label + RAISED if note.kind == "footnote" else f"[{label}]"
+        if inline.source and inline.source.asset_id is not None:
+            text = self._picture(self._assets[inline.source.asset_id].origin_part)
+            return text and f"\n{text}\n"
         if inline.kind == "checkbox":
             return tick(bool(inline.checked))
         return "\n" if inline.kind == "line_break" else inline.text or self._inlines(inline.content or [])
@@ -95,7 +98,8 @@ class _Writer:
         return "".join(pieces)
 
 
-def document_text(document: Document, builder: Builder) -> str:
-    writer = _Writer(document, builder)
+def document_text(document: Document, builder: Builder, picture: Callable[[str], str]) -> str:
+    """`picture` gives the text of the one at a path."""
+    writer = _Writer(document, builder, picture)
     text = "\n\n".join([writer.text(document.blocks, with_notes=True), *writer.notes("endnote")])
     return _without_own_marks(text)

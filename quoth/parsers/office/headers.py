@@ -1,12 +1,11 @@
 """Marking the rows that a file calls headers, or shows in bold. anydoc has only its own guess at them."""
 
-import copy
 import re
 
 from lxml import etree
 
 from .styles import Styles
-from .xml import Element, Parts, W, is_on, related, roots, value, whole
+from .xml import Element, Parts, W, is_on, own_string, related, roots, value, whole
 
 HEADER, BOLD = "\ufdd6", "\ufdd7"  # noncharacters, as in `marks.py`, which stand after a row's first text
 _FIRST_ROW_BIT = 0x20  # of a Word table's look
@@ -77,13 +76,8 @@ def _stated_rows(parts: Parts, path: str) -> set[str]:
 
 
 def _mark_cell(cells: list[Element], strings: list[Element], mark: str) -> None:
-    """A shared string may stand in other cells too, so this one gets its own."""
     for cell in cells:
-        if cell.get("t") == "s" and 0 <= (at := whole(cell.findtext("{*}v"), -1)) < len(strings):
-            own = copy.deepcopy(strings[at])
-            own.tag = own.tag.removesuffix("si") + "is"
-            cell[:] = [own]
-            cell.set("t", "inlineStr")
+        own_string(cell, strings)
         if _with_text(cell):
             mark_row(cell, mark)
             return

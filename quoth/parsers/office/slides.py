@@ -2,8 +2,9 @@
 
 from lxml import etree
 
-from ..marks import LOWERED, PAGE, RAISED, STRUCK
+from ..marks import LOWERED, PAGE, RAISED
 from ..symbols import symbol, symbol_font
+from . import sheet_looks, slide_looks
 from .headers import mark_sheet_rows, mark_slide_rows
 from .xml import SHIFTS, Element, Parts, roots, whole
 
@@ -25,26 +26,29 @@ def _first_shape(slide: Element) -> Element:
     return etree.fromstring(f'<sp xmlns="{etree.QName(slide).namespace}">{body}</sp>')
 
 
-def mend_slides(parts: Parts) -> None:
+def mend_slides(parts: Parts) -> set[str]:
+    left_out = {*slide_looks.remove_unseen(parts)}
     for root in roots(parts, "sld", "notes"):
         for run in root.iter("{*}r"):
             shift = whole(_attribute(run, "{*}rPr", "baseline").rstrip("%"), 0)
-            struck = _attribute(run, "{*}rPr", "strike") not in ("", "noStrike")
-            mark = STRUCK if struck else RAISED if shift > 0 else LOWERED if shift else ""
+            mark = RAISED if shift > 0 else LOWERED if shift else ""
             _mend_text(run, mark, *(_attribute(run, f"{{*}}rPr/{{*}}{each}", "typeface") for each in ("latin", "sym")))
     mark_slide_rows(parts)
     for root in roots(parts, "sld"):
         for shapes in root.iterfind("{*}cSld/{*}spTree"):
             shapes.insert(0, _first_shape(root))
+    return left_out
 
 
-def mend_sheets(parts: Parts) -> None:
+def mend_sheets(parts: Parts) -> set[str]:
+    left_out = {*sheet_looks.remove_unseen(parts)}
     for root in roots(parts, "sst", "worksheet"):
         for run in root.iter("{*}r"):
             mark = SHIFTS.get(_attribute(run, "{*}rPr/{*}vertAlign", "val"), "")
             font = _attribute(run, "{*}rPr/{*}rFont", "val")
             _mend_text(run, mark, font, font)
     mark_sheet_rows(parts)
+    return left_out
 
 
 def has_bare_formula(parts: Parts) -> bool:

@@ -2,13 +2,15 @@
 
 from lxml import etree
 
-from ..marks import PAGE, RAISED, STRUCK, tick
+from ..colours import SMALLEST_POINTS
+from ..marks import GAP, HIDDEN_TEXT, PAGE, RAISED, STRUCK_TEXT, tick
 from ..symbols import symbol, symbol_font
 from .blocks import ITEM
 from .headers import mark_row, word_rows
 from .margins import move_into_body
 from .numbering import Numbering
 from .styles import Styles
+from .word_looks import Looks
 from .xml import SHIFTS, Element, Parts, W, is_on, roots, run_of, value, whole
 
 _SIGNS = {W + "tab": "\t", W + "ptab": "\t", W + "noBreakHyphen": "-"}
@@ -52,7 +54,9 @@ def _form_value(field: Element) -> str:
     return "".join(choices[at : at + 1])
 
 
-def _mend_run(run: Element, styles: Styles, paragraph_style: str | None) -> None:
+def _mend_run(run: Element, styles: Styles, looks: Looks) -> str | None:
+    """Gives why its text was left out, if a warning is due."""
+    paragraph_style = value(next(run.iterancestors(W + "p"), None), "pPr", "pStyle")
     own = next(run.iterchildren(W + "rPr"), None)
     direct = {each.tag: each for each in (() if own is None else own)}
     style = value(direct.get(W + "rStyle"))
@@ -66,11 +70,20 @@ def _mend_run(run: Element, styles: Styles, paragraph_style: str | None) -> None
 
     if is_on(setting("vanish")):
         run[:] = run.iterchildren(W + "fldChar", W + "instrText")
-        return
+        return None
+    is_small = whole(setting("sz"), 20) < 2 * SMALLEST_POINTS
+    fate = HIDDEN_TEXT if is_small or looks.hides(run, setting("color"), setting("highlight")) else None
+    fate = STRUCK_TEXT if is_on(setting("strike")) or is_on(setting("dstrike")) else fate
+    gone = (
+        [each for each in run.iterchildren(W + "t", W + "sym") if each.text is None or each.text.strip()]
+        if fate
+        else []
+    )
+    for each in gone:
+        _as_text(each, GAP)
     fonts = direct.get(W + "rFonts")
     font = None if fonts is None else symbol_font(fonts.get(W + "ascii") or fonts.get(W + "hAnsi") or "")
     mark = SHIFTS.get(setting("vertAlign") or "") or RAISED * (whole(setting("position"), 0) >= _RAISED_HALF_POINTS)
-    mark = STRUCK if is_on(setting("strike")) or is_on(setting("dstrike")) else mark
     for child in list(run):
         if child is own:
             run.remove(child)  # anydoc counts its nodes towards a limit
@@ -85,6 +98,7 @@ def _mend_run(run: Element, styles: Styles, paragraph_style: str | None) -> None
             child.text = mark + text + mark
         elif child.tag == W + "fldChar" and (field := child.find(W + "ffData")) is not None:
             run.addprevious(run_of(_form_value(field)))
+    return fate if gone else None
 
 
 def _mark_pages(body: Element) -> None:
@@ -127,17 +141,16 @@ def _number(root: Element, styles: Styles, numbering: Numbering) -> None:
             paragraph.insert(len(paragraph.findall(W + "pPr")), run_of(f"{ITEM}{'  ' * found[0]}{found[1]} "))
 
 
-def mend_word(parts: Parts) -> None:
+def mend_word(parts: Parts) -> set[str]:
     styles = Styles(parts)
-    numbering = Numbering(parts, styles)
+    numbering, looks, left_out = Numbering(parts, styles), Looks(parts, styles), set[str]()
     for root in roots(parts, "numbering"):
         root.clear()
     for root in roots(parts, "document", "footnotes", "endnotes", "hdr", "ftr"):
         _accept_changes(root)
         _unwrap(root)
         headers = word_rows(root, styles)
-        for run in list(root.iter(W + "r")):
-            _mend_run(run, styles, value(next(run.iterancestors(W + "p"), None), "pPr", "pStyle"))
+        left_out.update(filter(None, (_mend_run(run, styles, looks) for run in list(root.iter(W + "r")))))
         for row, mark in headers:
             mark_row(row, mark)
         _number(root, styles, numbering)
@@ -146,3 +159,4 @@ def mend_word(parts: Parts) -> None:
             _mark_pages(body)
         move_into_body(parts, path, body, list(roots(parts, "hdr", "ftr")))
         etree.strip_elements(body, W + "spacing", W + "ind", W + "tabs", W + "jc", W + "tcBorders", W + "rPr")
+    return left_out

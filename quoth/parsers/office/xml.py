@@ -1,5 +1,6 @@
 """Names and small helpers for Office XML."""
 
+import copy
 import posixpath
 from collections.abc import Iterator
 from typing import TypeAlias
@@ -43,6 +44,15 @@ def is_on(switch: str | None) -> bool:
 
 def whole(text: str | None, default: int) -> int:
     return int(text) if text and len(text) < 10 and text.removeprefix("-").isdecimal() else default
+
+
+def own_string(cell: Element, strings: list[Element]) -> None:
+    """A workbook's shared string may stand in other cells too, so one that is to change gets a copy."""
+    if cell.get("t") == "s" and 0 <= (at := whole(cell.findtext("{*}v"), -1)) < len(strings):
+        own = copy.deepcopy(strings[at])
+        own.tag = own.tag.removesuffix("si") + "is"
+        cell[:] = [own]
+        cell.set("t", "inlineStr")
 
 
 def run_of(text: str) -> Element:

@@ -8,8 +8,8 @@ from typing import Any
 import pypdfium2
 import pypdfium2.raw as pdfium
 
+from ..layout.geometry import Line, Piece, Rect, count_shown, spanning, turned
 from ..marks import NONCHARACTERS, UNKNOWN, tick
-from .geometry import Line, Piece, Rect, count_shown, spanning, turned
 from .words import PageText
 
 _UNSEEN = pdfium.FPDF_ANNOT_FLAG_HIDDEN | pdfium.FPDF_ANNOT_FLAG_NOVIEW

@@ -1,77 +1,66 @@
-"""A PDF's text, page by page, and what could not be read on each."""
+"""A PDF's text as a person sees it, page by page. The pages that need OCR come last, once their number is known."""
 
 import contextlib
-import ctypes
-import dataclasses
 import functools
-import itertools
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+import math
+from dataclasses import dataclass
 
 import pypdfium2
 import pypdfium2.raw as pdfium
 
-from ...document import Document, Page, Words
+from ...document import Document, Page
 from ...errors import InputError
 from .. import limits
 from ..building import Builder
-from ..marks import GLYPHS, OCR, PICTURE, UNKNOWN
+from ..layout.geometry import Line, Rect, turned
+from ..layout.margins import PageLines
+from ..layout.order import in_order
+from ..layout.paged import Paged
+from ..layout.rules import Rules
+from ..marks import GLYPHS, HIDDEN_TEXT, PICTURE, STRUCK_TEXT, UNKNOWN
+from ..ocr.scanner import is_installed
+from .boxes import add_tick_boxes
+from .display import Display
+from .drawing import Drawing
 from .forms import add_values
-from .geometry import Line, Rect, turned
-from .glyphs import Lost, as_shown, recover
-from .margins import PageLines, remove_running_lines
-from .order import in_order
+from .rendering import without
+from .scans import PageScanner, is_on, regions, without_scrawls
+from .visibility import hidden_characters
 from .words import PageText
-from .writing import write_pages
 
-_NO_TEXT, _GUESSED = "no text", "letters that had to be guessed"
-_LEAST_PICTURE = 0.01  # of the page: less is an icon or a rule
-_WORDS_OVER = 30  # with as many on it, a picture is a background, or a scan that OCR has read
-_MOST_NAMED, _DEEPEST_FORM = 20, 15
-_AT_ONCE = 50  # pages whose words are held, so that liteparse opens the file once for them all
+_GUESSED = "letters that had to be guessed"
+_FEW_WORDS, _MOST_OF_A_PAGE = 30, 0.5  # a scan may have a stamp or a header in text
+_GARBLED_SHARE = 0.3  # of a page's words
 
 
-def _pictures(objects: Iterable[Any], depth: int = 0) -> Iterator[Rect]:
-    """By PDFium's own calls, since a page has thousands of objects and pypdfium2 would wrap each one."""
-    for each in objects:
-        if (kind := pdfium.FPDFPageObj_GetType(each)) == pdfium.FPDF_PAGEOBJ_IMAGE:
-            left, bottom, right, top = edges = [ctypes.c_float() for _ in range(4)]
-            pdfium.FPDFPageObj_GetBounds(each, *edges)
-            yield left.value, bottom.value, right.value, top.value
-        elif kind == pdfium.FPDF_PAGEOBJ_FORM and depth < _DEEPEST_FORM:
-            pdfium.FPDFPageObj_GetMatrix(each, raw := pdfium.FS_MATRIX())
-            inner = (pdfium.FPDFFormObj_GetObject(each, at) for at in range(pdfium.FPDFFormObj_CountObjects(each)))
-            yield from (pypdfium2.PdfMatrix.from_raw(raw).on_rect(*rect) for rect in _pictures(inner, depth + 1))
+@dataclass
+class _Sheet:
+    """A page's own text."""
+
+    number: int
+    lines: list[Line]
+    quarters: int
+    regions: list[Rect]  # for OCR
+    hidden: list[str]  # the words that do not show
+    is_scan: bool
+    is_garbled: bool = False
 
 
-def _has_picture(page: pypdfium2.PdfPage, quarters: int, lines: Sequence[Line]) -> bool:
-    least, area = _LEAST_PICTURE * page.get_width() * page.get_height(), 0.0
-    objects = (pdfium.FPDFPage_GetObject(page.raw, at) for at in range(pdfium.FPDFPage_CountObjects(page.raw)))
-    for left, bottom, right, top in (turned(rect, quarters) for rect in _pictures(objects)):
-        over = (word for line in lines if bottom < line[0].y < top for word in line if left < word.left < right)
-        if sum(1 for _ in itertools.islice(over, _WORDS_OVER)) < _WORDS_OVER:
-            area += (right - left) * (top - bottom)
-        if area > least:
-            return True
-    return False
+def _area(rect: Rect) -> float:
+    return (rect[2] - rect[0]) * (rect[3] - rect[1])
 
 
-def _numbers(pages: Sequence[int]) -> str:
-    runs = [[number for _, number in run] for _, run in itertools.groupby(enumerate(pages), lambda it: it[1] - it[0])]
-    named = [f"{run[0]} to {run[-1]}" if len(run) > 2 else ", ".join(map(str, run)) for run in runs[:_MOST_NAMED]]
-    more = sum(map(len, runs[_MOST_NAMED:]))
-    return f"page{'s' * (len(pages) > 1)} {', '.join(named)}" + f" and {more} more" * bool(more)
+def _count(lines: list[Line]) -> int:
+    return sum(map(len, lines))
 
 
 class _Reader:
     """`stack` closes what it opens."""
 
-    def __init__(self, data: bytes, name: str, stack: contextlib.ExitStack) -> None:
-        self._data, self._name, self._stack = data, name, stack
-        self.document = self._open()
-        self.pages: list[Page] = []  # without their starts
-        self.unread: dict[str, list[int]] = defaultdict(list)
+    def __init__(self, data: bytes, builder: Builder, stack: contextlib.ExitStack) -> None:
+        self._data, self._name, self._scanner, self._stack = data, builder.name, builder.scanner, stack
+        self.document, self.paged = self._open(), Paged(builder)
+        self._mended: dict[str, str] = {}
 
     def _open(self) -> pypdfium2.PdfDocument:
         document = self._stack.enter_context(contextlib.closing(pypdfium2.PdfDocument(self._data)))
@@ -89,61 +78,102 @@ class _Reader:
             pdfium.FPDFPage_Flatten(page.raw, pdfium.FLAT_NORMALDISPLAY)  # it shows once the page is loaded again
         return PageText(stack.enter_context(contextlib.closing(self._copy[number - 1])), number)
 
-    def _page(self, number: int, lost: dict[int, list[Lost]]) -> PageLines:
-        """One with lost glyphs is added to `lost`, and stays as words until those are mended."""
-        with contextlib.closing(self.document[number - 1]) as page, contextlib.ExitStack() as stack:
-            text = PageText(page, number)
-            if text.count > (most := limits.PAGE_CHARACTERS):
-                raise InputError(
-                    f"{self._name} has more than the limit of {most:,} characters on page {number}. Remove it."
-                )
-            lines = text.lines()
+    def _unstruck(self, text: PageText, drawing: Drawing) -> list[Line]:
+        rules = Rules(turned(rect, text.quarters) for rect in drawing.rules)
+        lines = text.lines(rules)
+        struck = [*drawing.strikes, *(turned(rect, -text.quarters % 4) for rect in rules.strikes(lines))]
+        within = text.within(struck)
+        if any(text.text[at].isalnum() for at in within):
+            text.leave_out(within)
+            self.paged.note(text.display.number, STRUCK_TEXT)
+            return text.lines(rules)
+        return lines
+
+    def _is_garbled(self, scanner: PageScanner, text: PageText, lines: list[Line]) -> bool:
+        """Whether its fonts do not say what their letters are, so that OCR must read it. A few lost ones are mended."""
+        number, lost = text.display.number, [word for line in lines for word in line if UNKNOWN in word.text]
+        if len(lost) > max(2, _GARBLED_SHARE * _count(lines)) and is_installed():
+            return True
+        if text.guessed:
+            is_right = scanner.says(max(text.guessed, key=len), text.quarters)
+            if is_right is False and _count(text.guessed) > _GARBLED_SHARE * _count(lines):
+                return True
+            if not is_right:
+                self.paged.note(number, _GUESSED)
+        for word in lost:
+            scanner.mend(word, text.quarters, self._mended)
+            if UNKNOWN in word.text:
+                self.paged.note(number, GLYPHS)
+        return False
+
+    def _sheet(self, page: pypdfium2.PdfPage, number: int) -> _Sheet:
+        text, drawing, whole = PageText(page, number), Drawing(page), page.get_bbox()
+        if text.count > (most := limits.PAGE_CHARACTERS):
+            raise InputError(
+                f"{self._name} has more than the limit of {most:,} characters on page {number}. Remove it."
+            )
+        unseen, is_layer = hidden_characters(page, text, drawing)
+        hidden = text.leave_out(unseen)
+        lines = self._unstruck(text, drawing)
+        if self._is_garbled(PageScanner(page, text.display, self._scanner), text, lines):
+            return _Sheet(number, [], 0, [whole], [], is_scan=True, is_garbled=True)
+        add_tick_boxes(page, text, drawing, lines)
+        with contextlib.ExitStack() as stack:
             add_values(page, text, functools.cache(lambda: self._flattened(number, stack)), lines)
-            if not lines:
-                self.unread[_NO_TEXT].append(number)
-            elif _has_picture(page, text.quarters, lines):
-                self.unread[PICTURE].append(number)
-            if text.guessed:
-                self.unread[_GUESSED].append(number)
-            if text.unknown:
-                lost[number] = [(word, *as_shown(page, x, y)) for word, x, y in text.unknown]
-            self.pages.append(Page(0, round(text.display.width, 2), round(text.display.height, 2), text.angle))
-            return PageLines(lines if number in lost else in_order(lines), text.bounds)
+        found = [] if is_layer else regions(drawing, whole)
+        is_scan = _count(lines) < _FEW_WORDS and sum(map(_area, found)) > _MOST_OF_A_PAGE * _area(whole) * bool(lines)
+        return _Sheet(number, lines, text.quarters, [whole] if is_scan else found, hidden + text.tiny, is_scan)
 
-    def read(self) -> Iterator[PageLines]:
-        numbers = range(1, len(self.document) + 1)
-        for at in range(0, len(numbers), _AT_ONCE):
-            lost: dict[int, list[Lost]] = {}
-            pages = {number: self._page(number, lost) for number in numbers[at : at + _AT_ONCE]}
-            if lost:
-                recover(self._data, lost)
-            still_lost = (number for number, found in lost.items() if any(UNKNOWN in word.text for word, *_ in found))
-            self.unread[GLYPHS] += still_lost
-            for number in lost:
-                pages[number].lines = in_order(pages[number].lines)
-            yield from pages.values()
+    def _scanned(self, page: pypdfium2.PdfPage, sheet: _Sheet) -> dict[int, list[Line]]:
+        """Its lines with those that OCR finds, by the way that they are turned."""
+        scanner, turns = PageScanner(page, Display(page, sheet.number), self._scanner), {sheet.quarters: sheet.lines}
+        own = [word for line in sheet.lines for word in line]
+        with without(() if sheet.is_garbled else Drawing(page).texts):
+            scans = [scanner.scan(rect, is_page=sheet.is_scan) for rect in sheet.regions]
+        for rect, found in zip(sheet.regions, scans, strict=True):
+            if found is None:
+                self.paged.note(sheet.number, PICTURE)
+                continue
+            scan = found if sheet.is_scan else without_scrawls(found)
+            lines = scanner.lines(scan, rect)
+            if (quarters := scanner.quarters(scan)) == sheet.quarters:  # a form's values are drawn too
+                lines = [new for line in lines if (new := [word for word in line if not is_on(word, own)])]
+            turns.setdefault(quarters, []).extend(lines)
+            self.paged.note_scan(sheet.number, scan)
+        return turns
+
+    def _add(self, page: pypdfium2.PdfPage, sheet: _Sheet) -> None:
+        turns = self._scanned(page, sheet) if sheet.regions else {sheet.quarters: sheet.lines}
+        if sheet.hidden:  # on a scan, it may be a text layer that only stands askew
+            read = "".join(word.text for lines in turns.values() for line in lines for word in line) * sheet.is_scan
+            if sum(word in read for word in sheet.hidden) < math.ceil(0.6 * len(sheet.hidden)):
+                self.paged.note(sheet.number, HIDDEN_TEXT)
+        order, display = sorted(turns, key=lambda quarters: -_count(turns[quarters])), Display(page, sheet.number)
+        shown = Page(0, round(display.width, 2), round(display.height, 2), (90 * order[0] + page.get_rotation()) % 360)
+        lines = [line for quarters in order for line in in_order(turns[quarters])]
+        self.paged.add(sheet.number, shown, PageLines(lines, turned(page.get_bbox(), order[0])))
+
+    def read(self) -> None:
+        later = []
+        for number in range(1, len(self.document) + 1):
+            with contextlib.closing(self.document[number - 1]) as page:
+                if (sheet := self._sheet(page, number)).regions:
+                    later.append(sheet)
+                else:
+                    self._add(page, sheet)
+        self._scanner.expect(sum(sheet.is_scan for sheet in later))
+        for sheet in sorted(later, key=lambda sheet: not sheet.is_scan):
+            with contextlib.closing(self.document[sheet.number - 1]) as page:
+                self._add(page, sheet)
 
 
-def read_pdf(data: bytes, name: str) -> Document:
+def read_pdf(data: bytes, builder: Builder) -> Document:
     try:
         with contextlib.ExitStack() as stack:
-            reader = _Reader(data, name, stack)
-            pages, is_xfa = list(reader.read()), reader.document.get_formtype() == pdfium.FORMTYPE_XFA_FULL
+            (reader := _Reader(data, builder, stack)).read()
+            if reader.document.get_formtype() == pdfium.FORMTYPE_XFA_FULL:
+                builder.lacks("an XFA form, which must be printed to PDF from Adobe Reader")
     except pypdfium2.PdfiumError as error:
         fix = "Remove its password" if "password" in str(error).lower() else "Save or download it again"
-        raise InputError(f"{name} is not a PDF that can be opened. {fix}. ({error})") from None
-    if len(reader.unread[_NO_TEXT]) == len(pages):
-        raise InputError(f"{name} has no text: it looks like a scan. {OCR}")
-    builder = Builder(name)
-    for what, numbers in reader.unread.items():
-        if numbers:
-            builder.lacks(f"{what} on {_numbers(numbers)}{', which may be a scan' if what == _NO_TEXT else ''}")
-    if is_xfa:
-        builder.lacks("an XFA form, which must be printed to PDF from Adobe Reader")
-    running = remove_running_lines(pages)
-    marked, runs = write_pages([page.lines for page in pages], running, builder)
-    pages.clear()  # they are most of the memory
-    document = builder.build(marked)
-    starts = zip(reader.pages, [0, *builder.page_breaks], strict=True)
-    placed = tuple(dataclasses.replace(page, start=start) for page, start in starts)
-    return dataclasses.replace(document, pages=placed, words=Words.of(document.text, runs))
+        raise InputError(f"{builder.name} is not a PDF that can be opened. {fix}. ({error})") from None
+    return reader.paged.build()

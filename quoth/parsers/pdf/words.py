@@ -4,18 +4,23 @@ import ctypes
 import functools
 import math
 import statistics
+from collections.abc import Collection, Sequence
 
 import pypdfium2
 import pypdfium2.raw as pdfium
 import regex
 
 from ...document import LONGEST_RUN
+from ..layout.geometry import Line, Piece, Rect, turned
+from ..layout.rules import Rules
 from ..marks import LOWERED, RAISED, UNKNOWN, without_marks
 from ..symbols import symbol, symbol_font
-from .geometry import Display, Line, Piece, Rect, turned
+from .display import Display
+from .drawing import address
 
 # Letters are measured a run at a time, which is quicker. A digit may be raised, so each is measured.
 _RUN = regex.compile(rf"(\s*)([\p{{L}}\p{{M}}]{{1,{LONGEST_RUN}}}|\S)")
+_LEAST_SIZE = 2.0  # points: a smaller line is a speck
 _ODD = regex.compile(r"[\0-\x08\x0e-\x1f\x7f-\x9f\ue000-\uf8ff\ufdd0-\ufdef\ufffe\uffff]")
 
 
@@ -38,29 +43,30 @@ class PageText:
             self._load(page)
             page.set_rotation(rotation)
         self.bounds: Rect = turned(page.get_bbox(), self.quarters)
-        self.guessed = 0  # runs in a font that does not say what its letters are
-        self.unknown: list[tuple[Piece, float, float]] = []  # words with a glyph that has no text, and where it is
+        self.guessed: list[Line] = []  # the words of each line whose font does not say what its letters are
+        self._gone: set[int] = set()
+        self.tiny: list[str] = []  # runs that are too small to see
 
     def _load(self, page: pypdfium2.PdfPage) -> None:
         self._page = page.get_textpage()
-        self._raw, self.count = self._page.raw, self._page.count_chars()
+        self.raw, self.count = self._page.raw, self._page.count_chars()
 
     def _angle(self, at: int) -> int:
-        return round(math.degrees(pdfium.FPDFText_GetCharAngle(self._raw, at))) % 360
+        return round(math.degrees(pdfium.FPDFText_GetCharAngle(self.raw, at))) % 360
 
     def _font(self, at: int) -> str:
         self._name.value = b""
-        pdfium.FPDFText_GetFontInfo(self._raw, at, self._name, len(self._name), None)
+        pdfium.FPDFText_GetFontInfo(self.raw, at, self._name, len(self._name), None)
         return self._name.value.decode("latin-1")
 
     def _odd(self, found: regex.Match[str]) -> str:
-        if pdfium.FPDFText_IsHyphen(self._raw, found.start()) == 1:
+        if pdfium.FPDFText_IsHyphen(self.raw, found.start()) == 1:
             return "\u00ad"
         return symbol(symbol_font(self._font(found.start())), found[0]) if "\uf000" <= found[0] <= "\uf0ff" else UNKNOWN
 
     def rect(self, at: int) -> Rect:
         rect = self._rect
-        pdfium.FPDFText_GetLooseCharBox(self._raw, at, rect)
+        pdfium.FPDFText_GetLooseCharBox(self.raw, at, rect)
         return rect.left, rect.bottom, rect.right, rect.top
 
     def shows(self, rect: Rect) -> bool:
@@ -76,7 +82,7 @@ class PageText:
             whole = (
                 (left, bottom, x1, top) if is_level else (min(left, x0), min(bottom, y0), max(right, x1), max(top, y1))
             )
-        pdfium.FPDFText_GetCharOrigin(self._raw, start, self._x, self._y)
+        pdfium.FPDFText_GetCharOrigin(self.raw, start, self._x, self._y)
         run, y = self.display.run(len(text), whole), self._y.value
         if quarters := self.quarters:
             first = turned(first, quarters)
@@ -85,7 +91,7 @@ class PageText:
         return Piece(text, whole[0], whole[2], y, max(first[3] - first[1], 1), run)
 
     def _is_bold(self, at: int) -> bool:
-        return _names_bold(self._font(at)) or bool(pdfium.FPDFText_GetFontWeight(self._raw, at) >= 700)
+        return _names_bold(self._font(at)) or bool(pdfium.FPDFText_GetFontWeight(self.raw, at) >= 700)
 
     def _shift(self, word: Piece, run: Piece, at: int) -> str:
         rise = (run.y - word.y) / word.size
@@ -96,7 +102,7 @@ class PageText:
     @functools.cached_property
     def text(self) -> str:
         """With one character for each of PDFium's."""
-        codes = map(functools.partial(pdfium.FPDFText_GetUnicode, self._raw), range(self.count))
+        codes = map(functools.partial(pdfium.FPDFText_GetUnicode, self.raw), range(self.count))
         return _ODD.sub(self._odd, "".join([chr(code) if code < 0x110000 else UNKNOWN for code in codes]))
 
     @functools.cached_property
@@ -104,21 +110,64 @@ class PageText:
         """And where each of its characters is in `text`."""
         return "".join(self.text.split()), [at for at, char in enumerate(self.text) if not char.isspace()]
 
-    def lines(self) -> list[Line]:
+    def within(self, rects: Sequence[Rect]) -> list[int]:
+        """The characters whose middle is in one of them."""
+        found = []
+        for at in self.without_spaces[1] if rects else ():
+            left, bottom, right, top = self.rect(at)
+            x, y = (left + right) / 2, (bottom + top) / 2
+            found += [at] * any(rect[0] <= x <= rect[2] and rect[1] <= y <= rect[3] for rect in rects)
+        return found
+
+    def leave_out(self, places: Collection[int]) -> list[str]:
+        """Gives the words that they made."""
+        if not places:
+            return []
+        kept, gone = list(self.text), [" "] * len(self.text)
+        for at in places:
+            kept[at], gone[at] = " ", kept[at]
+        self.text = "".join(kept)
+        self._gone.update(places)
+        vars(self).pop("without_spaces", None)
+        return "".join(gone).split()
+
+    def _close_gap(self, word: Piece, between: range, after: Piece) -> None:
+        """Words that were left out do not part a sentence into cells."""
+        for gone in (self._measure(" ", at) for at in between if at in self._gone):
+            if gone.is_level(word) and gone.right < after.left and gone.left - word.right < 0.6 * word.size:
+                word.right = max(word.right, gone.right)
+
+    def _is_ruled(self, rules: Rules, word: Piece, run: Piece, at: int, *, has_space: bool) -> bool:
+        """A word that runs over its cell's edge is not cut."""
+        if not rules.part(word, run):
+            return False
+        objects = (pdfium.FPDFText_GetTextObject(self.raw, each) for each in (at - 1, at))
+        return has_space or run.left - word.right > 0.1 * word.size or len({*map(address, objects)}) > 1
+
+    def lines(self, rules: Rules) -> list[Line]:
         lines: list[Line] = []
-        (left, bottom, right, top), ended = self.bounds, False
+        (left, bottom, right, top), ended, guessed = self.bounds, False, dict[int, dict[int, Piece]]()
+        least, self.tiny = min(_LEAST_SIZE, (top - bottom) / 400), []
         for found in _RUN.finditer(self.text):
             at, (space, text) = found.start(2), found.groups()
             run = self._measure(text.replace("\u00ad", "-"), at)
             if run.right < left or run.left > right or run.y + run.size < bottom or run.y - run.size > top:
                 continue
+            if run.size < least and run.right - run.left < 0.6 * least * len(text):
+                self.tiny += [text] * text.isalnum()
+                continue
             word = lines[-1][-1] if lines else None
+            if self._gone and word:
+                self._close_gap(word, range(found.start(), at), run)
             if word is None or (
                 abs(run.y - word.y) > 0.6 * max(word.size, run.size)
                 and (ended or "\n" in space or run.gap(word) > word.size)
             ):
                 run.is_bold = self._is_bold(at)
                 lines.append([run])
+            elif rules.are_upright and self._is_ruled(rules, word, run, at, has_space=bool(space)):
+                run.is_bold, run.opens_cell = self._is_bold(at), True
+                lines[-1].append(run)
             elif space.strip("\r\n") or run.gap(word) > (0.15 if space else 1) * word.size:
                 run.is_bold = self._is_bold(at) if run.left - word.right > 0.45 * word.size else word.is_bold
                 lines[-1].append(run)
@@ -128,11 +177,9 @@ class PageText:
                 word.runs += run.runs
                 word.left, word.right = min(word.left, run.left), max(word.right, run.right)
             ended = text == "\u00ad"  # PDFium joins the lines after a hyphen
-            if text == UNKNOWN:
-                box = self.rect(at)
-                self.unknown.append((lines[-1][-1], (box[0] + box[2]) / 2, (box[1] + box[3]) / 2))
-            elif not ended:
-                self.guessed += pdfium.FPDFText_HasUnicodeMapError(self._raw, at) == 1
+            if text != UNKNOWN and not ended and pdfium.FPDFText_HasUnicodeMapError(self.raw, at) == 1:
+                guessed.setdefault(len(lines), {})[len(lines[-1])] = lines[-1][-1]
+        self.guessed = [[*words.values()] for words in guessed.values()]
         for word in (word for line in lines for word in line if not word.text.isascii()):
             marked, word.text = word.text, word.text.replace(RAISED, "").replace(LOWERED, "")
             word.rewrite(without_marks(marked).encode("utf-16", "surrogatepass").decode("utf-16", "replace"))

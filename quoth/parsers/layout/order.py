@@ -6,13 +6,14 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import regex
 
+from .blocks import blocks_apart, labels_with_values
 from .cells import as_cells, with_whole_rows
 from .geometry import Line, Piece, spanning
 
 ENDED = regex.compile(r"""[.!?:\u3002]["'\u201d\u2019)\]]*$""")
 _SENTENCE_END = regex.compile(r"""[\p{L}\d)]{2}[.!?]["'\u201d\u2019)]*(?: |$)|\u3002""")
 _FIGURE = regex.compile(r"\P{L}*(?:\p{L}{1,4}\P{L}*)?")
-_PROSE_WORDS = 4
+_PROSE_WORDS, _LABEL_WORDS = 4, 6
 
 
 def _words(piece: Piece) -> int:
@@ -67,35 +68,44 @@ def _stacks(lines: Iterable[Line], reach: float) -> list[list[Line]]:
     return stacks
 
 
+def _are_values(pairs: Sequence[tuple[Line, Line]], stack: Sequence[Line]) -> bool:
+    """Whether the second of each pair belongs to the first, and is not a block of its own. No sentence may be cut."""
+    if not pairs or _is_prose(stack) or any(row[-1].text[0].islower() and _words(row[-1]) > 2 for row, _ in pairs):
+        return False
+    labelled = sum(_is_figure(line[0]) or row[-1].text.endswith(":") for row, line in pairs)
+    if len(pairs) < len(stack):
+        return 2 * labelled >= len(stack)
+    return len(stack) == 1 or 3 * labelled >= len(stack) or all(len(row) + len(line) > 2 for row, line in pairs)
+
+
 class _Rows:
-    """Puts a value that was drawn later beside its label."""
+    """Puts a value beside its label, whichever was drawn first."""
 
     def __init__(self) -> None:
         self.lines: list[Line] = []
         self._by_height: list[tuple[float, int]] = []
 
-    def _host(self, line: Line) -> int | None:
-        """The nearest line that begins to the left of it, and has room for it."""
+    def _host(self, line: Line, side: int) -> int | None:
+        """The nearest line that begins to the left of it (-1) or to the right (1), and has room for it."""
         first = line[0]
-        start, end = (bisect.bisect(self._by_height, (first.y + side * first.size / 3,)) for side in (-1, 1))
-        level = (at for _, at in self._by_height[start:end] if self.lines[at][0].right < first.left)
+        start, end = (bisect.bisect(self._by_height, (first.y + each * first.size / 3,)) for each in (-1, 1))
+        if start == end:
+            return None
+        level = (at for _, at in self._by_height[start:end] if side * (self.lines[at][0].left - first.left) > 0)
         whole = spanning(line)
         found = [at for at in level if all(cell.gap(whole) > 0 for cell in self.lines[at])]
-        return max(found, key=lambda at: self.lines[at][0].left, default=None)
+        return min(found, key=lambda at: side * self.lines[at][0].left, default=None)
 
-    def _are_values(self, stack: Sequence[Line], hosts: Sequence[int | None]) -> bool:
-        """For the lines beside them, and not a block of their own. No sentence may be cut."""
-        pairs = [(self.lines[host], line) for line, host in zip(stack, hosts, strict=True) if host is not None]
-        if _is_prose(stack) or any(row[-1].text[0].islower() and _words(row[-1]) > 2 for row, _ in pairs):
-            return False
-        labelled = sum(_is_figure(line[0]) or row[-1].text.endswith(":") for row, line in pairs)
-        if len(pairs) < len(stack):
-            return 2 * labelled >= len(stack)
-        return len(stack) == 1 or 3 * labelled >= len(stack) or all(len(row) + len(line) > 2 for row, line in pairs)
+    def _pairs(self, stack: Sequence[Line], hosts: Sequence[int | None]) -> list[tuple[Line, Line]]:
+        return [(self.lines[host], line) for line, host in zip(stack, hosts, strict=True) if host is not None]
 
     def add(self, stack: Sequence[Line]) -> None:
-        hosts = [self._host(line) for line in stack]
-        joins = self._are_values(stack, hosts)
+        hosts = [self._host(line, -1) for line in stack]
+        joins = _are_values(self._pairs(stack, hosts), stack)
+        if not joins:
+            hosts = [self._host(line, 1) for line in stack]
+            pairs = [(labels, values) for values, labels in self._pairs(stack, hosts)]
+            joins = _are_values(pairs, stack) and all(_words(labels[-1]) <= _LABEL_WORDS for labels, _ in pairs)
         for line, host in zip(stack, hosts, strict=True):
             if joins and host is not None:
                 self.lines[host] = sorted(self.lines[host] + line, key=lambda cell: cell.left)
@@ -122,4 +132,4 @@ def in_order(lines: Sequence[Line]) -> list[Line]:
     rows, apart = _Rows(), list(_columns_apart([as_cells(line) for line in lines]))
     for stack in _stacks(with_whole_rows(apart), 5):
         rows.add(stack)
-    return _top_down(rows.lines)
+    return list(labels_with_values(blocks_apart(_top_down(rows.lines))))

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from .geometry import Line, Rect
+from .order import ENDED
 
 _MARGIN, _MOST_LINES, _MOST_OFFSET, _FEW_PAGES = 0.15, 5, 20, 6
 _PAGE_WORD = r"\b(?:page|pg?\.|seite|p[aá]gina|blz\.)"
@@ -74,9 +75,34 @@ def _running(pages: Sequence[PageLines], side: int) -> Iterator[tuple[int, Line,
             yield number, line, found
 
 
+def _old_numbers(pages: Sequence[PageLines]) -> set[int]:
+    """The ids of lines that count the pages of an earlier print. They stand anywhere, even within a sentence."""
+    lines = [line for page in pages for line in page.lines]
+    chains: dict[tuple[str, int], list[int]] = {}  # by their form, and their last number
+    for at, line in enumerate(lines):
+        if len(line) == 1 and len(line[0].text) < 16 and (found := _PAGE_NUMBER.fullmatch(line[0].text.rstrip(" -"))):
+            form, number, size = re.sub(r"\d+", "#", line[0].text), int(found[1]), line[0].size
+            if all(abs(other[0].y - line[0].y) > 1.5 * size for other in lines[at - 1 : at + 2 : 2]):
+                key = next((key for key in ((form, number - 1), (form, number - 2)) if key in chains), ("", 0))
+                last = chains.get(key, [at])[-1]
+                goes_on = at - last > _MOST_LINES and abs(lines[last][0].left - line[0].left) < 8 * size
+                chains[form, number] = [*chains.pop(key), at] if goes_on else chains.get((form, number), [at])
+    gone = set[int]()
+    for (form, _), chain in chains.items():
+        inner = [at for at in chain if 0 < at < len(lines) - 1 and len(lines[at - 1]) == len(lines[at + 1]) == 1]
+        cuts = [at for at in inner if not ENDED.search(lines[at - 1][0].text) and " " in lines[at - 1][0].text]
+        is_amid = any(lines[at + 1][0].text[0].islower() for at in cuts)
+        # A bare number may be a section's, or an amount.
+        if (len(chain) > 1) + is_amid + (form.startswith("-") == form.endswith("-") and form != "#") > 1:
+            gone.update(id(lines[at]) for at in chain)
+            for at in cuts:
+                lines[at + 1][0].before = "\n"
+    return gone
+
+
 def remove_running_lines(pages: Sequence[PageLines]) -> list[Running]:
     """Returns those that are still to be written once."""
-    gone, kept, stay = set(), defaultdict[str, Running](dict), set()
+    gone, kept, stay = _old_numbers(pages), defaultdict[str, Running](dict), set()
     for side in (1, -1):
         for number, line, form in _running(pages, side):
             text, is_number = form[0], _is_only_a_number(form)

@@ -9,23 +9,25 @@ from typing import cast
 
 import webencodings
 
-from ..document import Document
-from .building import Builder
+from ...document import Document
+from ..building import Builder
 from .html import markup_text
-from .marks import PICTURE
-from .plain import decode_text
 
 _SHOWN = ("Subject", "From", "To", "Cc", "Date")
 _NEXT_MESSAGE = re.compile(rb"\n(?=From \S+ .{20,60}\n[\w-]+:)")  # in a mailbox
 
 
-def _text(part: EmailMessage, name: str) -> str:
+def _payload(part: EmailMessage) -> bytes:
     if transfer := part["Content-Transfer-Encoding"]:  # a space after it would leave the text encoded
         part.replace_header("Content-Transfer-Encoding", transfer.strip())
-    data, label = cast(bytes, part.get_payload(decode=True)), part.get_content_charset("us-ascii")
+    return cast(bytes, part.get_payload(decode=True))
+
+
+def _text(part: EmailMessage, builder: Builder) -> str:
+    data, label = _payload(part), part.get_content_charset("us-ascii")
     # Mail programs write "us-ascii" over anything.
     stated = label != "us-ascii" and webencodings.lookup(label)
-    return str(webencodings.decode(data, stated)[0]) if stated else decode_text(data, name)
+    return str(webencodings.decode(data, stated)[0]) if stated else builder.decoded(data)
 
 
 def _body(part: EmailMessage, builder: Builder) -> Iterator[str]:
@@ -39,10 +41,12 @@ def _body(part: EmailMessage, builder: Builder) -> Iterator[str]:
     elif inner:
         yield from (text for each in inner for text in _body(each, builder))
     elif kind in ("text/plain", "text/html") and not part.is_attachment():
-        if text := _text(part, builder.name).replace("\r\n", "\n").strip():
+        if text := _text(part, builder).replace("\r\n", "\n").strip():
             yield markup_text(text, builder) if kind == "text/html" else builder.plain(text)
     elif kind.startswith("image/") and not part.is_attachment():
-        builder.lacks(PICTURE)
+        from ..pictures import picture_text
+
+        yield picture_text(_payload(part), builder)
     elif "signature" not in kind:
         builder.lacks(f"an attachment, {(part.get_filename() or kind)[:100]}")
 
@@ -53,10 +57,10 @@ def _message(message: EmailMessage, builder: Builder) -> Iterator[str]:
     yield from _body(message, builder)
 
 
-def read_mail(data: bytes, name: str) -> Document:
+def read_mail(data: bytes, builder: Builder) -> Document:
     if b"\0" in data[:4]:  # an editor saved it again, as UTF-16
-        data = decode_text(data, name).encode()
-    data, builder = data.removeprefix(b"\xef\xbb\xbf").lstrip(), Builder(name)
+        data = builder.decoded(data).encode()
+    data = data.removeprefix(b"\xef\xbb\xbf").lstrip()
     sources = _NEXT_MESSAGE.split(data) if data.startswith(b"From ") else [data]
     messages = (email.message_from_bytes(each, policy=email.policy.default) for each in sources)
     texts = (text.strip() for message in messages for text in _message(message, builder))

@@ -1,11 +1,10 @@
 """Words and lines on a page that has been turned so that its text is upright. y grows upwards."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import astuple, dataclass
 
-import pypdfium2
-
-from ...document import Box, around, pack_run, unpack_runs
+from ... import document
+from ...document import pack_run, unpack_runs
 
 Rect = tuple[float, float, float, float]  # left, bottom, right, top
 
@@ -17,27 +16,9 @@ def turned(rect: Rect, quarters: int) -> Rect:
     return rect
 
 
-class Display:
-    """A page as it is displayed: cropped, and turned as it says."""
-
-    def __init__(self, page: pypdfium2.PdfPage, number: int) -> None:
-        self._number, self._quarters = number, -page.get_rotation() // 90 % 4
-        self._left, bottom, right, self._top = turned(page.get_bbox(), self._quarters)
-        self.width, self.height = right - self._left or 1.0, self._top - bottom or 1.0
-
-    def run(self, length: int, rect: Rect) -> bytes:
-        """So many characters, which stand there in the page's own coordinates."""
-        left, bottom, right, top = turned(rect, self._quarters) if self._quarters else rect
-        x, y, width, height = self._left, self._top, self.width, self.height
-        return pack_run(
-            length, self._number, (left - x) / width, (y - top) / height, (right - x) / width, (y - bottom) / height
-        )
-
-    def rect(self, box: Box) -> Rect:
-        """The way back."""
-        left, right = (self._left + share * self.width for share in (box.left, box.right))
-        bottom, top = (self._top - share * self.height for share in (box.bottom, box.top))
-        return turned((left, bottom, right, top), -self._quarters % 4)
+def around(rects: Iterable[Rect], margin: float = 0) -> Rect:
+    lefts, bottoms, rights, tops = zip(*rects, strict=True)
+    return min(lefts) - margin, min(bottoms) - margin, max(rights) + margin, max(tops) + margin
 
 
 @dataclass(slots=True)
@@ -51,6 +32,8 @@ class Piece:
     size: float  # the height of its font's line
     runs: bytes = b""  # where all its characters but the spaces are displayed
     is_bold: bool = False
+    opens_cell: bool = False  # a ruled line stands before it
+    before: str = ""  # what parts its line from the one above, where their places would mislead
 
     def gap(self, other: "Piece") -> float:
         """Across the page. It is negative where one stands over the other."""
@@ -70,7 +53,7 @@ class Piece:
     def rewrite(self, text: str) -> None:
         """If its length changes, each character takes the box of them all."""
         if len(text) != len(self.text) or text.split() != [text]:
-            whole = around(box for _, box in unpack_runs(self.runs))
+            whole = document.around(box for _, box in unpack_runs(self.runs))
             self.runs = pack_run(1, *astuple(whole)) * count_shown(text)
         self.text = text
 

@@ -43,7 +43,7 @@ def _gaps(lines: Sequence[Line]) -> Iterator[str]:
     for drop, (above, below) in zip(drops, itertools.pairwise(lines), strict=True):
         in_table = min(len(above), len(below)) > 1 and (above[-1].gap(below[-1]) < 0 or len(above) == len(below))
         apart = drop > 1.3 * max(pitch, below[0].size) and not in_table
-        yield "\n\n" if apart or (drop < 0 and ENDED.search(above[-1].text)) else "\n"
+        yield below[0].before or ("\n\n" if apart or (drop < 0 and ENDED.search(above[-1].text)) else "\n")
 
 
 def _page_break(last: Line, first: Line) -> str:

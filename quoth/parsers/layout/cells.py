@@ -26,13 +26,17 @@ def _space(words: Line, gaps: Sequence[float], size: float) -> float:
 
 
 def as_cells(words: Line) -> Line:
-    """A gap of over two spaces parts cells, except after a list's number."""
+    """A ruled line parts cells. So does a gap of over two spaces, except after a list's number."""
     if len(words) < 2:
         return words
     gaps = [left.gap(right) for left, right in itertools.pairwise(words)]
     size = max(words, key=lambda word: len(word.text)).size
     least = max(2.2 * _space(words, gaps, size), 0.45 * size)
-    cuts = [at for at, gap in enumerate(gaps, 1) if gap > least + 0.6 * size * (words[at - 1].text[-1] in ".,;:?!")]
+    cuts = [
+        at
+        for at, gap in enumerate(gaps, 1)
+        if words[at].opens_cell or gap > least + 0.6 * size * (words[at - 1].text[-1] in ".,;:?!")
+    ]
     cells = [spanning(words[start:end]) for start, end in itertools.pairwise([0, *cuts, len(words)])]
     numbered = _MARKER.fullmatch(cells[0].text) or (len(cells) == 2 and _CLAUSE.match(spanning(cells).text))
     return [spanning(cells[:2]), *cells[2:]] if numbered else cells

@@ -1,5 +1,7 @@
 """A web page, by turbohtml, which parses and cascades styles as a browser does. Scripts are not run."""
 
+import binascii
+import contextlib
 import itertools
 import re
 from collections.abc import Iterator
@@ -8,27 +10,28 @@ import turbohtml
 from turbohtml import Element, Text
 from turbohtml.cssom import ComputedStyle, computed_style
 
-from ..document import Document
-from .building import Builder
-from .marks import BULLET, LONGEST_CELL, LOWERED, PICTURE, RAISED, STRUCK, numeral, tick, without_marks
-from .plain import ENCODINGS, decode_text
-from .tables import Row
+from ...document import Document
+from ..building import Builder
+from ..marks import BULLET, LONGEST_CELL, LOWERED, PICTURE, RAISED, numeral, tick, without_marks
+from ..plain import ENCODINGS
+from ..tables import Row
+from .looks import Look, restyle
 
 _UNSEEN = "script, style, datalist, rp, svg title, svg desc, input[type=hidden i]"
 _NOT_ON_SCREEN = "noscript, template, style[media=print i]"
-_EMBEDDED = {"img": PICTURE, "canvas": PICTURE, "iframe": "a frame", "embed": "a frame"}
+_EMBEDDED = {"canvas": "a drawing that a script makes", "iframe": "a frame", "embed": "a frame"}
 _BLOCKS = {"center", "legend", "fieldset", "form", "hr", "dialog", "hgroup", "search"}
 _BLOCK_DISPLAYS = ("block", "flex", "grid", "list-item", "table", "table-row")
 _KEPT = {"li", "pre", "caption", "thead", "tbody", "tfoot", "tr", "td", "th"}  # whatever their display
 _BOXES = ("inline-block", "inline-flex", "table-cell")
-_MARKS = {"sup": RAISED, "super": RAISED, "sub": LOWERED, "s": STRUCK, "strike": STRUCK, "del": STRUCK}
+_MARKS = {"sup": RAISED, "super": RAISED, "sub": LOWERED}
 _LIST_STYLES = {"decimal": "1", "decimal-leading-zero": "01", "lower-roman": "i", "upper-roman": "I"}
 _LIST_STYLES |= {"lower-alpha": "a", "lower-latin": "a", "upper-alpha": "A", "upper-latin": "A"}
 _ZERO, _WHOLE = re.compile(r"0[a-z%]*"), re.compile(r"\s*-?\d{1,9}")
 # XHTML may write these empty, and as HTML they would take the rest of the page for their text.
 _SELF_CLOSED = re.compile(r"<(title|script|style|textarea|iframe)\b[^<>]*/>")
 _BOLD = ("bold", "bolder", "600", "700", "800", "900")
-_ICON_PIXELS, _MUCH_HIDDEN = 48, 200
+_ICON_PIXELS, _PAGE_PIXELS, _MUCH_HIDDEN = 48, 300, 200
 
 
 def _number(element: Element, attribute: str, default: int) -> int:
@@ -55,6 +58,10 @@ def _is_all_bold(cell: Element) -> bool:
     return True
 
 
+def _has_own_text(element: Element) -> bool:
+    return any(isinstance(child, Text) and any(map(str.isalnum, child.data)) for child in element.children)
+
+
 def _keep_lines(element: Element, text: str) -> None:
     element.replace_with(Element("pre", children=[Text(text)]))
 
@@ -73,20 +80,20 @@ def _control(element: Element) -> str:
 class _Page:
     """Rewrites what turbohtml's `to_text` would drop or run together."""
 
-    def __init__(self, body: Element, builder: Builder) -> None:
+    def __init__(self, body: Element, builder: Builder, look: Look) -> None:
         self._builder, self.hidden, self.unread = builder, 0, set[str]()
         self._bold, self._in_head = set[Element](), set(body.select("thead > tr > td"))
         self._list_styles: dict[Element, str] = {}
         self._layouts: set[Element] = set()  # what holds a table or a heading, and so is no cell of data
         # Any change makes the cascade start again, so all styles are taken first.
-        for element, *style in reversed(list(self._styles(body))):
+        for element, *style in reversed(list(self._styles(body, look))):
             self._rewrite(element, *style)
 
-    def _styles(self, body: Element) -> Iterator[tuple[Element, str, str, str]]:
+    def _styles(self, body: Element, outer: Look) -> Iterator[tuple[Element, str, str, str]]:
         """Each element, parents first, with its display, its mark, and how its own text is shown."""
-        stack = [(body, "")]
+        stack = [(body, "", outer)]
         while stack:
-            element, marks = stack.pop()
+            element, marks, outer = stack.pop()
             style = computed_style(element)
             if _is_hidden(element, style):
                 yield element, "none", "", ""
@@ -98,15 +105,19 @@ class _Page:
             if element.tag in ("td", "th") and (style["font-weight"] in _BOLD or _is_all_bold(element)):
                 self._bold.add(element)
             unseen = style["visibility"] != "visible" or _ZERO.fullmatch(style["font-size"])
-            yield element, style["display"], mark, "unseen" if unseen else style["white-space"]
-            stack += [(child, marks + mark) for child in reversed(_children(element))]
+            look = outer.within(element, style)
+            if (fate := look.of_text(style)) and not unseen and _has_own_text(element):
+                self._builder.leaves_out(fate)
+            shown = "unseen" if unseen else "left out" if fate else style["white-space"]
+            yield element, style["display"], mark, shown
+            stack += [(child, marks + mark, look) for child in reversed(_children(element))]
 
     def _rewrite(self, element: Element, display: str, mark: str, shown: str) -> None:
         if display == "none":
             self.hidden += len(" ".join(element.text.split()))
             element.extract()
             return
-        if shown == "unseen" or (shown.startswith("pre") and element.tag != "pre"):
+        if shown in ("unseen", "left out") or (shown.startswith("pre") and element.tag != "pre"):
             self._own_text(element, shown)
         tag = element.tag
         if isinstance(element.parent, Element) and (element in self._layouts or tag in ("table", "h1", "h2")):
@@ -116,6 +127,8 @@ class _Page:
             element.append(Text(edge))
         if tag in ("input", "select", "textarea"):
             element.replace_with(Text(f" {_control(element)} "))
+        elif tag == "img":
+            self._picture(element, is_shown=shown not in ("unseen", "left out"))
         elif tag in _EMBEDDED:
             if min(_number(element, side, 999) for side in ("width", "height")) > _ICON_PIXELS:
                 self.unread.add(_EMBEDDED[tag])
@@ -131,11 +144,24 @@ class _Page:
                 child.insert_after(Text(" "))
             element.tag = "div"
 
+    def _picture(self, element: Element, *, is_shown: bool) -> None:
+        """Nothing is fetched, so only one that is in the page itself can be read."""
+        scheme, _, encoded = (element.attr("src") or "").partition(";base64,")
+        text, is_large = "", min(_number(element, side, 0) for side in ("width", "height")) >= _PAGE_PIXELS
+        if is_shown and scheme.startswith("data:"):
+            from ..pictures import picture_text
+
+            with contextlib.suppress(ValueError):
+                text = picture_text(binascii.a2b_base64(encoded), self._builder)
+        elif is_shown and is_large and not scheme.startswith("cid:"):
+            self.unread.add(PICTURE)
+        _keep_lines(element, text) if text else element.extract()
+
     def _own_text(self, element: Element, shown: str) -> None:
         for child in list(element.children):
             if isinstance(child, Text):
                 self.hidden += len(child.data.strip()) * (shown == "unseen")
-                lines = [" "] if shown == "unseen" else child.data.split("\n")
+                lines = child.data.split("\n") if shown.startswith("pre") else [" "]
                 child.replace_with(*[node for line in lines for node in (Element("br"), Text(line))][1:])
 
     def _items(self, element: Element) -> Iterator[str]:
@@ -189,10 +215,16 @@ def markup_text(markup: str, builder: Builder) -> str:
         builder.lacks("frames")
         return ""
     body.attrs.pop("hidden", None)  # a page may hide it until a script has run
-    body.attrs["style"] = "display: block !important; visibility: visible !important"
+    shown = "display: block !important; visibility: visible !important; opacity: 1 !important"
+    body.attrs["style"] = f"{body.attr('style') or ''}; {shown}"
+    restyle(document)
+    # A style sheet that is not in the file may put any colour behind the text.
+    look = Look(None) if document.select_one("link[rel~=stylesheet i]") or "@import" in markup else Look()
+    if isinstance(root := body.parent, Element):
+        look = look.within(root, computed_style(root))._replace(fate=None)
     for sheet in body.select("style"):  # they still count
         body.insert_before(sheet)
-    page = _Page(body.remove(_UNSEEN), builder)
+    page = _Page(body.remove(_UNSEEN), builder, look)
     builder.lacks(*sorted(page.unread))
     if page.hidden > _MUCH_HIDDEN:
         builder.lacks("hidden text, such as a closed tab")
@@ -200,8 +232,7 @@ def markup_text(markup: str, builder: Builder) -> str:
     return re.sub(r"\n\s*\n", "\n\n", text).strip("\n")
 
 
-def read_html(data: bytes, name: str) -> Document:
+def read_html(data: bytes, builder: Builder) -> Document:
     # A page that names its own code page may have any.
     is_usual = turbohtml.parse(data[:4096]).encoding in ("UTF-8", "windows-1252")
-    builder = Builder(name)
-    return builder.build(markup_text(decode_text(data, name, ENCODINGS if is_usual else None), builder))
+    return builder.build(markup_text(builder.decoded(data, ENCODINGS if is_usual else None), builder))

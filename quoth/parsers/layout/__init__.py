@@ -1,0 +1,1 @@
+"""From words that stand on a page to text in reading order, whether a PDF or OCR gave them."""

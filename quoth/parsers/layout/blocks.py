@@ -1,0 +1,164 @@
+"""What stands side by side and is no table: addresses, signatures, and a form's labels over their values."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+
+import regex
+
+from .geometry import Line, Piece
+
+_PARTY = regex.compile(
+    r"(?i)(?:(?:bill|ship|sold|sell|deliver|remit|send|invoice|pay|mail)\w* (?:payments? )?(?:to|from|by)|from|to"
+    r"|(?:\w+ ){0,2}address|seller|buyer|vendor|supplier|customer|client|shipper|consignee|sender|recipient|landlord"
+    r"|tenant|\w*(?:adresse|anschrift|adres)(?: de \w+)?|verk[aä]ufer|k[aä]ufer|vendeur|acheteur|direcci[oó]n.*)\s?:?"
+)
+_TOWN = regex.compile(
+    r"\p{L}{2}[.,]* +\p{Lu}{2},? \d{5}(?:-\d{4})?\b|\p{L}, \p{L}[\p{L} .]+ \d{5}(?:-\d{4})?$"  # the United States
+    r"|\b\p{Lu}{1,2}\d[\p{Lu}\d]? \d\p{Lu}{2}\b|\b\p{Lu}\d\p{Lu} \d\p{Lu}\d\b"  # Britain and Canada
+    r"|^(?:\p{Lu}{1,2}[- ])?(?:\d{5}|\d{4} ?\p{Lu}{2}|\d{4}|\d{2}-\d{3}) "
+    r"\p{Lu}[\p{L}.'-]{2,}(?:[ ,]+[\p{L}.'()/-]+){0,3}$"
+    r"|\b(?:NSW|VIC|QLD|WA|SA|TAS|ACT|NT) \d{4}\b|^\p{L}[\p{L} ,]+ - \d{6}\b"  # Australia and India
+)
+_STREET = regex.compile(
+    r"(?i)^\d+\w?,? \p{L}{2,}\.? \p{L}|^\p{L}[\p{L} .'-]{3,} \d{1,4} ?\w?$|\bbox \d|\bpostfach\b"
+    r"|\d.*\b(?:street|st|road|rd|avenue|ave|lane|drive|way|suite|floor|blvd|rue)\b"
+)
+_OWN_LABEL = regex.compile(r"(\p{L}[^:\d]{0,30}):")
+_NAME = regex.compile(r"\p{L}[^\d\s]*(?: [^\d\s]+){0,4}")
+_AMOUNT = regex.compile(r"\P{L}*(?:\p{Lu}{3})?\P{L}*")
+_PITCH, _MOST_LINES = 2.3, 12  # by the font's size; of a block
+
+Column = list[Line]
+
+
+def _is_close(above: Line, below: Line, pitch: float = _PITCH) -> bool:
+    return 0 < above[0].y - below[0].y < pitch * max(above[0].size, below[0].size)
+
+
+def _parted(line: Line, gutter: float) -> tuple[Line, Line]:
+    return [cell for cell in line if cell.left < gutter], [cell for cell in line if cell.left >= gutter]
+
+
+def _may_part(line: Line, gutter: float) -> bool:
+    """Not if a cell crosses the gutter, or if a label on one side has its value on the other."""
+    left, right = _parted(line, gutter)
+    if not left or left[-1].right > gutter:
+        return not left
+    if not right or _OWN_LABEL.match(right[0].text):
+        return True
+    is_priced = (
+        _NAME.fullmatch(left[-1].text)
+        and _AMOUNT.fullmatch(right[0].text)
+        and regex.search(r"\d[.,]\d\d\b|\p{Sc}", right[0].text)
+    )
+    is_label = left[-1].text.endswith(":") and not (_PARTY.fullmatch(right[0].text) or len(right) > 1)
+    return not (is_priced or is_label)
+
+
+def _is_address(cells: Sequence[Piece]) -> bool:
+    """One address. A table's column would have many."""
+    towns = [at for at, cell in enumerate(cells) if _TOWN.search(cell.text)]
+    streets = [at for at, cell in enumerate(cells) if _STREET.search(cell.text) and at not in towns]
+    return len(towns) == 1 and any(0 < towns[0] - at <= 3 for at in streets)
+
+
+def _are_blocks(left: Column, right: Column) -> bool:
+    near, far = [line[-1] for line in left], [line[0] for line in right]
+    if len(left) < 2 or len(right) < 2:
+        return False
+    if _is_address(near):
+        return True
+    if _is_address(far) and not all(_NAME.fullmatch(cell.text) and cell.text.count(" ") < 3 for cell in near):
+        return True  # and the other side is not its labels
+    heads = near[0], far[0]
+    if heads[0].is_level(heads[1]) and all(cell.text.endswith(":") for cell in heads):
+        return not any(cell.text.endswith(":") for cell in near[1:2])
+    if all(_PARTY.fullmatch(cell.text) for cell in heads) and all(len(line) == 1 for line in (*left, *right)):
+        return " " in near[0].text or _is_address(far) or any(_STREET.search(cell.text) for cell in near)
+    labels = [
+        [found[1] for cell in side if (found := _OWN_LABEL.match(cell.text))]
+        for side in ([line[0] for line in left], far)
+    ]
+    return len({*labels[0]} & {*labels[1]}) > 1 and len({*labels[0]}) == len(labels[0])  # as under two signatures
+
+
+def _extent(lines: Sequence[Line], at: int, first: int, gutter: float) -> range:
+    """The lines around this one that the gutter runs through."""
+    start, end = at, at + 1
+    is_head = all(_PARTY.fullmatch(cell.text) or cell.text.endswith(":") for cell in lines[at])
+    while not is_head and start > max(first, at - _MOST_LINES) and _is_close(lines[start - 1], lines[start]):
+        if not _may_part(lines[start - 1], gutter):
+            break
+        start -= 1
+    while end < min(len(lines), start + 2 * _MOST_LINES) and _may_part(lines[end], gutter):
+        is_signed = bool(_OWN_LABEL.match(lines[end][0].text))  # there is room for a signature
+        if not _is_close(lines[end - 1], lines[end], _PITCH * (1 + is_signed)):
+            break
+        if is_head and end > at + 1 and len(lines[end]) > 1 and all(cell.text.endswith(":") for cell in lines[end]):
+            break
+        end += 1
+    return range(start, end)
+
+
+def _blocks_at(lines: Sequence[Line], at: int, first: int) -> tuple[range, Column, Column] | None:
+    for before, cell in itertools.pairwise(lines[at][:5]):
+        middle = (before.right + cell.left) / 2
+        for gutter in dict.fromkeys((max(cell.left - cell.size, middle), middle)):  # a block may be set flush right
+            if not _may_part(lines[at], gutter):
+                continue
+            extent = _extent(lines, at, first, gutter)
+            halves = zip(*(_parted(lines[each], gutter) for each in extent), strict=True)
+            left, right = ([line for line in half if line] for half in halves)
+            if max(len(left), len(right)) <= _MOST_LINES and _are_blocks(left, right):
+                return extent, left, right
+    return None
+
+
+def blocks_apart(lines: Sequence[Line]) -> list[Line]:
+    """Each comes whole, after the one to its left."""
+    ordered, done = list[Line](), 0
+    for at, line in enumerate(lines):
+        if at >= done and len(line) > 1 and (found := _blocks_at(lines, at, done)):
+            extent, left, right = found
+            ordered += *lines[done : extent.start], *blocks_apart(left), *blocks_apart(right)
+            done = extent.stop
+            for opening in (right[0], *lines[done : done + 1]):
+                opening[0].before = "\n\n"
+    return [*ordered, *lines[done:]]
+
+
+def _under(labels: Line, values: Line) -> list[tuple[Piece, Piece | None]] | None:
+    """Each label with the value under it, if these lines may be such."""
+    if not _is_close(labels, values) or not all(_NAME.fullmatch(label.text) for label in labels):
+        return None
+    own = [[value for value in values if value.gap(label) < 0] for label in labels]
+    if sum(map(len, own)) != len(values) or max(map(len, own)) > 1:
+        return None
+    return [(label, each[0] if each else None) for label, each in zip(labels, own, strict=True)]
+
+
+def _is_set_apart(labels: Line, values: Line) -> bool:
+    is_styled = labels[0].size < 0.9 * values[0].size or (labels[0].is_bold and not values[0].is_bold)
+    return is_styled or any(char.isdigit() for value in values for char in value.text)
+
+
+def labels_with_values(lines: Sequence[Line]) -> Iterator[Line]:
+    """Rows of labels that take turns with rows of values. One such pair alone is a table with its header."""
+    at = 0
+    while at < len(lines):
+        pairs, end = list[tuple[Piece, Piece | None]](), at
+        while end + 1 < len(lines) and len(lines[end]) > 1 and (found := _under(lines[end], lines[end + 1])):
+            if not _is_set_apart(lines[end], lines[end + 1]) or (
+                pairs and not _is_close(lines[end - 1], lines[end], 5)
+            ):
+                break
+            pairs += found
+            end += 2
+        if end - at < 4 or len({label.text for label, _ in pairs}) < len(pairs):
+            yield lines[at]
+            at += 1
+            continue
+        for label, value in pairs:
+            yield [label, value] if value else [label]
+        lines[at][0].before = "\n\n"
+        at = end

@@ -1,0 +1,120 @@
+"""The three networks: one finds lines of text, one tells whether they are upside down, and one reads them.
+
+rapidocr gives their weights, and makes boxes of the first one's output. Its own pipeline is not used: it may download,
+it takes twice as long, and it tells neither the place nor the confidence of a character.
+"""
+
+import functools
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from importlib import resources
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from ...machine import keep_freed_memory, usable_cores
+
+Pixels = NDArray[Any]  # rows of RGB
+Quad = NDArray[np.float32]  # a line's corners, clockwise from its top left
+
+_HEIGHT, _STRIDE, _LEAST_WIDTH, _MOST_WIDTH = 48, 8, 64, 6400  # of the strip that a line is read from
+_SIDE_STEP, _TURN_WIDTH, _MOST_LINES = 32, 192, 20_000
+# The scores of these characters show a line's script. They are spread over the alphabet, and most are Latin.
+_WITNESSES = np.r_[1:97, 97:1500:28, 1500:18700:400]
+
+
+class Reading(NamedTuple):
+    text: str
+    centres: list[float]  # of each character, as a share of the line's length
+    confidences: list[float]
+    features: NDArray[np.float32]
+
+
+def _as_input(pixels: Pixels) -> NDArray[np.float32]:
+    return np.asarray(cv2.dnn.blobFromImage(pixels, 1 / 127.5, mean=(127.5,) * 3, swapRB=True), np.float32)
+
+
+def size_of(quad: Quad) -> tuple[float, float]:
+    """Its length and its height."""
+    return float(np.hypot(*(quad[1] - quad[0]))), float(np.hypot(*(quad[3] - quad[0])))
+
+
+def strip_of(pixels: Pixels, quad: Quad) -> Pixels:
+    """A line, cut out and level."""
+    length, height = (max(1, round(side)) for side in size_of(quad))
+    level = np.array([[0, 0], [length, 0], [length, height], [0, height]], np.float32)
+    matrix = cv2.getPerspectiveTransform(quad, level)
+    cut = cv2.warpPerspective(pixels, matrix, (length, height), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+    width = min(_MOST_WIDTH, max(_STRIDE, round(length * _HEIGHT / height)))
+    return cv2.resize(cut, (width, _HEIGHT), interpolation=cv2.INTER_AREA if height > _HEIGHT else cv2.INTER_LINEAR)
+
+
+def _padded(strip: Pixels, width: int) -> NDArray[np.float32]:
+    return np.pad(_as_input(strip), ((0, 0), (0, 0), (0, 0), (0, max(0, width - strip.shape[1]))))
+
+
+def _session(name: str, threads: int) -> Any:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # it is read on import
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()  # Windows has another kind
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = threads, 4
+    options.enable_cpu_mem_arena = options.enable_mem_pattern = False  # they keep the largest page's memory for good
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    weights = resources.files("rapidocr") / "models" / f"{name}.onnx"
+    return onnxruntime.InferenceSession(str(weights), options, ["CPUExecutionProvider"])
+
+
+def _run(session: Any, batch: NDArray[np.float32]) -> NDArray[np.float32]:
+    return np.asarray(session.run(None, {"x": batch})[0])
+
+
+class Engine:
+    def __init__(self) -> None:
+        from rapidocr.ch_ppocr_det.utils import DBPostProcess
+
+        keep_freed_memory(1024)
+        threads = usable_cores()
+        cv2.setNumThreads(threads)
+        self._detector = _session("PP-OCRv6_det_small", threads)
+        # A line is too little work to share, so each thread takes its own.
+        self._recognizer, self._pool = _session("PP-OCRv6_rec_small", 1), ThreadPoolExecutor(threads)
+        self._classifier = _session("ch_ppocr_mobile_v2.0_cls_mobile", 1)
+        self._alphabet = ["", *self._recognizer.get_modelmeta().custom_metadata_map["character"].splitlines(), " "]
+        self._boxes = DBPostProcess(box_thresh=0.5, max_candidates=_MOST_LINES, unclip_ratio=1.6, use_dilation=True)
+
+    def detect(self, pixels: Pixels, scale: float) -> list[Quad]:
+        height, width = pixels.shape[:2]
+        size = [max(1, round(side * scale / _SIDE_STEP)) * _SIDE_STEP for side in (width, height)]
+        small = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA if scale < 0.5 else cv2.INTER_LINEAR)
+        quads, _ = self._boxes(_run(self._detector, _as_input(small)), (height, width))
+        return [np.array(quad, np.float32) for quad in quads]
+
+    def upside_down(self, strips: Sequence[Pixels]) -> float:
+        """The mean of each one's chance."""
+        batch = np.concatenate([_padded(strip[:, :_TURN_WIDTH], _TURN_WIDTH) for strip in strips])
+        return float(_run(self._classifier, batch)[:, 1].mean())
+
+    def _read(self, strip: Pixels) -> Reading:
+        (chances,) = _run(self._recognizer, _padded(strip, _LEAST_WIDTH))
+        best = chances.argmax(1)
+        # By CTC, a character is a run of equal steps, and 0 is none.
+        runs = [run for run in np.split(np.arange(len(best)), np.flatnonzero(np.diff(best)) + 1) if best[run[0]]]
+        scores = np.log(chances[: max(1, strip.shape[1] // _STRIDE), _WITNESSES] + 1e-30)
+        scores -= scores.mean(1, keepdims=True)
+        return Reading(
+            "".join(self._alphabet[best[run[0]]] for run in runs),
+            [min(1.0, float(run.mean() + 0.5) * _STRIDE / strip.shape[1]) for run in runs],
+            [min(1.0, float(chances[run, best[run]].max())) for run in runs],
+            scores.mean(0),
+        )
+
+    def read(self, strips: Sequence[Pixels]) -> list[Reading]:
+        return list(self._pool.map(self._read, strips))
+
+
+load_engine = functools.cache(Engine)

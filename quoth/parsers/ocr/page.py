@@ -1,0 +1,73 @@
+"""OCR of one picture."""
+
+import statistics
+from collections.abc import Sequence
+
+import numpy as np
+import regex
+
+from .boxes import tick_boxes
+from .engine import Pixels, Quad, Reading, load_engine, size_of, strip_of
+from .rows import rows_of
+from .scan import Scan
+from .scripts import unreadable
+from .upright import upright
+from .words import Word, words_of
+
+_LEAST_CONFIDENCE = 0.55  # of a line. Under it are stains, signatures and bar codes
+_SQUARE_LETTERS = regex.compile(r"[\p{Han}\p{Katakana}]{2}")
+
+
+def _is_within(point: Quad, quad: Quad) -> bool:
+    return bool(((quad.min(0) <= point) & (point <= quad.max(0))).all())
+
+
+def _has_label(box: Word, quads: Sequence[Quad]) -> bool:
+    steps = np.array([[-1.5, 0], [1.5, 0], [3, 0], [-3, 0]], np.float32) * size_of(box.quad)[0]
+    return any(_is_within(point, quad) for quad in quads for point in box.quad.mean(0) + steps)
+
+
+def _is_text(reading: Reading) -> bool:
+    return bool(reading.text.strip()) and statistics.fmean(reading.confidences) >= _LEAST_CONFIDENCE
+
+
+def _read(pixels: Pixels, quads: list[Quad]) -> tuple[list[list[Word]], str | None]:
+    """Each line's words, and the script of those that cannot be read."""
+    quads = [np.roll(quad, -1, 0) if size_of(quad)[1] > 3 * size_of(quad)[0] else quad for quad in quads]
+    strips = [strip_of(pixels, quad) for quad in quads]
+    readings = load_engine().read(strips)
+    script, foreign = unreadable(readings, [strip.shape[1] / len(strip) for strip in strips])
+    found = (each for at, each in enumerate(zip(quads, strips, readings, strict=True)) if at not in foreign)
+    return [list(words_of(quad, strip, reading)) for quad, strip, reading in found if _is_text(reading)], script
+
+
+def _with_boxes(pixels: Pixels, quads: list[Quad], lines: list[list[Word]]) -> list[list[Word]]:
+    """The lines that hold a box are read again without it."""
+    square = [word.quad for line in lines for word in line if _SQUARE_LETTERS.search(word.text)]
+    boxes = [box for box in tick_boxes(pixels, quads) if not any(_is_within(box.quad.mean(0), at) for at in square)]
+    boxes = [box for box in boxes if _has_label(box, quads)]
+    again = [quad for quad in quads if any(_is_within(box.quad.mean(0), quad) for box in boxes)]
+    erased = pixels.copy() if again else pixels
+    for box in boxes if again else ():
+        (left, top), _, (right, bottom), _ = box.quad.astype(int)
+        area = erased[max(0, top - 2) : bottom + 2, max(0, left - 2) : right + 2]
+        area[:] = np.median(area[0], axis=0)
+    kept = [line for line in lines if not (line and any(_is_within(line[0].quad.mean(0), quad) for quad in again))]
+    return [*kept, *([word] for line in _read(erased, again)[0] for word in line), *([box] for box in boxes)]
+
+
+def scan(given: Pixels) -> Scan:
+    pixels, quads, back, degrees = upright(load_engine(), given)
+    if not quads:
+        return Scan([])
+    lines, script = _read(pixels, quads)
+    lines = lines if script else _with_boxes(pixels, quads, lines)
+
+    def box_of(quad: Quad) -> tuple[float, float, float, float]:
+        corners = (quad @ back[:, :2].T + back[:, 2]) / given.shape[1::-1]
+        (left, top), (right, bottom) = corners.min(0).round(4).tolist(), corners.max(0).round(4).tolist()
+        return left, top, right, bottom
+
+    shown = [words for line in lines if (words := [word for word in line if not word.is_struck])]
+    has_struck = any(word.is_struck for line in lines for word in line)
+    return Scan(rows_of(shown, pixels, box_of), 90 * round(degrees / 90) % 360, script, has_struck)

@@ -1,0 +1,82 @@
+"""Finding a picture's lines of text, and turning it so that they are upright."""
+
+import math
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from .engine import Engine, Pixels, Quad, size_of, strip_of
+
+# Lines are looked for in a smaller copy, which takes most of the time off and finds them better.
+_SHARE, _LEAST_PIXELS, _MOST_PIXELS, _MOST_FOR_FINE_PRINT = 0.4, 450_000, 1_600_000, 5_000_000
+_MOST_GROWTH, _LONGEST_SIDE, _LEAST_HEIGHT = 1.5, 8000, 13
+_VOTERS, _MOST_SKEW = 12, 4  # lines; degrees
+
+
+class Upright(NamedTuple):
+    pixels: Pixels
+    quads: list[Quad]
+    back: NDArray[np.float64]  # the affine map to the picture as it came
+    degrees: float  # by which that was turned anticlockwise
+
+
+def _detect(engine: Engine, pixels: Pixels) -> list[Quad]:
+    area, most = pixels.shape[0] * pixels.shape[1], min(_MOST_GROWTH, _LONGEST_SIDE / max(pixels.shape))
+    scale = min(most, math.sqrt(min(_MOST_PIXELS, max(_LEAST_PIXELS, _SHARE * area)) / area))
+    quads = engine.detect(pixels, scale)
+    height = float(np.median([min(size_of(quad)) for quad in quads])) if quads else 0
+    if height * scale < _LEAST_HEIGHT:
+        larger = min(most, math.sqrt(_MOST_FOR_FINE_PRINT / area), 1.5 * _LEAST_HEIGHT / height if quads else 1)
+        if larger > 1.3 * scale and (quads or area > 4 * _MOST_PIXELS):
+            return engine.detect(pixels, larger)
+    return quads
+
+
+def _direction(quads: list[Quad]) -> float:
+    """That of the long lines, in degrees clockwise, from -45 to 135."""
+    sides = [max(quad[1] - quad[0], quad[3] - quad[0], key=lambda side: math.hypot(*side)) for quad in quads]
+    weights = np.array([max(0, max(size) - 2 * min(size)) for size in map(size_of, quads)])
+    if not weights.any():
+        return 0
+    angles = np.array([math.degrees(math.atan2(y, x)) for x, y in sides])
+    apart = abs((angles[:, None] - angles + 90) % 180 - 90)
+    return float((angles[(np.minimum(apart, 10) @ weights).argmin()] + 45) % 180 - 45)
+
+
+def _turned(pixels: Pixels, degrees: float) -> tuple[Pixels, NDArray[np.float64]]:
+    height, width = pixels.shape[:2]
+    matrix = np.asarray(cv2.getRotationMatrix2D(((width - 1) / 2, (height - 1) / 2), degrees, 1), np.float64)
+    size = np.rint(abs(matrix[:, :2]) @ (width, height)).astype(int)
+    matrix[:, 2] += (size - (width, height)) / 2
+    paper = np.median(pixels[::16, ::16], axis=(0, 1)).tolist()
+    return cv2.warpAffine(pixels, matrix, size.tolist(), flags=cv2.INTER_CUBIC, borderValue=paper), matrix
+
+
+def _is_upside_down(engine: Engine, pixels: Pixels, quads: list[Quad]) -> bool:
+    """The classifier is quick. Unless it is sure that the lines are upright, they are read both ways."""
+    strips = [strip_of(pixels, quad) for quad in sorted(quads, key=lambda quad: -size_of(quad)[0])[:_VOTERS]]
+    if engine.upside_down(strips) < 0.2:
+        return False
+    starts = [strip[:, : 10 * len(strip)] for strip in strips[: _VOTERS // 2]]
+    as_is, turned = (
+        sum(sure**4 for reading in engine.read(each) for sure in reading.confidences)
+        for each in (starts, [np.ascontiguousarray(strip[::-1, ::-1]) for strip in starts])
+    )
+    return turned > 1.1 * as_is
+
+
+def upright(engine: Engine, given: Pixels) -> Upright:
+    """A slight skew stays, since each line is cut out along its own slope."""
+    pixels, matrix, quads = given, np.eye(2, 3), _detect(engine, given)
+    degrees = _direction(quads)
+    if abs(degrees - 90) <= _MOST_SKEW or abs(degrees) <= _MOST_SKEW:
+        degrees = 90 * round(degrees / 90)
+    if degrees:
+        pixels, matrix = _turned(given, degrees)
+        quads = _detect(engine, pixels)
+    if quads and _is_upside_down(engine, pixels, quads):
+        pixels, matrix = _turned(given, degrees := degrees + 180)
+        quads = _detect(engine, pixels)
+    return Upright(pixels, quads, np.asarray(cv2.invertAffineTransform(matrix), np.float64), degrees)
