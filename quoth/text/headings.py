@@ -18,6 +18,7 @@ _TITLE = regex.compile(
 )
 _OPENING = regex.compile(r"(?i)recitals?|witnesseth|preamble|background|(?:tableof)?contents")
 _OPERATIVE = regex.compile(r"(?i)now,? therefore|in witness whereof")
+_ANNEX = regex.compile(r"(?i:exhibit|schedule|annex|appendix|attachment) \W?[\p{Lu}\d]")
 _OF_A_DOCUMENT = regex.compile(r"(?i)\b(?:agreement|contract|lease|invoice|receipt|exhibit)\b")
 _NO_HEADING = regex.compile(
     r"(?i)^\d{2,}\S* \w|\d{5}|\d, \d{4}|^(?:and|between|by|among|to)$|\b(?:inc|llc|ltd|corp|gmbh|plc)\b|\w company\b"
@@ -65,7 +66,7 @@ class _Outline:
     def _title(self, at: int) -> str | None:
         """That of a clause. A short item of a list has none."""
         text, after = self._lines[at].text, self._lines[at + 1 : at + 2]
-        start = _NUMBER.match(text).end()
+        start = len(text) - len(_NUMBER.sub("", text, count=1))
         if start == len(text) and after and not self._numbers[at + 1]:  # its title stands after it
             text, start = f"{text} {after[0].text}", start + 1
         elif self._lines[at].level:
@@ -98,7 +99,8 @@ class _Outline:
             return False
         if self._numbers[at + 1] or self._lines[at].level > GUESSED_LEVEL:
             return True
-        is_within = self._last and self._next[at] and _follows(self._next[at], self._last)
+        goes_on = self._last and self._next[at] and _follows(self._next[at], self._last)
+        is_within = goes_on or any(each.number and each.title for each in self._open)
         has_body = after[0].kind != "prose" or after[0].text.count(" ") > 4 or after[0].text.endswith((".", ":"))
         return not is_within and has_body and after[0].level in (0, GUESSED_LEVEL + 1)
 
@@ -110,6 +112,8 @@ class _Outline:
         elif line.opens_block and _LETTER.match(line.text):
             self._open = [each for each in self._open if not _LETTER.match(each.title or "")]
             self._open += [_Section(line.text, at)] * bool(line.level)
+        elif _ANNEX.match(line.text) and line.opens_block and len(line.text) < 80:
+            self._open, self._last = [], ()
         elif line.level and self._is_heading(at):
             is_own = self._open and self._open[-1].at == at - 1 and self._open[-1].number  # the title of that number
             kept = [

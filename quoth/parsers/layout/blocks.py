@@ -55,7 +55,7 @@ def _may_part(line: Line, gutter: float) -> bool:
     return not (is_priced or is_label)
 
 
-def _is_address(cells: Sequence[Piece]) -> bool:
+def is_address(cells: Sequence[Piece]) -> bool:
     """One address. A table's column would have many."""
     towns = [at for at, cell in enumerate(cells) if _TOWN.search(cell.text)]
     streets = [at for at, cell in enumerate(cells) if _STREET.search(cell.text) and at not in towns]
@@ -66,15 +66,15 @@ def _are_blocks(left: Column, right: Column) -> bool:
     near, far = [line[-1] for line in left], [line[0] for line in right]
     if len(left) < 2 or len(right) < 2:
         return False
-    if _is_address(near):
+    if is_address(near):
         return True
-    if _is_address(far) and not all(_NAME.fullmatch(cell.text) and cell.text.count(" ") < 3 for cell in near):
+    if is_address(far) and not all(_NAME.fullmatch(cell.text) and cell.text.count(" ") < 3 for cell in near):
         return True  # and the other side is not its labels
     heads = near[0], far[0]
     if heads[0].is_level(heads[1]) and all(cell.text.endswith(":") for cell in heads):
         return not any(cell.text.endswith(":") for cell in near[1:2])
     if all(_PARTY.fullmatch(cell.text) for cell in heads) and all(len(line) == 1 for line in (*left, *right)):
-        return " " in near[0].text or _is_address(far) or any(_STREET.search(cell.text) for cell in near)
+        return " " in near[0].text or is_address(far) or any(_STREET.search(cell.text) for cell in near)
     labels = [
         [found[1] for cell in side if (found := _OWN_LABEL.match(cell.text))]
         for side in ([line[0] for line in left], far)

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 
 from .geometry import Line, Piece, spanning
 
-_MARKER = re.compile(r"(?i)(?:section|article|clause) [\d.ivx]+|\d+(?:\.\d+)*\.|\(?\w{1,4}\)|[a-z]\.|o|[^\w\s]")
+_NAMED = re.compile(r"(?i:section|article|clause) [\d.ivxIVX]+")
+_MARKER = re.compile(rf"(?i){_NAMED.pattern}|\d+(?:\.\d+)*\.|\(?\w{{1,4}}\)|[a-z]\.|o|[^\w\s]")
 _CLAUSE = re.compile(r"\d{1,2}(?:\.\d{1,2})+ [A-Z]")
 _LINE_END = re.compile(r"(?<!\w-)\n")  # the break stays after a hyphen, which may or may not belong to its word
 _MOST_LINES, _LABEL_WORDS = 8, 4
@@ -38,6 +39,8 @@ def as_cells(words: Line) -> Line:
         if words[at].opens_cell or gap > least + 0.6 * size * (words[at - 1].text[-1] in ".,;:?!")
     ]
     cells = [spanning(words[start:end]) for start, end in itertools.pairwise([0, *cuts, len(words)])]
+    if len(cells) > 2 and _NAMED.fullmatch(spanning(cells[:2]).text):
+        cells[:2] = [spanning(cells[:2])]
     numbered = _MARKER.fullmatch(cells[0].text) or (len(cells) == 2 and _CLAUSE.match(spanning(cells).text))
     return [spanning(cells[:2]), *cells[2:]] if numbered else cells
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import regex
 
-from .blocks import blocks_apart, labels_with_values
+from .blocks import blocks_apart, is_address, labels_with_values
 from .cells import as_cells, with_whole_rows
 from .geometry import Line, Piece, spanning
 
@@ -102,7 +102,7 @@ class _Rows:
     def add(self, stack: Sequence[Line]) -> None:
         hosts = [self._host(line, -1) for line in stack]
         joins = _are_values(self._pairs(stack, hosts), stack)
-        if not joins:
+        if not joins and not is_address([line[0] for line in stack]):
             hosts = [self._host(line, 1) for line in stack]
             pairs = [(labels, values) for values, labels in self._pairs(stack, hosts)]
             joins = _are_values(pairs, stack) and all(_words(labels[-1]) <= _LABEL_WORDS for labels, _ in pairs)

@@ -1,4 +1,4 @@
-"""The three networks: one finds lines of text, one tells whether they are upside down, and one reads them.
+"""The two networks: one finds lines of text, and one reads them.
 
 rapidocr gives their weights, and makes boxes of the first one's output. Its own pipeline is not used: it may download,
 it takes twice as long, and it tells neither the place nor the confidence of a character.
@@ -21,7 +21,7 @@ Pixels = NDArray[Any]  # rows of RGB
 Quad = NDArray[np.float32]  # a line's corners, clockwise from its top left
 
 _HEIGHT, _STRIDE, _LEAST_WIDTH, _MOST_WIDTH = 48, 8, 64, 6400  # of the strip that a line is read from
-_SIDE_STEP, _TURN_WIDTH, _MOST_LINES = 32, 192, 20_000
+_SIDE_STEP, _MOST_LINES = 32, 20_000
 # The scores of these characters show a line's script. They are spread over the alphabet, and most are Latin.
 _WITNESSES = np.r_[1:97, 97:1500:28, 1500:18700:400]
 
@@ -83,7 +83,6 @@ class Engine:
         self._detector = _session("PP-OCRv6_det_small", threads)
         # A line is too little work to share, so each thread takes its own.
         self._recognizer, self._pool = _session("PP-OCRv6_rec_small", 1), ThreadPoolExecutor(threads)
-        self._classifier = _session("ch_ppocr_mobile_v2.0_cls_mobile", 1)
         self._alphabet = ["", *self._recognizer.get_modelmeta().custom_metadata_map["character"].splitlines(), " "]
         self._boxes = DBPostProcess(box_thresh=0.5, max_candidates=_MOST_LINES, unclip_ratio=1.6, use_dilation=True)
 
@@ -93,11 +92,6 @@ class Engine:
         small = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA if scale < 0.5 else cv2.INTER_LINEAR)
         quads, _ = self._boxes(_run(self._detector, _as_input(small)), (height, width))
         return [np.array(quad, np.float32) for quad in quads]
-
-    def upside_down(self, strips: Sequence[Pixels]) -> float:
-        """The mean of each one's chance."""
-        batch = np.concatenate([_padded(strip[:, :_TURN_WIDTH], _TURN_WIDTH) for strip in strips])
-        return float(_run(self._classifier, batch)[:, 1].mean())
 
     def _read(self, strip: Pixels) -> Reading:
         (chances,) = _run(self._recognizer, _padded(strip, _LEAST_WIDTH))

@@ -2,6 +2,7 @@
 
 import statistics
 from collections.abc import Sequence
+from unicodedata import normalize
 
 import numpy as np
 import regex
@@ -15,7 +16,8 @@ from .upright import upright
 from .words import Word, words_of
 
 _LEAST_CONFIDENCE = 0.55  # of a line. Under it are stains, signatures and bar codes
-_SQUARE_LETTERS = regex.compile(r"[\p{Han}\p{Katakana}]{2}")
+_ACCENTED, _CLEAR_ACCENT = regex.compile(r"(?![a-zA-Z])\p{Latin}"), 0.95
+_SQUARE_LETTER = regex.compile(r"(?<=\w)[O0DQBo8\p{Han}\p{Katakana}]|[O0DQBo8](?=\w)|(?!\u53e3)\p{Han}(?=\p{Han})")
 
 
 def _is_within(point: Quad, quad: Quad) -> bool:
@@ -27,25 +29,46 @@ def _has_label(box: Word, quads: Sequence[Quad]) -> bool:
     return any(_is_within(point, quad) for quad in quads for point in box.quad.mean(0) + steps)
 
 
+def _is_letter(box: Word, words: Sequence[Word]) -> bool:
+    """In some fonts an O is square."""
+    centre = box.quad.mean(0)
+    for word in (word for word in words if _is_within(centre, word.quad)):
+        at = (centre[0] - word.quad[0, 0]) / max(1, size_of(word.quad)[0]) * len(word.text)
+        if any(abs(found.start() + 0.5 - at) < 1 for found in _SQUARE_LETTER.finditer(word.text)):
+            return True
+    return False
+
+
+def _without_specks(readings: list[Reading]) -> list[Reading]:
+    """On a page with no clear accent, a doubtful one is dirt."""
+    accents = [each.confidences[found.start()] for each in readings for found in _ACCENTED.finditer(each.text)]
+    if max(accents, default=1) > _CLEAR_ACCENT:
+        return readings
+    return [each._replace(text=_ACCENTED.sub(lambda it: normalize("NFD", it[0])[0], each.text)) for each in readings]
+
+
 def _is_text(reading: Reading) -> bool:
     return bool(reading.text.strip()) and statistics.fmean(reading.confidences) >= _LEAST_CONFIDENCE
 
 
-def _read(pixels: Pixels, quads: list[Quad]) -> tuple[list[list[Word]], str | None]:
-    """Each line's words, and the script of those that cannot be read."""
+def _read(pixels: Pixels, quads: list[Quad]) -> tuple[list[list[Word]], str | None, int]:
+    """Each line's words, and the script and the number of those that cannot be read."""
     quads = [np.roll(quad, -1, 0) if size_of(quad)[1] > 3 * size_of(quad)[0] else quad for quad in quads]
     strips = [strip_of(pixels, quad) for quad in quads]
-    readings = load_engine().read(strips)
+    readings = _without_specks(load_engine().read(strips))
     script, foreign = unreadable(readings, [strip.shape[1] / len(strip) for strip in strips])
     found = (each for at, each in enumerate(zip(quads, strips, readings, strict=True)) if at not in foreign)
-    return [list(words_of(quad, strip, reading)) for quad, strip, reading in found if _is_text(reading)], script
+    return (
+        [list(words_of(quad, strip, reading)) for quad, strip, reading in found if _is_text(reading)],
+        script,
+        len(foreign),
+    )
 
 
 def _with_boxes(pixels: Pixels, quads: list[Quad], lines: list[list[Word]]) -> list[list[Word]]:
     """The lines that hold a box are read again without it."""
-    square = [word.quad for line in lines for word in line if _SQUARE_LETTERS.search(word.text)]
-    boxes = [box for box in tick_boxes(pixels, quads) if not any(_is_within(box.quad.mean(0), at) for at in square)]
-    boxes = [box for box in boxes if _has_label(box, quads)]
+    words = [word for line in lines for word in line if _SQUARE_LETTER.search(word.text)]
+    boxes = [box for box in tick_boxes(pixels, quads) if _has_label(box, quads) and not _is_letter(box, words)]
     again = [quad for quad in quads if any(_is_within(box.quad.mean(0), quad) for box in boxes)]
     erased = pixels.copy() if again else pixels
     for box in boxes if again else ():
@@ -60,7 +83,7 @@ def scan(given: Pixels) -> Scan:
     pixels, quads, back, degrees = upright(load_engine(), given)
     if not quads:
         return Scan([])
-    lines, script = _read(pixels, quads)
+    lines, script, unread = _read(pixels, quads)
     lines = lines if script else _with_boxes(pixels, quads, lines)
 
     def box_of(quad: Quad) -> tuple[float, float, float, float]:
@@ -70,4 +93,4 @@ def scan(given: Pixels) -> Scan:
 
     shown = [words for line in lines if (words := [word for word in line if not word.is_struck])]
     has_struck = any(word.is_struck for line in lines for word in line)
-    return Scan(rows_of(shown, pixels, box_of), 90 * round(degrees / 90) % 360, script, has_struck)
+    return Scan(rows_of(shown, pixels, box_of), 90 * round(degrees / 90) % 360, script, unread, has_struck)

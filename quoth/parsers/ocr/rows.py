@@ -49,8 +49,10 @@ def _spaced(row: Sequence[_Line], pixels: Pixels) -> Iterator[ScannedWord]:
     for before, line in itertools.pairwise(row):
         is_ruled = before.gap(line) < 2 * main.size and _is_ruled(pixels, before.quad, line.quad)
         words += line.words[0]._replace(opens_cell=is_ruled), *line.words[1:]
+    letter = sum(word.right - word.left for word in words) / sum(len(word.text) for word in words)
+    typed = min(2 * letter, 1.5 * main.size)  # a typewriter's space is wide
     for word, after in itertools.zip_longest(words, words[1:]):
-        is_space = after and after.left - word.right < _WIDEST_SPACE * max(word.size, after.size)
+        is_space = after and after.left - word.right < max(_WIDEST_SPACE * max(word.size, after.size), typed)
         right = max(word.left, after.left - _SPACE * main.size) if is_space else word.right
         yield word._replace(right=right, y=main.y, size=main.size)
 

@@ -4,6 +4,10 @@ import json
 from dataclasses import astuple, dataclass
 from typing import NamedTuple, Self
 
+from ..marks import tick
+
+_LOGO_LINES, _LOGO_CONFIDENCE, _BOXES = 3, 0.8, (tick(True), tick(False))
+
 
 class ScannedWord(NamedTuple):
     text: str
@@ -17,12 +21,31 @@ class ScannedWord(NamedTuple):
     opens_cell: bool = False
 
 
+def _is_clear(line: list[ScannedWord]) -> bool:
+    letters = sum(char.isalnum() for word in line for char in word.text)
+    return letters > 1 and max(word.confidence for word in line) >= _LOGO_CONFIDENCE
+
+
 @dataclass(frozen=True)
 class Scan:
     lines: list[list[ScannedWord]]  # from the top
     angle: int = 0  # how far the text is turned, clockwise: 0, 90, 180 or 270 degrees
     script: str | None = None  # of the lines that were left out, since the engine cannot read it
+    script_lines: int = 0
     has_struck: bool = False  # such words were left out too
+
+    def without_scrawls(self) -> "Scan":
+        """For a picture among text. Logos, signatures and photos give stray letters, and call for no warning."""
+        ticks = sum(word.text in _BOXES for line in self.lines for word in line)
+        lines = [[word for word in line if ticks > 1 or word.text not in _BOXES] for line in self.lines]
+        lines = [line for line in lines if _is_clear(line)]
+        is_text = self.script_lines > max(_LOGO_LINES - 1, len(lines) / 2)
+        return Scan(
+            lines,
+            self.angle,
+            self.script if is_text else None,
+            has_struck=self.has_struck and len(lines) >= _LOGO_LINES,
+        )
 
     def to_json(self) -> str:
         return json.dumps(astuple(self))

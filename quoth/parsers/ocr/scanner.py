@@ -96,7 +96,7 @@ class Scanner:
             if not self.takes_extras:
                 return None
             progress.report(self._pictures - 1, None)
-        return self._scan(picture, key)
+        return self._scan(picture, key).without_scrawls()
 
     @property
     def takes_extras(self) -> bool:

@@ -12,7 +12,8 @@ from .engine import Engine, Pixels, Quad, size_of, strip_of
 # Lines are looked for in a smaller copy, which takes most of the time off and finds them better.
 _SHARE, _LEAST_PIXELS, _MOST_PIXELS, _MOST_FOR_FINE_PRINT = 0.4, 450_000, 1_600_000, 5_000_000
 _MOST_GROWTH, _LONGEST_SIDE, _LEAST_HEIGHT = 1.5, 8000, 13
-_VOTERS, _MOST_SKEW = 12, 4  # lines; degrees
+_VOTERS, _VOTED_LENGTH, _LEGIBLE = 8, 6, 0.96  # lines; times their height; confidence
+_MOST_SKEW = 4  # degrees
 
 
 class Upright(NamedTuple):
@@ -55,16 +56,17 @@ def _turned(pixels: Pixels, degrees: float) -> tuple[Pixels, NDArray[np.float64]
 
 
 def _is_upside_down(engine: Engine, pixels: Pixels, quads: list[Quad]) -> bool:
-    """The classifier is quick. Unless it is sure that the lines are upright, they are read both ways."""
-    strips = [strip_of(pixels, quad) for quad in sorted(quads, key=lambda quad: -size_of(quad)[0])[:_VOTERS]]
-    if engine.upside_down(strips) < 0.2:
+    """Unless its two longest lines read well, more are read both ways."""
+    longest = sorted(quads, key=lambda quad: -size_of(quad)[0])[:_VOTERS]
+    strips = [strip[:, : _VOTED_LENGTH * len(strip)] for strip in (strip_of(pixels, quad) for quad in longest)]
+
+    def confidences(strips: list[Pixels]) -> NDArray[np.float64]:
+        return np.array([each for reading in engine.read(strips) for each in reading.confidences] or [0.0])
+
+    if (first := confidences(strips[:2])).mean() > _LEGIBLE and len(first) > _VOTED_LENGTH:
         return False
-    starts = [strip[:, : 10 * len(strip)] for strip in strips[: _VOTERS // 2]]
-    as_is, turned = (
-        sum(sure**4 for reading in engine.read(each) for sure in reading.confidences)
-        for each in (starts, [np.ascontiguousarray(strip[::-1, ::-1]) for strip in starts])
-    )
-    return turned > 1.1 * as_is
+    as_is, turned = confidences(strips), confidences([strip[::-1, ::-1].copy() for strip in strips])
+    return bool((turned**4).sum() > 1.1 * (as_is**4).sum() and turned.mean() > as_is.mean())
 
 
 def upright(engine: Engine, given: Pixels) -> Upright:

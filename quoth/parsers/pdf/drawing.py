@@ -21,6 +21,7 @@ _DARK, _LIGHT, _WHITE = 170, 200, 250  # text that is darker than the first show
 _OUTLINE_SEGMENTS = 10  # a filled shape with more may be letters
 _PLAIN_MODES = (pdfium.FPDF_TEXTRENDERMODE_FILL, pdfium.FPDF_TEXTRENDERMODE_FILL_STROKE)
 _NO_COVERS = (pdfium.FPDF_ANNOT_LINK, pdfium.FPDF_ANNOT_POPUP, pdfium.FPDF_ANNOT_UNDERLINE)
+_EVERYWHERE = -1e9, -1e9, 1e9, 1e9
 _LAYER = "OC\0".encode("utf-16-le")
 
 
@@ -75,6 +76,18 @@ class Drawing:
         if not getter(handle, red, green, blue, alpha) or alpha.value < 255:
             return None
         return 0.3 * red.value + 0.6 * green.value + 0.1 * blue.value
+
+    def clip(self, text: Text) -> Rect:
+        """The bounds that it is cut to."""
+        path, (x, y, *_), rects = pdfium.FPDFPageObj_GetClipPath(text.handle), self._floats, [_EVERYWHERE]
+        for at in range(pdfium.FPDFClipPath_CountPaths(path)):
+            points = []
+            for index in range(pdfium.FPDFClipPath_CountPathSegments(path, at)):
+                pdfium.FPDFPathSegment_GetPoint(pdfium.FPDFClipPath_GetPathSegment(path, at, index), x, y)
+                points.append(text.matrix.on_point(x.value, y.value) if text.matrix else (x.value, y.value))
+            rects += [_around(points)] if points else []
+        lefts, bottoms, rights, tops = zip(*rects, strict=True)
+        return max(lefts), max(bottoms), min(rights), min(tops)
 
     def _is_in_layer(self, handle: Any) -> bool:
         for at in range(pdfium.FPDFPageObj_CountMarks(handle)):

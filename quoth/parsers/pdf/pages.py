@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import math
+import re
 from dataclasses import dataclass
 
 import pypdfium2
@@ -24,13 +25,15 @@ from .display import Display
 from .drawing import Drawing
 from .forms import add_values
 from .rendering import without
-from .scans import PageScanner, is_on, regions, without_scrawls
+from .scans import PageScanner, is_on, regions
 from .visibility import hidden_characters
 from .words import PageText
 
 _GUESSED = "letters that had to be guessed"
 _FEW_WORDS, _MOST_OF_A_PAGE = 30, 0.5  # a scan may have a stamp or a header in text
-_GARBLED_SHARE = 0.3  # of a page's words
+_GARBLED_SHARE = 0.3
+# A font may give wrong letters and say nothing. Its words then have signs that do not belong in one.
+_JUMBLED = re.compile(r"""[!"#$%&*+<=>@\\^]\w*[!#$%&*+<=>@\\^][^\s*=]\S*""")
 
 
 @dataclass
@@ -92,13 +95,14 @@ class _Reader:
     def _is_garbled(self, scanner: PageScanner, text: PageText, lines: list[Line]) -> bool:
         """Whether its fonts do not say what their letters are, so that OCR must read it. A few lost ones are mended."""
         number, lost = text.display.number, [word for line in lines for word in line if UNKNOWN in word.text]
-        if len(lost) > max(2, _GARBLED_SHARE * _count(lines)) and is_installed():
+        if sum(word.text.count(UNKNOWN) for word in lost) > _GARBLED_SHARE * len(text.text) and is_installed():
             return True
-        if text.guessed:
-            is_right = scanner.says(max(text.guessed, key=len), text.quarters)
-            if is_right is False and _count(text.guessed) > _GARBLED_SHARE * _count(lines):
+        is_odd = len(_JUMBLED.findall(text.text)) > _GARBLED_SHARE * _count(lines)
+        if doubted := lines if is_odd else text.guessed:
+            is_right = scanner.says(max(doubted, key=len), text.quarters)
+            if is_right is False and _count(doubted) > _GARBLED_SHARE * _count(lines):
                 return True
-            if not is_right:
+            if text.guessed and not is_right:
                 self.paged.note(number, _GUESSED)
         for word in lost:
             scanner.mend(word, text.quarters, self._mended)
@@ -130,11 +134,10 @@ class _Reader:
         own = [word for line in sheet.lines for word in line]
         with without(() if sheet.is_garbled else Drawing(page).texts):
             scans = [scanner.scan(rect, is_page=sheet.is_scan) for rect in sheet.regions]
-        for rect, found in zip(sheet.regions, scans, strict=True):
-            if found is None:
+        for rect, scan in zip(sheet.regions, scans, strict=True):
+            if scan is None:
                 self.paged.note(sheet.number, PICTURE)
                 continue
-            scan = found if sheet.is_scan else without_scrawls(found)
             lines = scanner.lines(scan, rect)
             if (quarters := scanner.quarters(scan)) == sheet.quarters:  # a form's values are drawn too
                 lines = [new for line in lines if (new := [word for word in line if not is_on(word, own)])]

@@ -18,7 +18,6 @@ from .rendering import View
 _SCALE, _MOST_PIXELS = 200 / 72, 9e6
 _LEAST_LENGTH, _LEAST_HEIGHT, _NEAR = 28, 6, 8  # points
 _LEAST_SEGMENTS, _MOST_REGIONS = 80, 6
-_LOGO_CONFIDENCE = 0.85
 
 
 def regions(drawing: Drawing, page: Rect) -> list[Rect]:
@@ -44,17 +43,6 @@ def _meet(one: Rect, other: Rect) -> bool:
 
 def is_on(word: Piece, others: Iterable[Piece]) -> bool:
     return any(word.is_level(other) and word.gap(other) < -0.3 * (word.right - word.left) for other in others)
-
-
-def without_scrawls(scan: Scan) -> Scan:
-    """Logos, signatures and photos give stray letters."""
-
-    def is_sure(line: Sequence[tuple[str, float]]) -> bool:
-        letters = sum(char.isalnum() for text, _ in line for char in text)
-        return letters > 1 and max(confidence for _, confidence in line) >= _LOGO_CONFIDENCE
-
-    lines = [line for line in scan.lines if is_sure([word[:2] for word in line])]
-    return Scan(lines, scan.angle, scan.script, scan.has_struck and len(lines) > 2)
 
 
 class PageScanner:

@@ -1,6 +1,7 @@
 """Which characters a person cannot see. Where that is in doubt, the page is drawn with them and without."""
 
 import ctypes
+import itertools
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -19,8 +20,10 @@ from .words import PageText
 
 _SCALE, _MOST_PIXELS, _MOST_ROUNDS, _GRID = 2, 12e6, 6, 4
 _PRINT_CONTRAST = 40  # of 255: the least that print has on a scan's paper
+_LONG = 12  # characters
 _INKED_SHARE = 0.9  # of a text layer's words. With fewer, OCR does better
 _ALWAYS_DRAWN = "\u024f"  # for later characters, PDFium may have no font
+_SQUARE = "\u2e80"  # later ones may have nothing in their middle
 
 
 def _rounds(texts: Sequence[Text], places: NDArray[np.int_]) -> list[list[Text]]:
@@ -84,9 +87,25 @@ class _Test:
             drawn = self._view.pixels()
         change = np.maximum(drawn, self._bare) - np.minimum(drawn, self._bare) > LEAST_CONTRAST
         chars = [(text, at) for text in texts for at in self._chars_of(text)]
-        for (text, at), middle in zip(chars, self._middles(self._glyph(at) for _, at in chars), strict=True):
-            if not (change[middle].any() or self._would_show(text, at, self._bare[middle])):
+        places, is_sideways = self._view.places(self._glyph(at) for _, at in chars), self._text.angle % 180 > 0
+        for (text, at), (left, top, right, bottom) in zip(chars, places.tolist(), strict=True):
+            area = slice(top, bottom), slice(left, right)
+            if self._text.text[at] < _SQUARE:
+                area = _middle((left, top, right, bottom), is_sideways=is_sideways)
+            if not (change[area].any() or self._would_show(text, at, self._bare[area])):
                 yield at
+
+    def _cut_words(self, hidden: set[int]) -> Iterator[int]:
+        """The ends of words that run out of their cell. What shows of a number would be another number."""
+        for text in (each for each in self._suspects if not hidden.isdisjoint(self._chars_of(each))):
+            (left, bottom, right, top), chars = self._drawing.clip(text), self._chars_of(text)
+            for _, run in itertools.groupby(enumerate(chars), lambda each: each[1] - each[0]):
+                word = [at for _, at in run]
+                glyphs = map(self._glyph, lost := [at for at in word if at in hidden])
+                if len(lost) < len(word) and all(
+                    a < left or b < bottom or c > right or d > top for a, b, c, d in glyphs
+                ):
+                    yield from lost
 
     def _chars_of(self, text: Text) -> list[int]:
         return self._chars.get(address(text.handle), [])
@@ -101,7 +120,11 @@ class _Test:
                 rects.append(rect)
         for texts in _rounds(painted, self._view.places(rects)) if painted else ():
             hidden.update(self._hidden_in(texts))
-        return hidden
+        for chars in map(self._chars_of, painted):  # a neighbour's ink may reach into one letter
+            if len(chars) > _LONG and sum(at not in hidden for at in chars) == 1:
+                hidden.update(chars)
+        # What is cropped off is no part of the page, and needs no warning.
+        return {at for at in hidden - {*self._cut_words(hidden)} if self._text.is_on_page(at)}
 
     def on_print(self, words: Sequence[range]) -> list[range]:
         """Those under which a picture has marks."""

@@ -74,6 +74,10 @@ class PageText:
         left, bottom, right, top = turned(rect, self.quarters)
         return left <= self.bounds[2] and right >= self.bounds[0] and bottom <= self.bounds[3] and top >= self.bounds[1]
 
+    def is_on_page(self, at: int) -> bool:
+        left, bottom, right, top = self.rect(at)
+        return self.shows(((left + right) / 2, (bottom + top) / 2) * 2)
+
     def _measure(self, text: str, start: int) -> Piece:
         whole = first = self.rect(start)
         if len(text) > 1:
@@ -158,6 +162,8 @@ class PageText:
                 continue
             word = lines[-1][-1] if lines else None
             if self._gone and word:
+                if self._gone.issuperset(range(found.start(), at)) and run.gap(word) < 0.1 * word.size:
+                    space = ""  # only a letter's unseen twin stood between
                 self._close_gap(word, range(found.start(), at), run)
             if word is None or (
                 abs(run.y - word.y) > 0.6 * max(word.size, run.size)
