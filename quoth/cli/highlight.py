@@ -45,7 +45,7 @@ def write(file: File, out: Path, question: str, answers: Sequence[Answer]) -> No
     from ..parsers.pdf.highlights import Highlight, highlighted
 
     marks = [Highlight(each.boxes, f"{question} (score {each.score:.2f})") for each in answers if each.boxes]
-    with in_child(lambda: functools.partial(highlighted, file.data(), file.name, marks), file.name) as copy:
+    with in_child(lambda: functools.partial(highlighted, file.data(), marks), file.name) as copy:
         content = copy.result()
     _check_replaceable(out)  # it may have been saved meanwhile
     replace_file(out, content)

@@ -18,6 +18,7 @@ from .languages import Languages
 from .learnt.extractor import LearntExtractor
 from .learnt.model import Learnt
 from .protocol import Extractor
+from .ruled_out import without_ruled_out
 from .sources import cite, legibility, read_files, warning_of
 from .untrained import ReaderExtractor
 
@@ -53,7 +54,8 @@ class Router:
             language_warning = functools.partial(self._language_warning, extractor, corpus)
             for question, found in predictions.items():
                 if isinstance(found, Prediction):
-                    decision = decide(found, asked[question], list(by_id), language_warning, how_legible)
+                    possible = without_ruled_out(found, question.text, asked[question], corpus)
+                    decision = decide(possible, asked[question], list(by_id), language_warning, how_legible)
                     decision = with_warning(decision, warning)
                     outcomes[question] = replace(decision, answers=[cite(each, by_id) for each in decision.answers])
                 else:

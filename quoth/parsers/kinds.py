@@ -14,7 +14,7 @@ SUFFIXES = tuple(_BY_SUFFIX)
 OFFICE = ("docx", "xlsx", "pptx")
 _ZIP, _OLE, _RTF = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf"
 OFFICE_MAGIC = (_ZIP, _OLE)
-_PICTURE = re.compile(rb"(?s)\xff\xd8\xff|\x89PNG|RIFF....WEBP|II[*+]\0|MM\0[*+]|GIF8[79]a|BM....\0\0\0\0")
+_PICTURE = re.compile(rb"(?s)\xff\xd8\xff|\x89PNG|RIFF....WEBP|II[*+]\0|MM\0[*+]|GIF8[79]a.{0,6}\0|BM....\0\0\0\0")
 # anydoc opens these too, but it would show their hidden text and run 10^6 together.
 _OTHERS = {
     "doc": "an old Word file. Save it as DOCX",

@@ -99,10 +99,10 @@ def read_picture(data: bytes, builder: Builder) -> Document:
     return paged.build()
 
 
-def as_pdf(data: bytes, name: str) -> bytes:
+def as_pdf(data: bytes) -> bytes:
     """Its pages as they were read."""
     pdf = io.BytesIO()
-    for at, (page, _) in enumerate(pages_of(data, name)[1]):
+    for at, (page, _) in enumerate(pages_of(data, "The file")[1]):
         page.save(pdf, "PDF", append=at > 0, resolution=max(page.size) / _PAGE_INCHES, quality=90)
     return pdf.getvalue()
 

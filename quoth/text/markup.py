@@ -33,6 +33,7 @@ class Markup:
     headings: list[tuple[int, int]] = field(default_factory=list)  # each one's start and level
     code: list[Span] = field(default_factory=list)
     rejected: list[Span] = field(default_factory=list)  # hidden too, and no quote may run over one
+    unanswered: list[Span] = field(default_factory=list)  # labels whose boxes are all empty
 
 
 def _in_ascii(text: str) -> str:

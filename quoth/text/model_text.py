@@ -48,6 +48,7 @@ class ModelText:
     cells: Sequence[Cell]
     walls: Sequence[int]  # no answer crosses one: the edges of cells and headings
     pairs: Sequence[tuple[Span, Span]]  # in the source: a link or an emphasis, and the text inside it
+    unanswered: Sequence[Span] = ()  # in the source: labels whose tick boxes are all empty
 
     def verbatim(self) -> "ModelText":
         """The source itself, with the same segments."""

@@ -36,17 +36,6 @@ _SHORT_ITEM, _LONGEST_LABEL = 300, 60
 _MOST_GROWTH = 8  # headers are repeated until the model's text is this many times as long as the source
 
 
-def _hide_rejected(source: str, start: int, end: int, markup: Markup) -> None:
-    known = len(markup.rejected)
-    markup.rejected += rejected.struck(source, start, end)
-    for box, option in rejected.boxes_and_options(source, start, end):
-        if not box.is_ticked:
-            markup.rejected.append(option)
-        elif option != box[:2]:  # in a grid, the tick is all that its cell has
-            markup.rejected.append(box[:2])
-    markup.hidden += markup.rejected[known:]
-
-
 def _without_markup(document: Document, markup: Markup) -> Generator[int, None, tuple[str, "array[int]"]]:
     """What a person sees, and where each character of it stands in the source."""
     source, pieces, origins = document.text, [], array("i")
@@ -56,7 +45,11 @@ def _without_markup(document: Document, markup: Markup) -> Generator[int, None, 
         for left, right in stated.unstated(document, start, end):
             yield 30
             find_markup(source, left, right, markup)
-        _hide_rejected(source, start, end, markup)
+        unchosen, labels = rejected.unticked(source, start, end)
+        unchosen += rejected.struck(source, start, end)
+        markup.rejected += unchosen
+        markup.hidden += unchosen
+        markup.unanswered += labels
         hidden = [*markup.hidden[known:], *(found.span() for found in _UNSEEN.finditer(source, start, end))]
         yield 10 * len(hidden)
         for left, right in [*sorted(hidden), (end, end)]:
@@ -146,6 +139,11 @@ class _Writer:
                 continue
             named = any(start < end for start, end in headers) and self._at < _MOST_GROWTH * block.end + BLOCK
             name = None
+            if label and named and (is_ticked := rejected.tick_in(self._seen[slice(*cell)])) is not None:
+                if is_ticked:  # it chooses its column's name
+                    self._add(": " if self._cells[-1].start == first else ", ")
+                    self._cells.append(Cell(*self._walled(headers[-1]), self._tables, column, None))
+                continue
             if label and named:
                 name = self._name_cell(label, headers, repeat=self._cells[-1].start > first)
             elif label:
@@ -222,7 +220,9 @@ class _Writer:
         if markup.rejected:
             self._walls = array("i", sorted([*self._walls, *self._walls_at(markup.rejected)]))
         text, pairs = "".join(self._pieces), sorted(markup.pairs)
-        return ModelText(self._source, text, self._origins, self._segments, self._cells, self._walls, pairs)
+        return ModelText(
+            self._source, text, self._origins, self._segments, self._cells, self._walls, pairs, markup.unanswered
+        )
 
 
 def _blocks(document: Document, seen: str, origins: "array[int]", markup: Markup) -> Iterator[TextBlock | int]:

@@ -8,6 +8,7 @@ import regex
 
 from .cutting import Span
 
+BAR = "\u2588"  # what stands for text that is blacked out
 _STRUCK = regex.compile(
     r"(?<![~\w])~~(?=[^\s~])(?:[^~\n]|\n(?!\s*\n)){1,1000}+(?<=\S)~~(?!~)"
     r"|<(del|s|strike)>[^<]{1,1000}</\1>|(?:[^\u0335\u0336][\u0335\u0336]){2,}"
@@ -25,9 +26,16 @@ _OPTION_AFTER = regex.compile(
     r"[\s|]*+(?:[^\t|\n]|\n(?=\p{Ll}))+?(?:(?<=\w\w[.;])(?= )|(?= \p{Lu}[\w ]{0,30}[:?])|(?=[\t|\n]|$))"
 )
 _LABEL_AND_OPTION = regex.compile(r"(?i)(?:[:?]\s+\w[^:?\t]{0,30}|\byes)\s*$")
+_LABEL = regex.compile(r"(?:\p{L}[^\n\t.:?]{0,80}[:?]|(?<=^|\n)\p{L}[^\n\t.:?]{0,80}\t)[\s*-]*$")
 _TO_DO = regex.compile(r"(?i)\b(?:to.?dos?|tasks?|check ?list|action items|next steps|roadmap)\b")
 _SHORT_OPTION = regex.compile(r"\s*[\p{Lu}\d\p{Sc}]\S*(?: \S+){0,4}\s*")
-_NEAR = 200  # characters
+_NEAR, _LONGEST_BOX = 200, 5  # characters
+
+
+def tick_in(cell: str) -> bool | None:
+    """None if it is not just a tick box."""
+    found = _BOX.fullmatch(cell) if len(cell) <= _LONGEST_BOX else None
+    return bool(found["ticked"]) if found and (found["sure"] or cell[0] == "[") else None
 
 
 class Box(NamedTuple):
@@ -91,9 +99,25 @@ def _are_tick_boxes(text: str, lines: list[tuple[Span, list[Box]]], options: lis
     return len(boxes) > 1 and not all(is_ticked) and (any(is_ticked) or (are_short and text[boxes[0].start] in "[("))
 
 
-def boxes_and_options(text: str, start: int, end: int) -> Iterator[tuple[Box, Span]]:
-    """Each tick box in `text[start:end]`, and its option with it."""
+def _unanswered(text: str, start: int, boxes: list[Box], options: list[Span]) -> Iterator[Span]:
+    """The labels that have no tick after them."""
+    gaps = zip([start, *(end for _, end in options)], (left for left, _ in options), strict=False)
+    labels = [_LABEL.search(text, max(left, right - _NEAR), right) for left, right in gaps]
+    firsts = [at for at, label in enumerate(labels) if label]
+    for first, last in itertools.pairwise([*firsts, len(boxes)]):
+        if (label := labels[first]) and not any(box.is_ticked for box in boxes[first:last]):
+            yield label.span()
+
+
+def unticked(text: str, start: int, end: int) -> tuple[list[Span], list[Span]]:
+    """The options that have no tick, and the boxes of those that have one; and the labels with no tick at all."""
+    spans, labels = list[Span](), list[Span]()
     for lines in _groups(text, start, end) if _MAYBE_BOX.search(text, start, end) else ():
         options = [span for line, boxes in lines for span in _options(text, line, boxes, end)]
         if _are_tick_boxes(text, lines, options):
-            yield from zip((box for _, boxes in lines for box in boxes), options, strict=True)
+            boxes = [box for _, each in lines for box in each]
+            for box, option in zip(boxes, options, strict=True):
+                if option != box[:2]:  # in a grid, a box is all that its cell has
+                    spans.append(box[:2] if box.is_ticked else option)
+            labels += _unanswered(text, start, boxes, options)
+    return spans, labels

@@ -253,3 +253,11 @@ def test_carried_weights_serve_only_the_model_that_they_came_from(tiny):
     write_settings(Path(), quantization="none")
     refused = quoth("bundle", "float", "--model", tiny(), "--settings", "quoth.json", "--quantized")
     assert refused.code and "`--quantized`" in refused.err and not Path("float").exists()
+
+
+def test_a_bundle_for_text_alone_leaves_ocr_out(tiny):
+    assert quoth("bundle", "out", "--model", tiny()).code == 0
+    whole = set(Path("out/requirements.txt").read_text().split())
+    assert quoth("bundle", "out", "--no-ocr").code == 0
+    left_out = whole - set(Path("out/requirements.txt").read_text().split())
+    assert {re.split("[<>~]", each)[0] for each in left_out} == {"onnxruntime", "opencv-python-headless", "rapidocr"}

@@ -116,7 +116,7 @@ def test_a_wrapped_cell_and_a_sentence_over_a_page_break():
 
 def test_words_whose_text_was_mended_keep_their_places():
     data = bare_pdf(
-        b"(In She!eld 10) Tj 4 Ts (6) Tj 0 Ts ( left) Tj", b"/Encoding<</Differences[33/ffi]>>", b"<21><0000>"
+        b"(In Shef!eld 10) Tj 4 Ts (6) Tj 0 Ts ( left) Tj", b"/Encoding<</Differences[33/fi]>>", b"<21><0000>"
     )
     words = read(data).words
     assert [word.text for word in words] == ["In", "Sheffield", "10^6", "left"]
@@ -133,7 +133,7 @@ def test_each_word_has_the_box_where_it_was_drawn(seed):
     document = pickle.loads(pickle.dumps(read(pdf(*pages, pagesize=(600, 800)))))
     drawn = {text: (number, x, y) for number, page in enumerate(pages, 1) for x, y, text in page}
     assert sorted(word.text for word in document.words) == sorted(drawn)
-    for text, start, end, box in document.words:
+    for text, start, end, box, _ in document.words:
         number, x, y = drawn[text]
         assert document.text[start:end] == text and document.boxes(start, end) == (box,)
         assert (box.page, 600 * box.left) == (document.page_at(start), pytest.approx(x, abs=0.5))

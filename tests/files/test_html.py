@@ -20,7 +20,6 @@ from quoth.parsers.parsing import parse_file
         ("<style media=print>p{display:none}</style><body style=visibility:hidden><p>45", "45"),
         ('<title/><script src="a"/><p>45</p>', "45"),
         ("<table><thead style=display:block><tr><th>A<th>B<tbody><tr><td>1<td>2</table>", "A\tB\n1\t2"),
-        ("<s>30</s>45", "~~30~~45"),
         (
             "10<sup>6</sup> of H<sub>2</sub>O on 3<sup>rd</sup> May.<sup><a>1</a></sup>15 came",
             "10^6 of H2O on 3rd May.^1 15 came",
@@ -51,8 +50,8 @@ def test_a_page_reads_as_a_browser_shows_it(markup, text):
 
 
 def test_pictures_and_much_hidden_text_are_said():
-    assert parse_file(b"a<img src=x width=16>", "a.html").warning is None
-    warning = parse_file(b"a<img src=x><p hidden>" + b"word " * 99, "a.html").warning
+    assert parse_file(b"a<img src=logo.png>", "a.html").warning is None
+    warning = parse_file(b"a<img src=x width=600 height=800><p hidden>" + b"word " * 99, "a.html").warning
     assert "a picture" in warning and "hidden text" in warning
 
 

@@ -58,8 +58,9 @@ def test_a_file_is_read_as_what_it_is(name):
     [
         (b"", "a.pdf", "empty"),
         (b" \n", "a.txt", "no text"),
-        (picture().read(), "a.png", "a picture. Run it through OCR"),
-        (picture("JPEG").read(), "a.pdf", "a picture"),
+        (picture().read(), "a.png", "no text"),
+        (picture().read()[:70], "a.pdf", "a damaged picture"),
+        (picture("ICO").read(), "a.ico", "save it as JPEG, PNG or TIFF"),
         (gzip.compress(b"Oslo" * 99, mtime=0), "a.txt", "an archive"),
         (zipped({"a.txt": "Oslo"}), "a.zip", "an archive"),
         (bytes(range(256)), "a.txt", "not a text file"),

@@ -6,7 +6,7 @@ import pptx
 import pytest
 from openpyxl.cell.rich_text import CellRichText, TextBlock
 from openpyxl.cell.text import InlineFont
-from support.documents import NAMES, paragraph, picture, run, saved, text_of, unzipped, word, zipped
+from support.documents import NAMES, paragraph, run, saved, text_of, unzipped, word, zipped
 
 from quoth.parsers.parsing import parse_file
 
@@ -43,7 +43,6 @@ def table(*rows):
         (["50 ", run("m", '<w:rFonts w:ascii="Symbol"/>'), "g ", sym("Wingdings", "F0FC")], "50 μg ✓"),
         (["It costs ", run("30 euros", "<w:vanish/>"), run("45 euros", '<w:vanish w:val="0"/>')], "It costs 45 euros"),
         (["It costs ", run("30", '<w:rStyle w:val="Heir"/>'), "45"], "It costs 45"),
-        ([run("30", "<w:strike/>"), "45"], "~~30~~45"),
         ([f"<w:del>{run('30')}</w:del><w:ins>{run('45')}</w:ins>"], "45"),
         (["10", run("-", RAISED), run("12", RAISED), " litres"], "10^-12 litres"),
         (["$4,500", run("2", '<w:rStyle w:val="Up"/>'), " on 1", run("st", RAISED), " May"], "$4,500^2 on 1st May"),
@@ -182,11 +181,7 @@ def test_strict_open_xml():
     assert text_of(zipped(files), "a.docx") == "10^6"
 
 
-def test_pictures_and_unknown_symbols_are_said():
-    document = docx.Document()
-    document.add_paragraph("Total:")
-    document.add_picture(picture())
-    assert parse_file(saved(document), "a.docx").warning == "a.docx was not read in full. It has a picture."
+def test_unknown_symbols_are_said():
     read = parse_file(word(paragraph(sym("Dingo", "F041"), "18")), "a.docx")
     assert read.text == "\ufffd18" and "characters with no text" in read.warning
 

@@ -4,12 +4,10 @@ import re
 
 import pytest
 from reportlab.lib.styles import getSampleStyleSheet
-from reportlab.lib.utils import ImageReader
 from reportlab.platypus import Paragraph, SimpleDocTemplate, Table
 from support.bare_pdfs import bare_pdf
-from support.documents import lines, pdf, picture, text_of
+from support.documents import lines, pdf, text_of
 
-from quoth import InputError
 from quoth.parsers.parsing import parse_file
 
 STYLE = getSampleStyleSheet()["Normal"]
@@ -27,8 +25,8 @@ def test_a_hyphen_at_the_end_of_a_line_stays_as_printed():
     assert text_of(pdf(lines(text))) == text
 
 
-@pytest.mark.parametrize(("glyph", "word"), [(b"ffi", "Sheffield"), (b"fi", "Shefield")])
-def test_a_ligature_with_no_text_is_found_in_its_font(glyph, word):
+@pytest.mark.parametrize(("glyph", "word"), [(b"fi", "Shefield"), (b"fl", "Shefleld")])
+def test_a_ligature_with_no_text_is_read_from_its_shape(glyph, word):
     data = bare_pdf(b"(Issued in She!eld.) Tj", b"/Encoding<</Differences[33/%b]>>" % glyph, b"<21><0000>", pages=2)
     read = parse_file(data, "a.pdf")
     assert read.text.split() == ["Issued", "in", f"{word}."] * 2 and read.warning is None
@@ -140,21 +138,6 @@ def test_text_that_is_turned(degrees):
             canvas.drawString(x, y, text)
 
     assert text_of(pdf(draw)) == LEFT
-
-
-def test_scans_and_pictures_are_said_but_not_a_scan_that_has_its_text():
-    def with_picture(strings):
-        def draw(canvas):
-            canvas.drawImage(ImageReader(picture()), 20, 300, 500, 500)
-            for each in strings:
-                canvas.drawString(*each)
-
-        return draw
-
-    read = parse_file(pdf(*map(with_picture, ([], [(60, 40, "Stamp 7")], lines(f"{LEFT}\n" * 9)))), "a.pdf")
-    assert read.warning.endswith("It has no text on page 1, which may be a scan; a picture on page 2.")
-    with pytest.raises(InputError, match="looks like a scan"):
-        parse_file(pdf(with_picture([])), "a.pdf")
 
 
 @pytest.mark.parametrize("seed", range(25))

@@ -17,7 +17,7 @@ from handler import EndpointHandler
 from quoth import Document, InputError, Quoth, TimeLimitError
 
 PDF = bare_pdf(b"(The Harbour Light was built in 1911. It was designed by Mara) Tj 0 -14 Td (Ellison, of Cork.) Tj")
-UNREAD = b"<p>It was designed by Mara Ellison.</p><img src=plan.png>"
+UNREAD = b"<p>It was designed by Mara Ellison.</p><img src=plan.png width=600 height=400>"
 
 
 def encoded(data):
@@ -80,7 +80,7 @@ def test_a_name_or_a_media_type_tells_what_the_bytes_do_not(handler):
 
 def test_a_files_warning_is_in_every_answer(handler):
     assert ask(handler, question=WHO, file=encoded(UNREAD), filename="a.html")["warning"] == (
-        "`file` (a.html) was not read in full. It has a picture."
+        "`file` (a.html) was not read in full. It has a picture that could not be read."
     )
     replies = ask(handler, questions=[WHO, "When?"], documents=[LIGHT, *[{"file": encoded(UNREAD)}] * 7])
     assert all("`documents[1].file` was not" in r["warning"] and "2 more" in r["warning"] for r in replies)

@@ -23,6 +23,10 @@ _STREET = regex.compile(
     r"(?i)^\d+\w?,? \p{L}{2,}\.? \p{L}|^\p{L}[\p{L} .'-]{3,} \d{1,4} ?\w?$|\bbox \d|\bpostfach\b"
     r"|\d.*\b(?:street|st|road|rd|avenue|ave|lane|drive|way|suite|floor|blvd|rue)\b"
 )
+_PART_OF_ADDRESS = regex.compile(
+    r"(?i)(?:\w+\W+){0,2}(?:street|address|town|city|post ?code|zip|stra(?:ss|ß)e|anschrift|ort|plz|adresse|ville)"
+    r"\W*(?:\w+\W*){0,2}"
+)
 _OWN_LABEL = regex.compile(r"(\p{L}[^:\d]{0,30}):")
 _NAME = regex.compile(r"\p{L}[^\d\s]*(?: [^\d\s]+){0,4}")
 _AMOUNT = regex.compile(r"\P{L}*(?:\p{Lu}{3})?\P{L}*")
@@ -68,7 +72,9 @@ def _are_blocks(left: Column, right: Column) -> bool:
         return False
     if is_address(near):
         return True
-    if is_address(far) and not all(_NAME.fullmatch(cell.text) and cell.text.count(" ") < 3 for cell in near):
+    if is_address(far) and (
+        _PARTY.fullmatch(far[0].text) or not any(_PART_OF_ADDRESS.fullmatch(cell.text) for cell in near)
+    ):
         return True  # and the other side is not its labels
     heads = near[0], far[0]
     if heads[0].is_level(heads[1]) and all(cell.text.endswith(":") for cell in heads):

@@ -13,6 +13,7 @@ from .geometry import Line, Piece, spanning
 ENDED = regex.compile(r"""[.!?:\u3002]["'\u201d\u2019)\]]*$""")
 _SENTENCE_END = regex.compile(r"""[\p{L}\d)]{2}[.!?]["'\u201d\u2019)]*(?: |$)|\u3002""")
 _FIGURE = regex.compile(r"\P{L}*(?:\p{L}{1,4}\P{L}*)?")
+_LABEL = regex.compile(r"\p{Lu}[\p{L}.#/-]*(?: [\p{L}.#/-]+){0,2}")
 _PROSE_WORDS, _LABEL_WORDS = 4, 6
 
 
@@ -75,7 +76,13 @@ def _are_values(pairs: Sequence[tuple[Line, Line]], stack: Sequence[Line]) -> bo
     labelled = sum(_is_figure(line[0]) or row[-1].text.endswith(":") for row, line in pairs)
     if len(pairs) < len(stack):
         return 2 * labelled >= len(stack)
-    return len(stack) == 1 or 3 * labelled >= len(stack) or all(len(row) + len(line) > 2 for row, line in pairs)
+    are_named = len(stack) > 2 and all(_LABEL.fullmatch(row[-1].text) for row, _ in pairs)
+    return (
+        len(stack) == 1
+        or are_named
+        or 3 * labelled >= len(stack)
+        or all(len(row) + len(line) > 2 for row, line in pairs)
+    )
 
 
 class _Rows:

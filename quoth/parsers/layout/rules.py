@@ -48,5 +48,9 @@ class Rules:
                     continue
                 size, covered = crossed[0].size, sum(min(right, w.right) - max(left, w.left) for w in crossed)
                 ends_near = crossed[0].left - left < size and right - crossed[-1].right < size
-                if covered > 0.3 * size and (ends_near or covered > 0.6 * (right - left)) and not self._is_edge(y, left, right):
+                if (
+                    covered > 0.3 * size
+                    and (ends_near or covered > 0.6 * (right - left))
+                    and not self._is_edge(y, left, right)
+                ):
                     yield left, y - 0.35 * size, right, y + 0.35 * size

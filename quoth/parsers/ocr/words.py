@@ -13,6 +13,7 @@ from .engine import Pixels, Quad, Reading
 
 Ink = NDArray[np.bool_]
 _CENTRAL = slice(10, 38)  # of a strip's rows, which the lines above and below do not reach
+_STROKE = 2.2  # times the height of the letters
 
 
 class Word(NamedTuple):
@@ -41,15 +42,20 @@ def _gap(blank: Ink, start: int, end: int) -> tuple[int, int]:
     return start + first, start + last
 
 
-def _is_struck(ink: Ink) -> bool:
-    """One thin stroke runs through the middle of all its letters."""
-    rows = np.flatnonzero(ink[4:-4].mean(1) > 0.08) + 4
-    if len(rows) < 14 or ink.shape[1] < 1.5 * len(rows):
-        return False
+def _struck(ink: Ink) -> Ink:
+    """The columns where one thin stroke runs through the middle of several letters."""
+    found, rows = np.zeros(ink.shape[1], bool), np.flatnonzero(ink[4:-4].mean(1) > 0.05) + 4
+    if len(rows) < 14:
+        return found
     top, height = rows[0], rows[-1] - rows[0]
-    thick = ink[:-2] | ink[1:-1] | ink[2:]  # the stroke may slope
-    whole = np.flatnonzero(thick[top + round(0.3 * height) : top + round(0.7 * height)].all(1))
-    return 0 < len(whole) <= 0.3 * height + 2 and np.median(ink[rows].mean(1)) < 0.55
+    middle = ink[top + round(0.3 * height) : top + round(0.72 * height)].astype(np.uint8)
+    thick = cv2.dilate(middle, np.ones((2, 1), np.uint8))  # the stroke may slope
+    stroke = np.ones((1, round(_STROKE * height) | 1), np.uint8)
+    long = cv2.dilate(cv2.erode(thick, stroke, borderValue=(0,)), stroke)
+    for start, end in _runs(long.sum(0) > 0):
+        is_thin = np.median(long[:, start:end].sum(0)) <= 0.25 * height + 1
+        found[start:end] = is_thin and 0.1 < np.median(ink[rows, start:end].mean(1)) < 0.55
+    return found
 
 
 def words_of(quad: Quad, strip: Pixels, reading: Reading) -> Iterator[Word]:
@@ -64,6 +70,8 @@ def words_of(quad: Quad, strip: Pixels, reading: Reading) -> Iterator[Word]:
         for char, at in zip(reading.text, centres, strict=True)
     )
     cuts = {at for at, (a, b) in enumerate(itertools.pairwise(centres), 1) if b - a > 16 and ruled[a + 4 : b - 4].any()}
+    struck = _struck(ink)[centres]
+    cuts.update((np.flatnonzero(np.diff(struck)) + 1).tolist())
     spans = [
         span
         for word in re.finditer(r"\S+", text)
@@ -80,5 +88,5 @@ def words_of(quad: Quad, strip: Pixels, reading: Reading) -> Iterator[Word]:
     for (a, b), (before, left), (right, _) in zip(spans, [(start, start), *gaps], [*gaps, (end, end)], strict=True):
         shares = np.array([[left], [right], [right], [left]], np.float32) / width
         own = quad[[0, 0, 3, 3]] * (1 - shares) + quad[[1, 1, 2, 2]] * shares
-        is_struck = sum(map(str.isalnum, text[a:b])) > 1 and _is_struck(ink[:, left:right])
+        is_struck = bool(struck[a]) and any(map(str.isalnum, text[a:b]))
         yield Word(text[a:b], min(reading.confidences[a:b]), own, is_struck, bool(ruled[before:left].any()))

@@ -156,7 +156,7 @@ class Drawing:
             self.rules += [rect] * shows
             return
         pdfium.FPDFPageObj_GetStrokeWidth(path, width := ctypes.c_float())
-        is_thick = bool(strokes) and width.value * _scale_of(_matrix_of(path, matrix)) > _THICKEST_RULE
+        is_thick = bool(strokes) and width.value * scale_of(_matrix_of(path, matrix)) > _THICKEST_RULE
         if fills or is_thick:
             self._covers.append(_Cover(rect, order, is_light=not is_thick and (fill or 0) > _LIGHT))
         is_small = max(right - left, top - bottom) <= 1.2 * _LARGEST_BOX
@@ -211,7 +211,7 @@ def _matrix_of(handle: Any, outer: Matrix) -> pypdfium2.PdfMatrix:
     return own.multiply(outer) if outer else own
 
 
-def _scale_of(matrix: pypdfium2.PdfMatrix) -> float:
+def scale_of(matrix: pypdfium2.PdfMatrix) -> float:
     return float(abs(matrix.a * matrix.d - matrix.b * matrix.c) ** 0.5)
 
 

@@ -57,12 +57,12 @@ def _add(page: pypdfium2.PdfPage, number: int, boxes: Iterable[Box], note: str) 
     pdfium.FPDFPage_CloseAnnot(annotation)
 
 
-def highlighted(data: bytes, name: str, highlights: Sequence[Highlight]) -> bytes:
+def highlighted(data: bytes, highlights: Sequence[Highlight]) -> bytes:
     """A picture becomes a PDF. An answer that runs over a page break gets one on each page."""
     if is_picture(data):
         from ..pictures import as_pdf
 
-        data = as_pdf(data, name)
+        data = as_pdf(data)
     with contextlib.closing(pypdfium2.PdfDocument(data)) as document:
         for boxes, note in highlights:
             for number, same in itertools.groupby(boxes, lambda box: box.page):

@@ -26,7 +26,7 @@ from .drawing import Drawing
 from .forms import add_values
 from .rendering import without
 from .scans import PageScanner, is_on, regions
-from .visibility import hidden_characters
+from .visibility import unseen_in
 from .words import PageText
 
 _GUESSED = "letters that had to be guessed"
@@ -116,17 +116,17 @@ class _Reader:
             raise InputError(
                 f"{self._name} has more than the limit of {most:,} characters on page {number}. Remove it."
             )
-        unseen, is_layer = hidden_characters(page, text, drawing)
-        hidden = text.leave_out(unseen)
+        unseen = unseen_in(page, text, drawing)
+        text.leave_out(unseen.characters, unseen.barred)
         lines = self._unstruck(text, drawing)
         if self._is_garbled(PageScanner(page, text.display, self._scanner), text, lines):
             return _Sheet(number, [], 0, [whole], [], is_scan=True, is_garbled=True)
         add_tick_boxes(page, text, drawing, lines)
         with contextlib.ExitStack() as stack:
             add_values(page, text, functools.cache(lambda: self._flattened(number, stack)), lines)
-        found = [] if is_layer else regions(drawing, whole)
+        found = [] if unseen.is_layer else regions(drawing, whole)
         is_scan = _count(lines) < _FEW_WORDS and sum(map(_area, found)) > _MOST_OF_A_PAGE * _area(whole) * bool(lines)
-        return _Sheet(number, lines, text.quarters, [whole] if is_scan else found, hidden + text.tiny, is_scan)
+        return _Sheet(number, lines, text.quarters, [whole] if is_scan else found, [*unseen.words, *text.tiny], is_scan)
 
     def _scanned(self, page: pypdfium2.PdfPage, sheet: _Sheet) -> dict[int, list[Line]]:
         """Its lines with those that OCR finds, by the way that they are turned."""

@@ -4,8 +4,8 @@ import ctypes
 import itertools
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pypdfium2
@@ -14,14 +14,16 @@ from numpy.typing import NDArray
 
 from ..colours import LEAST_CONTRAST
 from ..layout.geometry import Rect, around
-from .drawing import Drawing, Text, address
+from .drawing import Drawing, Text, address, scale_of
 from .rendering import View, without
 from .words import PageText
 
 _SCALE, _MOST_PIXELS, _MOST_ROUNDS, _GRID = 2, 12e6, 6, 4
 _PRINT_CONTRAST = 40  # of 255: the least that print has on a scan's paper
+_NUDGE = 0.085  # of a line's height
+_BAR = 110  # of 255: the lightest
 _LONG = 12  # characters
-_INKED_SHARE = 0.9  # of a text layer's words. With fewer, OCR does better
+_ASTRAY = 0.1  # of a text layer's words. With more, OCR does better
 _ALWAYS_DRAWN = "\u024f"  # for later characters, PDFium may have no font
 _SQUARE = "\u2e80"  # later ones may have nothing in their middle
 
@@ -126,12 +128,40 @@ class _Test:
         # What is cropped off is no part of the page, and needs no warning.
         return {at for at in hidden - {*self._cut_words(hidden)} if self._text.is_on_page(at)}
 
-    def on_print(self, words: Sequence[range]) -> list[range]:
-        """Those under which a picture has marks."""
+    def shows_twins(self, hidden: set[int]) -> bool:
+        """Whether reading the text again gave more of it.
+
+        PDFium drops a character that stands just where its like does, as the $4 of $475 that was typed over $450.
+        It keeps both while the old one is moved a little.
+        """
+        moves = []
+        for text in self._suspects:
+            if (at := next((at for at in self._chars_of(text) if at in hidden), None)) is not None:
+                left, bottom, right, top = self._text.rect(at)
+                step = _NUDGE / (scale_of(text.matrix) or 1 if text.matrix else 1)
+                shift = (step * (right - left), 0) if self._text.quarters % 2 else (0, step * (top - bottom))
+                moves.append((text.handle, *shift))
+        for handle, x, y in moves:
+            pdfium.FPDFPageObj_Transform(handle, 1, 0, 0, 1, x, y)
+        has_more = self._text.reload()
+        for handle, x, y in moves:
+            pdfium.FPDFPageObj_Transform(handle, 1, 0, 0, 1, -x, -y)
+        return has_more
+
+    def barred(self, words: Iterable[range]) -> Iterator[range]:
+        """Those that lie under a dark bar, with nothing typed over it."""
+        shown = self._view.pixels()
+        for word in words:
+            letters = [self._glyph(at) for at in word if self._text.text[at].isalnum()]
+            if all(shown[area].size and shown[area].max() < _BAR for area in self._middles(letters)):
+                yield word
+
+    def off_print(self, words: Sequence[range]) -> list[range]:
+        """Those under which the picture has no marks."""
         middles = self._middles(around([self._text.rect(word[0]), self._text.rect(word[-1])]) for word in words)
         unders = (self._bare[(*middle, 1)] for middle in middles)
         return [
-            word for word, under in zip(words, unders, strict=True) if under.size and np.ptp(under) > _PRINT_CONTRAST
+            word for word, under in zip(words, unders, strict=True) if not under.size or np.ptp(under) < _PRINT_CONTRAST
         ]
 
 
@@ -142,15 +172,28 @@ def _with_letters(text: str, hidden: set[int]) -> set[int]:
     return {at for found in stretches for at in range(*found.span())} & hidden
 
 
-def hidden_characters(page: pypdfium2.PdfPage, text: PageText, drawing: Drawing) -> tuple[set[int], bool]:
-    """And whether the rest is a scan's own text layer, which is unseen but says what the picture shows."""
+class Unseen(NamedTuple):
+    characters: Collection[int] = ()
+    words: Sequence[str] = ()  # those that call for a warning
+    barred: Collection[int] = ()  # those of them that are blacked out
+    is_layer: bool = False  # the rest is a scan's own text layer, which does not show but says what the picture does
+
+
+def unseen_in(page: pypdfium2.PdfPage, text: PageText, drawing: Drawing) -> Unseen:
     if not (suspects := drawing.suspects()):
-        return set(), False
+        return Unseen()
     test = _Test(page, text, drawing, suspects)
     hidden = _with_letters(text.text, test.hidden())
+    if hidden and test.shows_twins(hidden):
+        test = _Test(page, text, drawing, suspects)
+        hidden = _with_letters(text.text, test.hidden())
+    gone = "".join(char if at in hidden else " " for at, char in enumerate(text.text)) if hidden else ""
+    words = [range(*found.span()) for found in re.finditer(r"\S+", gone) if any(map(str.isalnum, found[0]))]
     if drawing.pictures and 2 * len(hidden) > len(text.without_spaces[0]):
-        words = [range(*found.span()) for found in re.finditer(r"\S+", text.text) if found.start() in hidden]
-        words = [word for word in words if any(text.text[at].isalnum() for at in word)]
-        if len(printed := test.on_print(words)) >= _INKED_SHARE * len(words):
-            return {at for word in {*words} - {*printed} for at in word}, True
-    return hidden, False
+        count, words = len(words), test.off_print(words)
+        if len(words) <= _ASTRAY * count:
+            return Unseen(
+                {at for word in words for at in word}, [gone[each.start : each.stop] for each in words], is_layer=True
+            )
+    barred = {at for word in test.barred(words) for at in word} if words else ()
+    return Unseen(hidden, [gone[word.start : word.stop] for word in words], barred)

@@ -11,7 +11,8 @@ import pypdfium2.raw as pdfium
 import regex
 
 from ...document import LONGEST_RUN
-from ..layout.geometry import Line, Piece, Rect, turned
+from ...text.rejected import BAR
+from ..layout.geometry import Line, Piece, Rect, count_shown, turned
 from ..layout.rules import Rules
 from ..marks import LOWERED, RAISED, UNKNOWN, without_marks
 from ..symbols import symbol, symbol_font
@@ -32,24 +33,41 @@ def _names_bold(font: str) -> bool:
 class PageText:
     def __init__(self, page: pypdfium2.PdfPage, number: int) -> None:
         self.display = Display(page, number)
-        self._load(page)
+        self._source, self._upside_down = page, False
+        self._use(self._load())
         self._rect, self._x, self._y = pdfium.FS_RECTF(), ctypes.c_double(), ctypes.c_double()
         self._name = ctypes.create_string_buffer(200)
         sample = range(0, self.count, self.count // 30 + 1)
         self.quarters = round(statistics.mode([self._angle(at) for at in sample] or [0]) / 90) % 4
-        self.angle = (90 * self.quarters + (rotation := page.get_rotation())) % 360  # of its text, as displayed
+        self.angle = (90 * self.quarters + page.get_rotation()) % 360  # of its text, as displayed
         if self.angle == 180:  # PDFium would sort each line's pieces from the left, which is its end
-            page.set_rotation((rotation + 180) % 360)
-            self._load(page)
-            page.set_rotation(rotation)
+            self._upside_down = True
+            self._use(self._load())
         self.bounds: Rect = turned(page.get_bbox(), self.quarters)
         self.guessed: list[Line] = []  # the words of each line whose font does not say what its letters are
         self._gone: set[int] = set()
         self.tiny: list[str] = []  # runs that are too small to see
 
-    def _load(self, page: pypdfium2.PdfPage) -> None:
-        self._page = page.get_textpage()
-        self.raw, self.count = self._page.raw, self._page.count_chars()
+    def _load(self) -> pypdfium2.PdfTextPage:
+        if not self._upside_down:
+            return self._source.get_textpage()
+        self._source.set_rotation(((rotation := self._source.get_rotation()) + 180) % 360)
+        loaded = self._source.get_textpage()
+        self._source.set_rotation(rotation)
+        return loaded
+
+    def _use(self, loaded: pypdfium2.PdfTextPage) -> None:
+        self._page, self.raw, self.count = loaded, loaded.raw, loaded.count_chars()
+        for name in ("text", "without_spaces"):
+            vars(self).pop(name, None)
+
+    def reload(self) -> bool:
+        """Takes the page's text as it is now, if that has more characters."""
+        loaded = self._load()
+        has_more = count_shown(loaded.get_text_range()) > count_shown(self._page.get_text_range())
+        if has_more:
+            self._use(loaded)
+        return has_more
 
     def _angle(self, at: int) -> int:
         return round(math.degrees(pdfium.FPDFText_GetCharAngle(self.raw, at))) % 360
@@ -123,17 +141,12 @@ class PageText:
             found += [at] * any(rect[0] <= x <= rect[2] and rect[1] <= y <= rect[3] for rect in rects)
         return found
 
-    def leave_out(self, places: Collection[int]) -> list[str]:
-        """Gives the words that they made."""
-        if not places:
-            return []
-        kept, gone = list(self.text), [" "] * len(self.text)
-        for at in places:
-            kept[at], gone[at] = " ", kept[at]
-        self.text = "".join(kept)
-        self._gone.update(places)
-        vars(self).pop("without_spaces", None)
-        return "".join(gone).split()
+    def leave_out(self, places: Collection[int], barred: Collection[int] = ()) -> None:
+        if places:
+            self._gone.update(at for at in places if at not in barred)
+            left = dict.fromkeys(places, " ") | dict.fromkeys(barred, BAR)
+            self.text = "".join(left.get(at, char) for at, char in enumerate(self.text))
+            vars(self).pop("without_spaces", None)
 
     def _close_gap(self, word: Piece, between: range, after: Piece) -> None:
         """Words that were left out do not part a sentence into cells."""
@@ -188,5 +201,6 @@ class PageText:
         self.guessed = [[*words.values()] for words in guessed.values()]
         for word in (word for line in lines for word in line if not word.text.isascii()):
             marked, word.text = word.text, word.text.replace(RAISED, "").replace(LOWERED, "")
+            marked = regex.sub(f"{BAR}+", 3 * BAR, marked) if BAR in marked else marked
             word.rewrite(without_marks(marked).encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
         return lines
