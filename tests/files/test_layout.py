@@ -45,6 +45,23 @@ def test_a_total_under_two_blocks_keeps_its_amount():
     assert text == f"{BILL}\n\n{SHIP}\n\nTotal due\t$412.80"
 
 
+def test_a_table_keeps_its_rows_under_blocks_and_beside_an_address_in_a_cell():
+    table = [(x, 100, name) for x, name in [(20, "Item"), (120, "Code"), (250, "Qty"), (350, "Price")]]
+    assert drawn("by rows", column(BILL, 20), column(SHIP, 250), table) == f"{BILL}\n\n{SHIP}\n\nItem\tCode\tQty\tPrice"
+    items = column("Delivery to\n14 Quarry Lane\nLeeds LS4 2AB\nHinges", 20)
+    text = drawn("by rows", items, column("1\n\n\n12", 250), column("9.00\n\n\n4.50", 350))
+    assert "Hinges\t12\t4.50" in text
+
+
+def test_three_columns_of_a_scan_are_read_one_by_one():
+    texts = [
+        f"The {each} was built by\nthe town in three years. It\nstands at the end of the\nold road to the sea."
+        for each in ("tower", "chapel", "bridge")
+    ]
+    text = drawn("photo", *(column(each, 10 + 148 * at) for at, each in enumerate(texts)))
+    assert text.split() == " ".join(texts).split()
+
+
 @ways
 @pytest.mark.parametrize(
     ("left", "right"),

@@ -2,10 +2,11 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import regex
 
-from .geometry import Line, Piece
+from .geometry import Line, Piece, spanning
 
 _PARTY = regex.compile(
     r"(?i)(?:(?:bill|ship|sold|sell|deliver|remit|send|invoice|pay|mail)\w* (?:payments? )?(?:to|from|by)|from|to"
@@ -33,6 +34,7 @@ _AMOUNT = regex.compile(r"\P{L}*(?:\p{Lu}{3})?\P{L}*")
 _PITCH, _MOST_LINES = 2.3, 12  # by the font's size; of a block
 
 Column = list[Line]
+Pair = tuple[Piece, Piece | None]  # a label and its value
 
 
 def _is_close(above: Line, below: Line, pitch: float = _PITCH) -> bool:
@@ -66,32 +68,44 @@ def is_address(cells: Sequence[Piece]) -> bool:
     return len(towns) == 1 and any(0 < towns[0] - at <= 3 for at in streets)
 
 
+def _is_party(cell: Piece) -> bool:
+    """Plainly: one word, such as From, may as well name a table's column."""
+    return bool(_PARTY.fullmatch(cell.text)) and (" " in cell.text or cell.text.endswith(":"))
+
+
+def _labels(cells: Sequence[Piece]) -> list[str]:
+    """Of those that have their own value."""
+    return [found[1] for cell in cells if (found := _OWN_LABEL.match(cell.text)) and found.end() < len(cell.text)]
+
+
 def _are_blocks(left: Column, right: Column) -> bool:
     near, far = [line[-1] for line in left], [line[0] for line in right]
-    if len(left) < 2 or len(right) < 2:
-        return False
-    if is_address(near):
+    if len(left) < 2 or not right or any(len(line) > 1 and not any(map(str.isalpha, line[0].text)) for line in right):
+        return False  # the last is a row of a table, with an address in one cell
+    if _is_party(near[0]) and (len(right[0]) > 1 or _labels(far[:1])) and not near[1].text.endswith(":"):
         return True
-    if is_address(far) and (
-        _PARTY.fullmatch(far[0].text) or not any(_PART_OF_ADDRESS.fullmatch(cell.text) for cell in near)
-    ):
-        return True  # and the other side is not its labels
-    heads = near[0], far[0]
-    if heads[0].is_level(heads[1]) and all(cell.text.endswith(":") for cell in heads):
-        return not any(cell.text.endswith(":") for cell in near[1:2])
-    if all(_PARTY.fullmatch(cell.text) for cell in heads) and all(len(line) == 1 for line in (*left, *right)):
-        return " " in near[0].text or is_address(far) or any(_STREET.search(cell.text) for cell in near)
-    labels = [
-        [found[1] for cell in side if (found := _OWN_LABEL.match(cell.text))]
-        for side in ([line[0] for line in left], far)
-    ]
-    return len({*labels[0]} & {*labels[1]}) > 1 and len({*labels[0]}) == len(labels[0])  # as under two signatures
+    if len(right) < 2:
+        return False
+    if is_address(near) or _is_party(far[0]):
+        return True
+    if is_address(far) and not any(_PART_OF_ADDRESS.fullmatch(cell.text) for cell in near):
+        return True
+    if near[0].is_level(far[0]) and all(cell.text.endswith(":") for cell in (near[0], far[0])):
+        return not near[1].text.endswith(":")
+    if all(_PARTY.fullmatch(cell.text) for cell in (near[0], far[0])):
+        return any(_STREET.search(cell.text) for cell in near) and all(len(line) == 1 for line in (*left, *right))
+    ours, theirs = (
+        [m[1] for cell in side if (m := _OWN_LABEL.match(cell.text))] for side in ([line[0] for line in left], far)
+    )
+    return len({*ours} & {*theirs}) > 1 and len({*ours}) == len(ours)  # as under two signatures
 
 
 def _extent(lines: Sequence[Line], at: int, first: int, gutter: float) -> range:
     """The lines around this one that the gutter runs through."""
     start, end = at, at + 1
+    left, right = _parted(lines[at], gutter)
     is_head = all(_PARTY.fullmatch(cell.text) or cell.text.endswith(":") for cell in lines[at])
+    is_head = is_head or _is_party(left[-1]) or _is_party(right[0])
     while not is_head and start > max(first, at - _MOST_LINES) and _is_close(lines[start - 1], lines[start]):
         if not _may_part(lines[start - 1], gutter):
             break
@@ -100,6 +114,8 @@ def _extent(lines: Sequence[Line], at: int, first: int, gutter: float) -> range:
         is_signed = bool(_OWN_LABEL.match(lines[end][0].text))  # there is room for a signature
         if not _is_close(lines[end - 1], lines[end], _PITCH * (1 + is_signed)):
             break
+        if len(lines[end]) > max(3, *map(len, lines[start:end])):
+            break  # a table begins
         if is_head and end > at + 1 and len(lines[end]) > 1 and all(cell.text.endswith(":") for cell in lines[end]):
             break
         end += 1
@@ -115,7 +131,7 @@ def _blocks_at(lines: Sequence[Line], at: int, first: int) -> tuple[range, Colum
             extent = _extent(lines, at, first, gutter)
             halves = zip(*(_parted(lines[each], gutter) for each in extent), strict=True)
             left, right = ([line for line in half if line] for half in halves)
-            if max(len(left), len(right)) <= _MOST_LINES and _are_blocks(left, right):
+            if min(len(left), len(right)) <= _MOST_LINES and _are_blocks(left, right):
                 return extent, left, right
     return None
 
@@ -133,7 +149,7 @@ def blocks_apart(lines: Sequence[Line]) -> list[Line]:
     return [*ordered, *lines[done:]]
 
 
-def _under(labels: Line, values: Line) -> list[tuple[Piece, Piece | None]] | None:
+def _under(labels: Line, values: Line) -> list[Pair] | None:
     """Each label with the value under it, if these lines may be such."""
     if not _is_close(labels, values) or not all(_NAME.fullmatch(label.text) for label in labels):
         return None
@@ -148,23 +164,38 @@ def _is_set_apart(labels: Line, values: Line) -> bool:
     return is_styled or any(char.isdigit() for value in values for char in value.text)
 
 
+def _with_later_lines(pairs: list[Pair], lines: Sequence[Line], end: int) -> int:
+    """Joins values that are wrapped, and gives the first line after them."""
+    while end < len(lines) and len(lines[end]) < len(pairs) and _is_close(lines[end - 1], lines[end], 1.4):
+        values = [(at, value) for at, (_, value) in enumerate(pairs) if value]
+        found = [
+            (at, value, cell)
+            for cell in lines[end]
+            for at, value in values
+            if abs(cell.left - value.left) < cell.size / 2
+        ]
+        if len(found) != len(lines[end]):
+            break
+        for at, value, cell in found:
+            pairs[at] = pairs[at][0], replace(spanning([value, cell]), y=value.y)
+        end += 1
+    return end
+
+
 def labels_with_values(lines: Sequence[Line]) -> Iterator[Line]:
     """Rows of labels that take turns with rows of values. One such pair alone is a table with its header."""
     at = 0
     while at < len(lines):
-        pairs, end = list[tuple[Piece, Piece | None]](), at
+        rows, end = list[list[Pair]](), at
         while end + 1 < len(lines) and len(lines[end]) > 1 and (found := _under(lines[end], lines[end + 1])):
-            if not _is_set_apart(lines[end], lines[end + 1]) or (
-                pairs and not _is_close(lines[end - 1], lines[end], 5)
-            ):
+            if not _is_set_apart(lines[end], lines[end + 1]) or (rows and not _is_close(lines[end - 1], lines[end], 5)):
                 break
-            pairs += found
-            end += 2
-        if end - at < 4 or len({label.text for label, _ in pairs}) < len(pairs):
-            yield lines[at]
-            at += 1
+            rows.append(found)
+            end = _with_later_lines(found, lines, end + 2)
+        pairs = [pair for row in rows for pair in row]
+        if len(rows) < 2 or len({label.text for label, _ in pairs}) < len(pairs):
+            yield from lines[at : (at := max(at + 1, end - 2))]
             continue
-        for label, value in pairs:
-            yield [label, value] if value else [label]
         lines[at][0].before = "\n\n"
+        yield from ([label, value] if value else [label] for label, value in pairs)
         at = end

@@ -34,6 +34,12 @@ def _is_prose(column: Sequence[Line]) -> bool:
     return 2 * runs_on >= len(cells) - 1 and any(_SENTENCE_END.search(cell.text) for cell in cells)
 
 
+def _reach(lines: Sequence[Line], start: int, gutter: float) -> int:
+    """The first later line that crosses it."""
+    later = range(start + 1, len(lines))
+    return next((at for at in later if any(cell.left < gutter < cell.right for cell in lines[at])), len(lines))
+
+
 def _columns_apart(lines: Sequence[Line]) -> Iterator[Line]:
     """Columns of prose that were drawn a line at a time, across the page, come one after the other."""
     end = 0
@@ -43,14 +49,14 @@ def _columns_apart(lines: Sequence[Line]) -> Iterator[Line]:
             yield lines[start]
             continue
         first, second = lines[start][:2]
-        gutter = max(second.left - 1.5 * second.size, (first.right + second.left) / 2)
-        while end < len(lines) and not any(cell.left < gutter < cell.right for cell in lines[end]):
-            end += 1
+        # The second may be indented, or centred.
+        gutters = (max(second.left - each * second.size, first.right + 0.1) for each in (0.3, 1.5, 4))
+        end, gutter = max((_reach(lines, start, each), each) for each in (*gutters, (first.right + second.left) / 2))
         parted = lines[start:end]
         left = [cells for line in parted if (cells := [cell for cell in line if cell.left < gutter])]
         right = [cells for line in parted if (cells := [cell for cell in line if cell.left >= gutter])]
         if _is_prose(left) and _is_prose(right) and len(left) + len(right) > 1.4 * len(parted):
-            yield from (*left, *_columns_apart(right))
+            yield from (*_columns_apart(left), *_columns_apart(right))
         else:
             yield from parted
 

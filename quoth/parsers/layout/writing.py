@@ -43,6 +43,8 @@ def _gaps(lines: Sequence[Line]) -> Iterator[str]:
     for drop, (above, below) in zip(drops, itertools.pairwise(lines), strict=True):
         in_table = min(len(above), len(below)) > 1 and (above[-1].gap(below[-1]) < 0 or len(above) == len(below))
         apart = drop > 1.3 * max(pitch, below[0].size) and not in_table
+        if apart and drop < 1.6 * pitch and below[0].text[0].islower() and len(above) == len(below) == 1:
+            apart = bool(ENDED.search(above[0].text))  # a raised digit, or OCR, moves a line a little
         yield below[0].before or ("\n\n" if apart or (drop < 0 and ENDED.search(above[-1].text)) else "\n")
 
 

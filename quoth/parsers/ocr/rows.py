@@ -11,7 +11,7 @@ from .scan import ScannedWord
 from .words import Word
 
 _FONT = 0.85  # its size, by the height of the box that the engine gives a line
-_WIDEST_SPACE, _SPACE = 0.95, 0.25  # by the font's size
+_WIDEST_SPACE, _SPACE, _GUTTER, _TYPED = 0.95, 0.25, 0.55, 0.5  # by the font's size
 _ROWS_BACK = 4
 
 
@@ -45,16 +45,24 @@ def _is_ruled(pixels: Pixels, left: Quad, right: Quad) -> bool:
 
 def _spaced(row: Sequence[_Line], pixels: Pixels) -> Iterator[ScannedWord]:
     """Spaces get one width, since ink leaves them uneven, and wider gaps part cells."""
-    main, words = max(row, key=lambda line: line.words[-1].right - line.words[0].left), list(row[0].words)
+    main = max(row, key=lambda line: line.words[-1].right - line.words[0].left)
+    # Columns of prose keep their own spacing.
+    row = [
+        line._replace(words=[word._replace(y=main.y) for word in line.words]) if len(line.words) < 4 else line
+        for line in row
+    ]
+    words = list(row[0].words)
+    letter = sum(word.right - word.left for word in main.words) / sum(len(word.text) for word in main.words)
     for before, line in itertools.pairwise(row):
-        is_ruled = before.gap(line) < 2 * main.size and _is_ruled(pixels, before.quad, line.quad)
-        words += line.words[0]._replace(opens_cell=is_ruled), *line.words[1:]
-    letter = sum(word.right - word.left for word in words) / sum(len(word.text) for word in words)
+        gap = before.gap(line) / main.size
+        is_gutter = gap > _GUTTER and min(len(before.words), len(line.words)) > 2 and letter < _TYPED * main.size
+        is_parted = is_gutter or (gap < 2 and _is_ruled(pixels, before.quad, line.quad))
+        words += line.words[0]._replace(opens_cell=is_parted), *line.words[1:]
     typed = min(2 * letter, 1.5 * main.size)  # a typewriter's space is wide
     for word, after in itertools.zip_longest(words, words[1:]):
         is_space = after and after.left - word.right < max(_WIDEST_SPACE * max(word.size, after.size), typed)
         right = max(word.left, after.left - _SPACE * main.size) if is_space else word.right
-        yield word._replace(right=right, y=main.y, size=main.size)
+        yield word._replace(right=right, size=main.size)
 
 
 def rows_of(
