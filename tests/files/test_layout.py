@@ -55,7 +55,7 @@ def test_a_table_keeps_its_rows_under_blocks_and_beside_an_address_in_a_cell():
 
 def test_three_columns_of_a_scan_are_read_one_by_one():
     texts = [
-        f"The {each} was built by\nthe town in three years. It\nstands at the end of the\nold road to the sea."
+        f"The {each} was built\nby us in a year. It\nis at the end of the\nold road to the sea."
         for each in ("tower", "chapel", "bridge")
     ]
     text = drawn("photo", *(column(each, 10 + 148 * at) for at, each in enumerate(texts)))

@@ -31,6 +31,7 @@ _PART_OF_ADDRESS = regex.compile(
 _OWN_LABEL = regex.compile(r"(\p{L}[^:\d]{0,30}):")
 _NAME = regex.compile(r"\p{L}[^\d\s]*(?: [^\d\s]+){0,4}")
 _AMOUNT = regex.compile(r"\P{L}*(?:\p{Lu}{3})?\P{L}*")
+_PRICE = regex.compile(r"\d[.,]\d\d(?![\d.,])|\p{Sc}")
 _PITCH, _MOST_LINES = 2.3, 12  # by the font's size; of a block
 
 Column = list[Line]
@@ -52,11 +53,7 @@ def _may_part(line: Line, gutter: float) -> bool:
         return not left
     if not right or _OWN_LABEL.match(right[0].text):
         return True
-    is_priced = (
-        _NAME.fullmatch(left[-1].text)
-        and _AMOUNT.fullmatch(right[0].text)
-        and regex.search(r"\d[.,]\d\d\b|\p{Sc}", right[0].text)
-    )
+    is_priced = _NAME.fullmatch(left[-1].text) and _AMOUNT.fullmatch(right[0].text) and _PRICE.search(right[0].text)
     is_label = left[-1].text.endswith(":") and not (_PARTY.fullmatch(right[0].text) or len(right) > 1)
     return not (is_priced or is_label)
 
@@ -78,10 +75,15 @@ def _labels(cells: Sequence[Piece]) -> list[str]:
     return [found[1] for cell in cells if (found := _OWN_LABEL.match(cell.text)) and found.end() < len(cell.text)]
 
 
+def _is_figures(line: Line) -> bool:
+    """And so the rest of a table's row, though its first cell may hold an address."""
+    return bool(_AMOUNT.fullmatch(line[0].text) and (len(line) > 1 or _PRICE.search(line[0].text)))
+
+
 def _are_blocks(left: Column, right: Column) -> bool:
     near, far = [line[-1] for line in left], [line[0] for line in right]
-    if len(left) < 2 or not right or any(len(line) > 1 and not any(map(str.isalpha, line[0].text)) for line in right):
-        return False  # the last is a row of a table, with an address in one cell
+    if len(left) < 2 or not right or (any(map(_is_figures, right)) and not far[0].text.endswith(":")):
+        return False
     if _is_party(near[0]) and (len(right[0]) > 1 or _labels(far[:1])) and not near[1].text.endswith(":"):
         return True
     if len(right) < 2:
@@ -124,6 +126,8 @@ def _extent(lines: Sequence[Line], at: int, first: int, gutter: float) -> range:
 
 def _blocks_at(lines: Sequence[Line], at: int, first: int) -> tuple[range, Column, Column] | None:
     for before, cell in itertools.pairwise(lines[at][:5]):
+        if not any(map(str.isalpha, cell.text)):  # a block has a line with words, from which it is found
+            continue
         middle = (before.right + cell.left) / 2
         for gutter in dict.fromkeys((max(cell.left - cell.size, middle), middle)):  # a block may be set flush right
             if not _may_part(lines[at], gutter):

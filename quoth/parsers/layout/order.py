@@ -115,10 +115,11 @@ class _Rows:
     def add(self, stack: Sequence[Line]) -> None:
         hosts = [self._host(line, -1) for line in stack]
         joins = _are_values(self._pairs(stack, hosts), stack)
-        if not joins and not is_address([line[0] for line in stack]):
+        if not joins:
             hosts = [self._host(line, 1) for line in stack]
             pairs = [(labels, values) for values, labels in self._pairs(stack, hosts)]
             joins = _are_values(pairs, stack) and all(_words(labels[-1]) <= _LABEL_WORDS for labels, _ in pairs)
+            joins = joins and not is_address([line[0] for line in stack])
         for line, host in zip(stack, hosts, strict=True):
             if joins and host is not None:
                 self.lines[host] = sorted(self.lines[host] + line, key=lambda cell: cell.left)

@@ -26,6 +26,7 @@ class Upright(NamedTuple):
 def _detect(engine: Engine, pixels: Pixels) -> list[Quad]:
     area, most = pixels.shape[0] * pixels.shape[1], min(_MOST_GROWTH, _LONGEST_SIDE / max(pixels.shape))
     scale = min(most, math.sqrt(min(_MOST_PIXELS, max(_LEAST_PIXELS, _SHARE * area)) / area))
+    scale = min(scale, 1) if area < _LEAST_PIXELS / 2 else scale  # a logo, or one line
     quads = engine.detect(pixels, scale)
     height = float(np.median([min(size_of(quad)) for quad in quads])) if quads else 0
     if height * scale < _LEAST_HEIGHT:

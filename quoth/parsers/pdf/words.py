@@ -124,6 +124,9 @@ class PageText:
     @functools.cached_property
     def text(self) -> str:
         """With one character for each of PDFium's."""
+        whole: str = self._page.get_text_range()
+        if len(whole) == self.count and not _ODD.search(whole):  # as nearly always, which is quicker
+            return whole
         codes = map(functools.partial(pdfium.FPDFText_GetUnicode, self.raw), range(self.count))
         return _ODD.sub(self._odd, "".join([chr(code) if code < 0x110000 else UNKNOWN for code in codes]))
 
