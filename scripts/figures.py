@@ -1,5 +1,6 @@
 """Writes the figures of the README, the manual and the model card from docs/results: python scripts/figures.py"""
 
+import json
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from benchmarking.pages import BIG, BLUE, NAMES, ROBERTA, table
 from business import load_results as load_business
 from learning import load_results as load_training
 from matplotlib.figure import Figure
+from ocr import RESULTS as OCR_RESULTS
 from quality import ROOT, load_results
 
 from quoth.deploying.card import replace_section, write_results
@@ -136,6 +138,15 @@ def invoices_table() -> str:
     return table([f"Labelled, for {NAMES[ROBERTA]}", "Cells right, %", "Invoices wholly right, %"], rows)
 
 
+def ocr_table() -> str:
+    names = {"quoth": "Quoth", "rapidocr": "rapidocr's defaults"}
+    rows = [
+        [names[name], f"{run['f1']:.1f}", f"{run['labels']:.1f}", f"{run['seconds']:.2f}"]
+        for name, run in json.loads(OCR_RESULTS.read_text()).items()
+    ]
+    return table(["Engine", "Word F1", "Labels in the text, %", "Seconds a receipt"], rows)
+
+
 def headline(results: Results) -> str:
     models, count = (BIG, ROBERTA), load_business()[f"deepform {ROBERTA} 0"]["documents"]
     real = [
@@ -203,6 +214,7 @@ def write_text(root: Path) -> None:
     for page, name, content in (
         ("README.md", "figures", headline(results)),
         ("docs/figures.md", "invoices", invoices_table()),
+        ("docs/figures.md", "ocr", ocr_table()),
         ("docs/figures.md", "quality", f"{quality_table(results)}\n\n{exact_quotes(results)}"),
         *(("docs/figures.md", name, content) for name, content in pages.sections().items()),
         ("docs/figures.md", "fields", fields_table(by_contracts(training))),

@@ -27,7 +27,7 @@ def register(commands: common.Commands) -> None:
         "files",
         nargs="+",
         metavar="file",
-        help="text, HTML, PDF, DOCX, XLSX, PPTX or e-mail; a folder; - for standard input",
+        help="text, HTML, PDF, a picture, DOCX, XLSX, PPTX or e-mail; a folder; - for standard input",
     )
     parser.add_argument("--json", action="store_true", help="print the reply as JSON")
     parser.add_argument(

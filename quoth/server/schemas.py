@@ -157,7 +157,7 @@ _ANSWER = {
     "properties": {
         **{"answer": _STRING, "score": {"type": "number"}, "start": _INTEGER, "end": _INTEGER},
         "page": {**_INTEGER, "description": "Where it begins, in a file with pages."},
-        "boxes": {"type": "array", "items": _BOX, "description": "In a PDF, one for each line."},
+        "boxes": {"type": "array", "items": _BOX, "description": "In a PDF or a picture, one for each line."},
         "warning": {**_STRING, "description": "Why the answer may be wrong or incomplete. It is usually absent."},
     },
     "required": ["answer", "score", "start", "end"],
