@@ -21,7 +21,7 @@ from .plain import check_pixels
 
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "GIF", "BMP")
 _DAMAGE = (OSError, ValueError, SyntaxError, EOFError, TypeError, KeyError, IndexError, struct.error)
-_MOST_READ = 16_000_000  # pixels: more show no more letters
+_MOST_READ, _LONGEST_SIDE = 16_000_000, 30_000  # pixels: more show no more letters, and OpenCV takes no longer side
 _ICON_WIDTH, _ICON_HEIGHT, _PAGE_INCHES = 64, 12, 11
 _SUBFILE_TYPE, _THUMBNAIL = 254, 1  # a TIFF's tag, and a bit of it
 
@@ -46,7 +46,8 @@ def _on_paper(picture: Image.Image) -> Image.Image:
         picture = picture.point(lambda value: value * (255 / brightest)).convert("L")
     if not picture.has_transparency_data:
         return picture if picture.mode in ("L", "RGB") else picture.convert("L" if picture.mode == "1" else "RGB")
-    paper, picture = Image.new("RGB", picture.size, "white"), picture.convert("RGBA")
+    paper = Image.new("RGB", picture.size, "white")
+    picture = picture if picture.mode == "RGBA" else picture.convert("RGBA")
     paper.paste(picture, mask=picture)
     return paper
 
@@ -55,9 +56,10 @@ def _as_seen(picture: Image.Image, frame: int) -> tuple[Image.Image, tuple[int, 
     """Upright, in RGB and no larger than it needs to be; and the size that it had."""
     picture.seek(frame)
     across, down = (float(each) for each in picture.info.get("dpi", (1, 1)))
-    seen = _on_paper(ImageOps.exif_transpose(picture))
+    ImageOps.exif_transpose(picture, in_place=True)
+    seen = _on_paper(picture)
     stretch = across / down if across > 1.5 * down > 0 and across < 3 * down else 1  # a fax has tall pixels
-    scale = min(1, math.sqrt(_MOST_READ / (math.prod(seen.size) * stretch)))
+    scale = min(1, _LONGEST_SIDE / (max(seen.size) * stretch), math.sqrt(_MOST_READ / (math.prod(seen.size) * stretch)))
     size = max(1, round(seen.width * scale)), max(1, round(seen.height * scale * stretch))
     return seen.resize(size).convert("RGB"), seen.size
 

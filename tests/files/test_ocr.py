@@ -97,6 +97,19 @@ def test_a_photo_is_turned_as_its_exif_says_and_a_pdf_as_it_is_shown():
         assert box_of(read, "44.15") == pytest.approx(box_of(upright, "44.15"), abs=0.01)
 
 
+def test_a_till_roll_is_read_to_its_end():
+    roll, texts = Image.new("RGB", (640, 9000), "white"), {y: f"Item at {y}" for y in (20, 2000, 3230, 8900)}
+    for y, text in texts.items():
+        roll.paste(strip(text), (0, y))
+    assert text_of(stored(roll)).split() == " ".join(texts.values()).split()
+
+
+def test_each_page_of_a_tiff_is_turned_as_it_says():
+    sideways = [strip(text).rotate(90, expand=True) for text in ("The first page.", "The second page.")]
+    read = parse_file(stored(sideways[0], "TIFF", save_all=True, append_images=sideways[1:], tiffinfo={0x112: 6}), "a")
+    assert read.text == "The first page.\n\nThe second page." and [page.angle for page in read.pages] == [0, 0]
+
+
 def test_every_page_of_a_tiff_and_of_a_mixed_pdf_is_read_with_progress(monkeypatch):
     monkeypatch.setattr(progress, "listeners", [(told := []).append])
     pages = [strip("The rent is due monthly."), Image.new("RGB", (90, 90), "white"), strip("The deposit is 900.")]
@@ -243,7 +256,7 @@ def test_faint_print_has_less_confidence():
     assert min(word.confidence for word in blurred.words) < 0.9 < min(word.confidence for word in clear.words)
 
 
-@pytest.mark.parametrize("size", [(1, 1), (4000, 2), (2, 4000)])
+@pytest.mark.parametrize("size", [(1, 1), (4000, 2), (20, 40_000)])
 def test_a_sliver_has_no_text(size):
     with pytest.raises(InputError, match="has no text"):
         parse_file(stored(Image.new("L", size)), "a")

@@ -21,7 +21,7 @@ Pixels = NDArray[Any]  # rows of RGB
 Quad = NDArray[np.float32]  # a line's corners, clockwise from its top left
 
 _HEIGHT, _STRIDE, _LEAST_WIDTH, _MOST_WIDTH = 48, 8, 64, 6400  # of the strip that a line is read from
-_SIDE_STEP, _MOST_LINES = 32, 20_000
+_SIDE_STEP, _TILE, _OVERLAP, _MOST_LINES = 32, 2048, 96, 20_000
 # The scores of these characters show a line's script. They are spread over the alphabet, and most are Latin.
 _WITNESSES = np.r_[1:97, 97:1500:28, 1500:18700:400]
 
@@ -90,7 +90,14 @@ class Engine:
         height, width = pixels.shape[:2]
         size = [max(1, round(side * scale / _SIDE_STEP)) * _SIDE_STEP for side in (width, height)]
         small = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA if scale < 0.5 else cv2.INTER_LINEAR)
-        quads, _ = self._boxes(_run(self._detector, _as_input(small)), (height, width))
+        batch, axis = _as_input(small), 2 + (width > height)
+        length, maps = batch.shape[axis], []
+        step = max(_TILE, 3 * min(size))
+        for start in range(0, length, step):  # a long picture goes in parts, which overlap
+            first = max(0, start - _OVERLAP)
+            found = _run(self._detector, batch.take(range(first, min(length, start + step + _OVERLAP)), axis))
+            maps.append(found.take(range(start - first, min(length, start + step) - first), axis))
+        quads, _ = self._boxes(np.concatenate(maps, axis), (height, width))
         return [np.array(quad, np.float32) for quad in quads]
 
     def _read(self, strip: Pixels) -> Reading:

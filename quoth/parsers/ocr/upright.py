@@ -11,8 +11,9 @@ from .engine import Engine, Pixels, Quad, size_of, strip_of
 
 # Lines are looked for in a smaller copy, which takes most of the time off and finds them better.
 _SHARE, _LEAST_PIXELS, _MOST_PIXELS, _MOST_FOR_FINE_PRINT = 0.4, 450_000, 1_600_000, 5_000_000
-_MOST_GROWTH, _LONGEST_SIDE, _LEAST_HEIGHT = 1.5, 8000, 13
+_MOST_GROWTH, _LONGEST_SIDE, _LEAST_HEIGHT = 1.5, 20_000, 13
 _VOTERS, _VOTED_LENGTH, _LEGIBLE = 8, 6, 0.96  # lines; times their height; confidence
+_PAGE_SHAPE = 4  # a longer picture, such as a till roll, is as several pages
 _MOST_SKEW = 4  # degrees
 
 
@@ -24,7 +25,8 @@ class Upright(NamedTuple):
 
 
 def _detect(engine: Engine, pixels: Pixels) -> list[Quad]:
-    area, most = pixels.shape[0] * pixels.shape[1], min(_MOST_GROWTH, _LONGEST_SIDE / max(pixels.shape))
+    shorter, longer = sorted(pixels.shape[:2])
+    area, most = shorter * min(longer, _PAGE_SHAPE * shorter), min(_MOST_GROWTH, _LONGEST_SIDE / longer)
     scale = min(most, math.sqrt(min(_MOST_PIXELS, max(_LEAST_PIXELS, _SHARE * area)) / area))
     scale = min(scale, 1) if area < _LEAST_PIXELS / 2 else scale  # a logo, or one line
     quads = engine.detect(pixels, scale)
