@@ -104,6 +104,12 @@ def test_a_till_roll_is_read_to_its_end():
     assert text_of(stored(roll)).split() == " ".join(texts.values()).split()
 
 
+@pytest.mark.parametrize("place", [(40, 60), (900, 1100), (300, 2250)])
+def test_a_lone_line_on_a_page_is_found(place):
+    (sheet := Image.new("RGB", (1654, 2339), "white")).paste(strip("Signed 3 May"), place)
+    assert text_of(stored(sheet)) == "Signed 3 May"
+
+
 def test_each_page_of_a_tiff_is_turned_as_it_says():
     sideways = [strip(text).rotate(90, expand=True) for text in ("The first page.", "The second page.")]
     read = parse_file(stored(sideways[0], "TIFF", save_all=True, append_images=sideways[1:], tiffinfo={0x112: 6}), "a")

@@ -22,6 +22,8 @@ Quad = NDArray[np.float32]  # a line's corners, clockwise from its top left
 
 _HEIGHT, _STRIDE, _LEAST_WIDTH, _MOST_WIDTH = 48, 8, 64, 6400  # of the strip that a line is read from
 _SIDE_STEP, _TILE, _OVERLAP, _MOST_LINES = 32, 2048, 96, 20_000
+_FAINTEST, _OVER_GRAIN = 9, 5  # for an edge: of 255, and times that of the paper
+_MARGIN = 32  # pixels that are kept around edges
 # The scores of these characters show a line's script. They are spread over the alphabet, and most are Latin.
 _WITNESSES = np.r_[1:97, 97:1500:28, 1500:18700:400]
 
@@ -56,6 +58,10 @@ def _padded(strip: Pixels, width: int) -> NDArray[np.float32]:
     return np.pad(_as_input(strip), ((0, 0), (0, 0), (0, 0), (0, max(0, width - strip.shape[1]))))
 
 
+def _near(marked: NDArray[np.bool_]) -> NDArray[np.intp]:
+    return np.flatnonzero(np.convolve(marked, np.ones(2 * _MARGIN + 1))[_MARGIN:-_MARGIN])
+
+
 def _session(name: str, threads: int) -> Any:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # it is read on import
     import onnxruntime
@@ -86,18 +92,31 @@ class Engine:
         self._alphabet = ["", *self._recognizer.get_modelmeta().custom_metadata_map["character"].splitlines(), " "]
         self._boxes = DBPostProcess(box_thresh=0.5, max_candidates=_MOST_LINES, unclip_ratio=1.6, use_dilation=True)
 
+    def _chances(self, pixels: Pixels) -> NDArray[np.float32]:
+        """That each pixel is in a line. A long picture goes in parts, which overlap."""
+        height, width = pixels.shape[:2]
+        padded = cv2.copyMakeBorder(pixels, 0, -height % _SIDE_STEP, 0, -width % _SIDE_STEP, cv2.BORDER_REPLICATE)
+        batch, axis, parts = _as_input(padded), 2 + (width > height), []
+        length, step = batch.shape[axis], max(_TILE, 3 * min(batch.shape[2:]))
+        for start in range(0, length, step):
+            first = max(0, start - _OVERLAP)
+            found = _run(self._detector, batch.take(range(first, min(length, start + step + _OVERLAP)), axis))
+            parts.append(found.take(range(start - first, min(length, start + step) - first), axis))
+        return np.concatenate(parts, axis)[0, 0, :height, :width]
+
     def detect(self, pixels: Pixels, scale: float) -> list[Quad]:
         height, width = pixels.shape[:2]
         size = [max(1, round(side * scale / _SIDE_STEP)) * _SIDE_STEP for side in (width, height)]
         small = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA if scale < 0.5 else cv2.INTER_LINEAR)
-        batch, axis = _as_input(small), 2 + (width > height)
-        length, maps = batch.shape[axis], []
-        step = max(_TILE, 3 * min(size))
-        for start in range(0, length, step):  # a long picture goes in parts, which overlap
-            first = max(0, start - _OVERLAP)
-            found = _run(self._detector, batch.take(range(first, min(length, start + step + _OVERLAP)), axis))
-            maps.append(found.take(range(start - first, min(length, start + step) - first), axis))
-        quads, _ = self._boxes(np.concatenate(maps, axis), (height, width))
+        # Wide blanks are closed up. That saves time, and the network misses a lone line among them.
+        grey = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY)
+        steps = cv2.morphologyEx(cv2.blur(grey, (3, 3)), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+        edges = steps > max(_FAINTEST, _OVER_GRAIN * float(np.percentile(steps[::4, ::4], 25)))
+        if not edges.any():
+            return []
+        kept, chances = np.ix_(_near(edges.sum(1) > 0), _near(edges.sum(0) > 0)), np.zeros(grey.shape, np.float32)
+        chances[kept] = self._chances(small[kept])
+        quads, _ = self._boxes(chances[None, None], (height, width))
         return [np.array(quad, np.float32) for quad in quads]
 
     def _read(self, strip: Pixels) -> Reading:
