@@ -20,7 +20,8 @@ from quoth.parsers.ocr import scripts
 from quoth.parsers.ocr.engine import load_engine, strip_of
 
 LANGUAGES = {
-    scripts.READABLE: "en en en en de fr es pl tr cs fi pt zh ja el",
+    scripts.READABLE: "en en en en de fr es pl tr cs fi pt zh ja",
+    "Greek": "el",
     "Cyrillic": "ru ru uk bg",
     "Arabic": "ar ar fa ur",
     "Hebrew": "he",
@@ -36,8 +37,8 @@ LANGUAGES = {
     "Ethiopic": "am",
     "Khmer": "km",
 }
-LINES = {scripts.READABLE: 7000, "Cyrillic": 2000, "Arabic": 700}
-OTHERS = 400
+LINES = {scripts.READABLE: 6000, "Cyrillic": 1600, "Greek": 800, "Arabic": 600}
+OTHERS = 300
 
 
 def fonts_for(language: str) -> list[str]:
@@ -82,8 +83,9 @@ def lines(name: str, rng: random.Random) -> list[np.ndarray]:
         chosen = rng.sample(words, rng.randrange(1, 5))
         if name == scripts.READABLE:
             chosen = [figure(rng) if rng.random() < 0.25 else word for word in chosen]
-        elif name == "Cyrillic" and rng.random() < 0.3:
-            chosen.append(figure(rng))
+            chosen = [word[: rng.randrange(2, 9)] for word in chosen] if rng.random() < 0.2 else chosen
+        elif rng.random() < 0.4:  # short words among figures, as in a form
+            chosen = [each for word in chosen for each in (word[: rng.randrange(2, 9)], str(rng.randrange(3000)))]
         text = " ".join(chosen)
         strip = worn(text.upper() if rng.random() < 0.3 and language != "ka" else text, rng.choice(fonts), rng)
         # Which way is up cannot be told from a script that is not read.

@@ -185,7 +185,7 @@ class Builder:
 
     def has_no_text(self) -> InputError:
         only = "; ".join([*self._unread, *self._left_out])
-        fix = "Send it with its text, or as a sharp picture of text in Latin, Greek, Chinese or Japanese script."
+        fix = "Send it with its text, or as a sharp picture of text in Latin, Chinese or Japanese script."
         return InputError(f"{self.name} has no text{f', only {only}' if only else ''}. {fix}")
 
     def build(self, marked: str, *, names_glyphs: bool = False) -> Document:

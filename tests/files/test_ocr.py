@@ -199,6 +199,23 @@ def test_text_in_a_picture_is_read_and_a_logo_is_no_cause_for_a_warning(within, 
     assert "a picture that could not be read" in parse_file(within(strip(NOTE)), "a").warning
 
 
+def test_a_picture_with_its_own_text_layer_among_text_is_read_once():
+    def draw(canvas):
+        for each in lines("Please pay the invoice to this account.\n" * 6):
+            canvas.drawString(*each)
+        canvas.drawImage(ImageReader(strip(NOTE)), 60, 400, 256, 26)
+        canvas.drawString(66, 410, NOTE, mode=3)
+
+    read = parse_file(pdf(draw), "a")
+    assert read.text.count(NOTE) == 1 and read.warning is None
+
+
+def test_lines_that_cannot_be_made_out_are_said(monkeypatch):
+    monkeypatch.setattr(ocr, "_is_text", lambda reading: "Thank" not in reading.text)
+    read = parse_file(stored(photo()), "a")
+    assert "Thank" not in read.text and "writing that OCR could not make out on page 1" in read.warning
+
+
 def test_letters_that_are_shapes_or_have_wrong_codes_are_read_as_they_look():
     def outlines(canvas):
         path = canvas.beginPath()
@@ -222,6 +239,7 @@ def test_letters_that_are_shapes_or_have_wrong_codes_are_read_as_they_look():
     ("script", "text"),
     [
         ("Cyrillic", "Счёт на оплату товаров\nПокупатель получил заказ\nВсего к оплате за месяц"),
+        ("Greek", "Τιμολόγιο πώλησης αγαθών\nΕυχαριστούμε για την προτίμηση\nΣυνολικό ποσό πληρωμής"),
         ("Hebrew", "חשבונית מס קבלה מקור\nתודה שקניתם אצלנו היום\nסכום לתשלום כולל מעמ"),
     ],
 )

@@ -14,6 +14,7 @@ from PIL import Image
 from pptx.dml.color import RGBColor
 from pptx.enum.dml import MSO_THEME_COLOR
 from reportlab.lib.utils import ImageReader
+from support.bare_pdfs import bare_pdf
 from support.documents import paragraph, pdf, run, saved, word
 
 from quoth.parsers.parsing import parse_file
@@ -138,6 +139,14 @@ def test_a_pdfs_notes(kind, why):
     pdfium.FPDFPage_CloseAnnot(note)
     first.close()
     check(saved(document), why)
+
+
+@pytest.mark.parametrize(("state", "why"), [(b"OFF", HIDDEN), (b"ON", None)])
+def test_a_layer_that_is_switched_off(state, why):
+    data = bare_pdf(b"(The fee is ) Tj /OC /L BDC ($450) Tj EMC ( $390.) Tj")
+    data = data.replace(b"/Catalog", b"/Catalog/OCProperties<</OCGs[9 0 R]/D<</%b[9 0 R]>>>>" % state)
+    data = data.replace(b"/Resources<<", b"/Resources<</Properties<</L 9 0 R>>")
+    check(data.replace(b"trailer", b"9 0 obj\n<</Type/OCG/Name(Old)>>\nendobj\ntrailer"), why)
 
 
 @pytest.mark.parametrize("band", ["white", "navy"])

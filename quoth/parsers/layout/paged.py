@@ -39,6 +39,8 @@ class Paged:
     def note_scan(self, number: int, scan: Scan) -> None:
         if scan.script:
             self.note(number, unreadable(scan.script))
+        if scan.is_illegible:
+            self.note(number, "writing that OCR could not make out")
         if scan.has_struck:
             self.note(number, STRUCK_TEXT)
 

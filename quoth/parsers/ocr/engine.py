@@ -130,7 +130,7 @@ class Engine:
             "".join(self._alphabet[best[run[0]]] for run in runs),
             [min(1.0, float(run.mean() + 0.5) * _STRIDE / strip.shape[1]) for run in runs],
             [min(1.0, float(chances[run, best[run]].max())) for run in runs],
-            scores.mean(0),
+            np.r_[scores.mean(0), len(runs) / len(scores), np.log(chances[:, 0] + 1e-6).clip(-1).mean()],
         )
 
     def read(self, strips: Sequence[Pixels]) -> list[Reading]:

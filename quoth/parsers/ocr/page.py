@@ -2,6 +2,7 @@
 
 import statistics
 from collections.abc import Sequence
+from typing import NamedTuple
 from unicodedata import normalize
 
 import numpy as np
@@ -16,6 +17,7 @@ from .upright import upright
 from .words import Word, words_of
 
 _LEAST_CONFIDENCE = 0.55  # of a line. Under it are stains, signatures and bar codes
+_CLEAR, _ILLEGIBLE = 0.8, 0.25  # a page with such a share of its lines under that confidence gets a warning
 _ACCENTED, _CLEAR_ACCENT = regex.compile(r"(?![a-zA-Z])\p{Latin}"), 0.95
 _SQUARE_LETTER = regex.compile(r"(?<=\w)[O0DQBo8\p{Han}\p{Katakana}]|[O0DQBo8](?=\w)|(?!\u53e3)\p{Han}(?=\p{Han})")
 
@@ -47,22 +49,30 @@ def _without_specks(readings: list[Reading]) -> list[Reading]:
     return [each._replace(text=_ACCENTED.sub(lambda it: normalize("NFD", it[0])[0], each.text)) for each in readings]
 
 
+def _confidence(reading: Reading) -> float:
+    return statistics.fmean(reading.confidences) if reading.text.strip() else 0
+
+
 def _is_text(reading: Reading) -> bool:
-    return bool(reading.text.strip()) and statistics.fmean(reading.confidences) >= _LEAST_CONFIDENCE
+    return _confidence(reading) >= _LEAST_CONFIDENCE
 
 
-def _read(pixels: Pixels, quads: list[Quad]) -> tuple[list[list[Word]], str | None, int]:
-    """Each line's words, and the script and the number of those that cannot be read."""
+class _Read(NamedTuple):
+    lines: list[list[Word]]
+    script: str | None  # of those that cannot be read
+    script_lines: int
+    is_illegible: bool
+
+
+def _read(pixels: Pixels, quads: list[Quad]) -> _Read:
     quads = [np.roll(quad, -1, 0) if size_of(quad)[1] > 3 * size_of(quad)[0] else quad for quad in quads]
     strips = [strip_of(pixels, quad) for quad in quads]
-    readings = _without_specks(load_engine().read(strips))
-    script, foreign = unreadable(readings, [strip.shape[1] / len(strip) for strip in strips])
-    found = (each for at, each in enumerate(zip(quads, strips, readings, strict=True)) if at not in foreign)
-    return (
-        [list(words_of(quad, strip, reading)) for quad, strip, reading in found if _is_text(reading)],
-        script,
-        len(foreign),
-    )
+    readings, lengths = _without_specks(load_engine().read(strips)), [strip.shape[1] / len(strip) for strip in strips]
+    script, foreign = unreadable(readings, lengths)
+    own = [at for at in range(len(quads)) if at not in foreign]
+    lines = [list(words_of(quads[at], strips[at], readings[at])) for at in own if _is_text(readings[at])]
+    lost = sum(lengths[at] for at in own if not _is_text(readings[at]) or _confidence(readings[at]) < _CLEAR)
+    return _Read(lines, script, len(foreign), lost > _ILLEGIBLE * sum(lengths))
 
 
 def _with_boxes(pixels: Pixels, quads: list[Quad], lines: list[list[Word]]) -> list[list[Word]]:
@@ -76,14 +86,14 @@ def _with_boxes(pixels: Pixels, quads: list[Quad], lines: list[list[Word]]) -> l
         area = erased[max(0, top - 2) : bottom + 2, max(0, left - 2) : right + 2]
         area[:] = np.median(area[0], axis=0)
     kept = [line for line in lines if not (line and any(_is_within(line[0].quad.mean(0), quad) for quad in again))]
-    return [*kept, *([word] for line in _read(erased, again)[0] for word in line), *([box] for box in boxes)]
+    return [*kept, *([word] for line in _read(erased, again).lines for word in line), *([box] for box in boxes)]
 
 
 def scan(given: Pixels) -> Scan:
     pixels, quads, back, degrees = upright(load_engine(), given)
     if not quads:
         return Scan([])
-    lines, script, unread = _read(pixels, quads)
+    lines, script, unread, is_illegible = _read(pixels, quads)
     lines = lines if script else _with_boxes(pixels, quads, lines)
 
     def box_of(quad: Quad) -> tuple[float, float, float, float]:
@@ -93,4 +103,6 @@ def scan(given: Pixels) -> Scan:
 
     shown = [words for line in lines if (words := [word for word in line if not word.is_struck])]
     has_struck = any(word.is_struck for line in lines for word in line)
-    return Scan(rows_of(shown, pixels, box_of), 90 * round(degrees / 90) % 360, script, unread, has_struck)
+    return Scan(
+        rows_of(shown, pixels, box_of), 90 * round(degrees / 90) % 360, script, unread, has_struck, is_illegible
+    )

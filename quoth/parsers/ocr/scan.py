@@ -33,6 +33,7 @@ class Scan:
     script: str | None = None  # of the lines that were left out, since the engine cannot read it
     script_lines: int = 0
     has_struck: bool = False  # such words were left out too
+    is_illegible: bool = False  # much of it was left out, or is doubtful
 
     def without_scrawls(self) -> "Scan":
         """For a picture among text. Logos, signatures and photos give stray letters, and call for no warning."""

@@ -37,7 +37,7 @@ _JUMBLED = re.compile(r"""[!"#$%&*+<=>@\\^]\w*[!#$%&*+<=>@\\^][^\s*=]\S*""")
 
 
 @dataclass
-class _Sheet:
+class _Printed:
     """A page's own text."""
 
     number: int
@@ -110,7 +110,7 @@ class _Reader:
                 self.paged.note(number, GLYPHS)
         return False
 
-    def _sheet(self, page: pypdfium2.PdfPage, number: int) -> _Sheet:
+    def _printed(self, page: pypdfium2.PdfPage, number: int) -> _Printed:
         text, drawing, whole = PageText(page, number), Drawing(page), page.get_bbox()
         if text.count > (most := limits.PAGE_CHARACTERS):
             raise InputError(
@@ -120,54 +120,57 @@ class _Reader:
         text.leave_out(unseen.characters, unseen.barred)
         lines = self._unstruck(text, drawing)
         if self._is_garbled(PageScanner(page, text.display, self._scanner), text, lines):
-            return _Sheet(number, [], 0, [whole], [], is_scan=True, is_garbled=True)
+            return _Printed(number, [], 0, [whole], [], is_scan=True, is_garbled=True)
         add_tick_boxes(page, text, drawing, lines)
         with contextlib.ExitStack() as stack:
             add_values(page, text, functools.cache(lambda: self._flattened(number, stack)), lines)
         found = [] if unseen.is_layer else regions(drawing, whole)
         is_scan = _count(lines) < _FEW_WORDS and sum(map(_area, found)) > _MOST_OF_A_PAGE * _area(whole) * bool(lines)
-        return _Sheet(number, lines, text.quarters, [whole] if is_scan else found, [*unseen.words, *text.tiny], is_scan)
+        return _Printed(
+            number, lines, text.quarters, [whole] if is_scan else found, [*unseen.words, *text.tiny], is_scan
+        )
 
-    def _scanned(self, page: pypdfium2.PdfPage, sheet: _Sheet) -> dict[int, list[Line]]:
-        """Its lines with those that OCR finds, by the way that they are turned."""
-        scanner, turns = PageScanner(page, Display(page, sheet.number), self._scanner), {sheet.quarters: sheet.lines}
-        own = [word for line in sheet.lines for word in line]
-        with without(() if sheet.is_garbled else Drawing(page).texts):
-            scans = [scanner.scan(rect, is_page=sheet.is_scan) for rect in sheet.regions]
-        for rect, scan in zip(sheet.regions, scans, strict=True):
+    def _scanned(self, page: pypdfium2.PdfPage, printed: _Printed) -> dict[int, list[Line]]:
+        """The lines that OCR finds, by the way that they are turned."""
+        scanner, turns = PageScanner(page, Display(page, printed.number), self._scanner), dict[int, list[Line]]()
+        own = [word for line in printed.lines for word in line]
+        with without(() if printed.is_garbled else Drawing(page).texts):
+            scans = [scanner.scan(rect, is_page=printed.is_scan) for rect in printed.regions]
+        for rect, scan in zip(printed.regions, scans, strict=True):
             if scan is None:
-                self.paged.note(sheet.number, PICTURE)
+                self.paged.note(printed.number, PICTURE)
                 continue
             lines = scanner.lines(scan, rect)
-            if (quarters := scanner.quarters(scan)) == sheet.quarters:  # a form's values are drawn too
+            if (quarters := scanner.quarters(scan)) == printed.quarters:  # a form's values are drawn too
                 lines = [new for line in lines if (new := [word for word in line if not is_on(word, own)])]
             turns.setdefault(quarters, []).extend(lines)
-            self.paged.note_scan(sheet.number, scan)
+            self.paged.note_scan(printed.number, scan)
         return turns
 
-    def _add(self, page: pypdfium2.PdfPage, sheet: _Sheet) -> None:
-        turns = self._scanned(page, sheet) if sheet.regions else {sheet.quarters: sheet.lines}
-        if sheet.hidden:  # on a scan, it may be a text layer that only stands askew
-            read = "".join(word.text for lines in turns.values() for line in lines for word in line) * sheet.is_scan
-            if sum(word in read for word in sheet.hidden) < math.ceil(0.6 * len(sheet.hidden)):
-                self.paged.note(sheet.number, HIDDEN_TEXT)
-        order, display = sorted(turns, key=lambda quarters: -_count(turns[quarters])), Display(page, sheet.number)
+    def _add(self, page: pypdfium2.PdfPage, printed: _Printed) -> None:
+        turns = self._scanned(page, printed) if printed.regions else {}
+        if printed.hidden:  # it may only say what a picture shows
+            read = "".join(word.text for lines in turns.values() for line in lines for word in line)
+            if sum(word in read for word in printed.hidden) < math.ceil(0.6 * len(printed.hidden)):
+                self.paged.note(printed.number, HIDDEN_TEXT)
+        turns[printed.quarters] = [*printed.lines, *turns.get(printed.quarters, ())]
+        order, display = sorted(turns, key=lambda quarters: -_count(turns[quarters])), Display(page, printed.number)
         shown = Page(0, round(display.width, 2), round(display.height, 2), (90 * order[0] + page.get_rotation()) % 360)
         lines = [line for quarters in order for line in in_order(turns[quarters])]
-        self.paged.add(sheet.number, shown, PageLines(lines, turned(page.get_bbox(), order[0])))
+        self.paged.add(printed.number, shown, PageLines(lines, turned(page.get_bbox(), order[0])))
 
     def read(self) -> None:
         later = []
         for number in range(1, len(self.document) + 1):
             with contextlib.closing(self.document[number - 1]) as page:
-                if (sheet := self._sheet(page, number)).regions:
-                    later.append(sheet)
+                if (printed := self._printed(page, number)).regions:
+                    later.append(printed)
                 else:
-                    self._add(page, sheet)
-        self._scanner.expect(sum(sheet.is_scan for sheet in later))
-        for sheet in sorted(later, key=lambda sheet: not sheet.is_scan):
-            with contextlib.closing(self.document[sheet.number - 1]) as page:
-                self._add(page, sheet)
+                    self._add(page, printed)
+        self._scanner.expect(sum(printed.is_scan for printed in later))
+        for printed in sorted(later, key=lambda printed: not printed.is_scan):
+            with contextlib.closing(self.document[printed.number - 1]) as page:
+                self._add(page, printed)
 
 
 def read_pdf(data: bytes, builder: Builder) -> Document:
