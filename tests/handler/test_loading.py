@@ -264,9 +264,10 @@ def test_old_ggml_points_to_the_original_and_chatml(tmp_path, name):
         Quoth(tmp_path / name)
 
 
-def test_requirements_have_lower_bounds_only_and_agree_with_the_package():
+def test_requirements_cap_only_what_no_image_has_and_agree_with_the_package():
     lines = [line for line in (ROOT / "requirements.txt").read_text().splitlines() if not line.startswith("#")]
-    assert all(">=" in line and "<" not in line for line in lines)
+    capped = {line.split("<")[0].split("~")[0] for line in lines if ">=" not in line or "<" in line}
+    assert capped == {"opencv-python-headless", "rapidocr"}
     assert set(lines) <= set(tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"])
 
 

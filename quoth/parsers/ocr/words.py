@@ -71,6 +71,9 @@ def words_of(quad: Quad, strip: Pixels, reading: Reading) -> Iterator[Word]:
     )
     cuts = {at for at, (a, b) in enumerate(itertools.pairwise(centres), 1) if b - a > 16 and ruled[a + 4 : b - 4].any()}
     struck = _struck(ink)[centres]
+    for start, end in _runs(struck):  # smudged letters run together too, but a stroke takes whole words
+        if any(0 < at < len(text) and text[at - 1 : at + 1].isalpha() for at in (start, end)):
+            struck[start:end] = False
     cuts.update((np.flatnonzero(np.diff(struck)) + 1).tolist())
     spans = [
         span
