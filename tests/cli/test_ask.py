@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from support.command import quoth
-from support.documents import lines, pdf
+from support.documents import in_white, lines, pdf
 from support.invoices import read_sheet
 from support.samples import LIGHT, ROOT, SMALL, WHO, filler
 from support.tiny import write_settings
@@ -17,7 +17,7 @@ TEXT = "Café “Nord” costs 9 €.\nIt was designed by Zoë Müller."
 
 
 def write_pdf(name, pages, **options):
-    Path(name).write_bytes(pdf(*map(lines, pages), **options))
+    Path(name).write_bytes(pdf(*(page if callable(page) else lines(page) for page in pages), **options))
 
 
 def test_help_does_not_import_torch():
@@ -49,11 +49,11 @@ def test_text_in_any_usual_form(with_roberta, encoding, line_end):
     assert reply["answer"] == text[reply["start"] : reply["end"]] == "Zoë Müller"
 
 
-def test_a_pdf_answer_has_its_page_and_unread_pages_are_named(with_roberta):
-    write_pdf("a.pdf", ["The pier is long.", "", "It was designed by Mara Ellison."])
+def test_a_pdf_answer_has_its_page_and_its_files_warning(with_roberta):
+    write_pdf("a.pdf", ["The pier is long.", in_white, "It was designed by Mara Ellison."])
     done = quoth("ask", WHO, "a.pdf", "--json")
     assert (json.loads(done.out)["answer"], json.loads(done.out)["page"]) == ("Mara Ellison", 3)
-    assert "no text on page 2" in done.err and "page 3" in quoth("ask", WHO, "a.pdf").out
+    assert "text on page 2" in done.err and "page 3" in quoth("ask", WHO, "a.pdf").out
 
 
 def test_unreadable_files_say_why_before_a_model_loads(monkeypatch):
@@ -79,7 +79,7 @@ def test_a_text_that_is_too_long_to_ask_is_refused_before_a_model_loads(monkeypa
 
 
 def test_text_prints_what_offsets_count_in():
-    write_pdf("a.pdf", ["The pier is long.", "", "It is red."])
+    write_pdf("a.pdf", ["The pier is long.", in_white, "It is red."])
     done, read = quoth("text", "a.pdf"), json.loads(quoth("text", "a.pdf", "--json").out)
     assert done.out == read["text"] + "\n" and done.err == read["warning"] + "\n" and "page 2" in done.err
     assert read["text"][read["page_starts"][2] :] == "It is red."
@@ -87,16 +87,12 @@ def test_text_prints_what_offsets_count_in():
 
 
 def test_extract_says_what_was_not_read(with_roberta):
-    write_pdf("a.pdf", ["It was designed by Mara Ellison.", ""])
+    write_pdf("a.pdf", ["It was designed by Mara Ellison.", in_white])
     Path("q.txt").write_text(WHO)
     Path("f.json").write_text(json.dumps({"who": WHO}))
     for flag, file in (("--questions", "q.txt"), ("--fields", "f.json")):
         done = quoth("extract", flag, file, "a.pdf", "--out", f"{file}.csv")
-        assert (
-            done.code == 0
-            and "no text on page 2" in done.err
-            and "no text on page 2" in Path(f"{file}.csv").read_text()
-        )
+        assert done.code == 0 and "text on page 2" in done.err and "text on page 2" in Path(f"{file}.csv").read_text()
 
 
 def test_no_answer_says_how_much_was_read(with_roberta):

@@ -33,7 +33,7 @@ def test_it_marks_the_answer_and_replaces_only_its_own_untouched_copy():
         (["a.pdf"], "b.pdf", "left as it is"),
         (["a.pdf"], "out.txt", "must be a .pdf file"),
         (["a.pdf"], "nowhere/out.pdf", "a folder that exists"),
-        (["a.txt"], "out.pdf", "a.txt is not one"),
+        (["a.txt"], "out.pdf", "a.txt is neither"),
         (["a.pdf", "b.pdf"], "out.pdf", "marks one PDF"),
     ],
 )

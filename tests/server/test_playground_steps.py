@@ -1,12 +1,11 @@
 """The page says what it answers from, and what went wrong, on a desktop and on a phone."""
 
-import io
 import json
 import re
 
 import pytest
 from playwright.sync_api import expect
-from reportlab.pdfgen.canvas import Canvas
+from support.documents import in_white, lines, pdf
 from support.samples import DISTILBERT, LIGHT, WHO, filler
 from support.servers import metric, serving, wait_for
 from support.stub import Paced
@@ -38,15 +37,6 @@ def page(visit, url):
     return opened
 
 
-def pdf(*pages, **options):
-    canvas = Canvas(stream := io.BytesIO(), **options)
-    for text in pages:
-        canvas.drawString(20, 700, text)
-        canvas.showPage()
-    canvas.save()
-    return stream.getvalue()
-
-
 def upload(page, name, content):
     page.locator("#file").set_input_files({"name": name, "mimeType": "application/octet-stream", "buffer": content})
 
@@ -70,7 +60,7 @@ def hold(page, pattern):
 
 def test_a_file_that_fails_to_open_is_never_named_as_the_document(page):
     load(page, "light.txt", LIGHT.encode())
-    upload(page, "locked.pdf", pdf("It was designed by Ana Lind.", encrypt="secret"))
+    upload(page, "locked.pdf", pdf(lines("It was designed by Ana Lind."), encrypt="secret"))
     expect(page.get_by_role("alert")).to_contain_text(
         re.compile("locked.pdf was not opened.*still light.txt.*password")
     )
@@ -124,10 +114,10 @@ def test_a_slow_upload_shows_as_busy_and_the_old_text_is_not_asked(page, url):
 
 
 def test_what_was_and_was_not_read_stands_by_the_answer(page):
-    load(page, "scan.pdf", pdf("The shop opens at 9.", ""))
+    load(page, "scan.pdf", pdf(lines("The shop opens at 9."), in_white))
     ask(page, OWNER)
     expect(page.locator("#answer")).to_have_text("Not in the parts read")
-    expect(page.locator("#result").get_by_text("no text on page 2")).to_be_in_viewport()
+    expect(page.locator("#result").get_by_text("text on page 2")).to_be_in_viewport()
     page.locator("#context").fill("Our gate is locked at noon.")
     ask(page, OWNER)
     expect(page.locator("#answer")).to_have_text("Not in the text")

@@ -84,6 +84,12 @@ def lines(text, x=60, y=700):
     return [(x, y - 14 * at, line) for at, line in enumerate(text.splitlines())]
 
 
+def in_white(canvas):
+    """A page that gives a warning, and no text."""
+    canvas.setFillColor("white")
+    canvas.drawString(60, 700, "Nobody sees this.")
+
+
 def changed(data, index, rotation=0, crop=None, media=None):
     """With one page turned or cropped."""
     page = (document := pypdfium2.PdfDocument(data))[index]
