@@ -3,6 +3,8 @@
 import re
 import string
 
+from ..text.rejected import BAR
+
 # Noncharacters, which pass through a library as text. All but PAGE stand on both sides of what they mark.
 RAISED, LOWERED, PAGE, HELD = "\ufdd0", "\ufdd1", "\ufdd3", "\ufdd5"
 GAP = "\ufdd2"  # stands alone, where text was left out
@@ -11,7 +13,7 @@ UNKNOWN = "\ufffd"
 # What a warning says that a file has.
 PICTURE, GLYPHS = "a picture that could not be read", f"characters with no text, shown as {UNKNOWN}"
 HIDDEN_TEXT, STRUCK_TEXT = LEFT_OUT = "covered or invisible text", "struck-out text"
-BULLET = "-"
+BULLET, BLACKED_OUT = "-", 3 * BAR
 LONGEST_CELL = 2000  # characters: a table with a longer one only lays the page out
 
 _GAP = re.compile(rf"(?P<before>(?<=[^\s(]))?(?<! ) *+{GAP}[ {GAP}]*+(?P<after>(?=[^\s.,;:)]))?")

@@ -16,7 +16,7 @@ from .layout.order import in_order
 from .layout.paged import Paged
 from .layout.scanned import lines_of
 from .layout.writing import write_pages
-from .marks import PICTURE, STRUCK_TEXT, unreadable
+from .marks import HIDDEN_TEXT, PICTURE, STRUCK_TEXT, unreadable
 from .plain import check_pixels
 
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "GIF", "BMP")
@@ -123,6 +123,6 @@ def picture_text(data: bytes, builder: Builder) -> str:
         builder.lacks(PICTURE)
         return ""
     builder.lacks(*[unreadable(scan.script)] if scan.script else ())
-    builder.leaves_out(*[STRUCK_TEXT] * scan.has_struck)
+    builder.leaves_out(*[STRUCK_TEXT] * scan.has_struck, *[HIDDEN_TEXT] * scan.has_bars)
     lines = in_order(lines_of(scan, Box(1, 0, 0, 1, 1)))
     return write_pages([lines], [], builder)[0] if lines else ""

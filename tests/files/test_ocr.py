@@ -275,6 +275,20 @@ def test_a_scan_has_its_ticks_rules_and_strikes():
     assert "$450" not in read.text and "$390 a month." in read.text and "struck-out text on page 1" in read.warning
 
 
+def test_a_black_bar_in_a_scan_shows_and_a_dark_band_is_none():
+    def draw(canvas):
+        canvas.drawString(20, 180, "The sum is $86,000 and it is due now.")
+        canvas.drawString(20, 150, "The filing fee is $400.")
+        canvas.rect(81, 176, 46, 14, fill=1)
+        canvas.rect(16, 96, 270, 16, fill=1)
+        canvas.setFillColor("white")
+        canvas.drawString(20, 100, "Notes")
+
+    read = parse_file(stored(photo(draw)), "a")
+    assert " ".join(read.text.split()) == "The sum is ███ and it is due now. The filing fee is $400. Notes"
+    assert "covered or invisible text on page 1" in read.warning
+
+
 def test_faint_print_has_less_confidence():
     clear, blurred = (parse_file(stored(photo().filter(ImageFilter.GaussianBlur(each))), "a") for each in (0, 3.2))
     assert min(word.confidence for word in blurred.words) < 0.9 < min(word.confidence for word in clear.words)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from ...document import Document, Page, Words
 from ..building import Builder
-from ..marks import LEFT_OUT, STRUCK_TEXT, unreadable
+from ..marks import HIDDEN_TEXT, LEFT_OUT, STRUCK_TEXT, unreadable
 from ..ocr.scan import Scan
 from .margins import PageLines, remove_running_lines
 from .writing import write_pages
@@ -41,6 +41,8 @@ class Paged:
             self.note(number, unreadable(scan.script))
         if scan.is_illegible:
             self.note(number, "writing that OCR could not make out")
+        if scan.has_bars:
+            self.note(number, HIDDEN_TEXT)
         if scan.has_struck:
             self.note(number, STRUCK_TEXT)
 

@@ -8,7 +8,7 @@ from unicodedata import normalize
 import numpy as np
 import regex
 
-from .boxes import tick_boxes
+from .boxes import bars, tick_boxes
 from .engine import Pixels, Quad, Reading, load_engine, size_of, strip_of
 from .rows import rows_of
 from .scan import Scan
@@ -26,6 +26,11 @@ def _is_within(point: Quad, quad: Quad) -> bool:
     return bool(((quad.min(0) <= point) & (point <= quad.max(0))).all())
 
 
+def _overlap(one: Quad, other: Quad) -> bool:
+    """On one line. A sliver of a bar would be read as a letter."""
+    return any(_is_within(point, other) for point in (one[[0, 3]].mean(0), one.mean(0), one[[1, 2]].mean(0)))
+
+
 def _has_label(box: Word, quads: Sequence[Quad]) -> bool:
     steps = np.array([[-1.5, 0], [1.5, 0], [3, 0], [-3, 0]], np.float32) * size_of(box.quad)[0]
     return any(_is_within(point, quad) for quad in quads for point in box.quad.mean(0) + steps)
@@ -39,6 +44,10 @@ def _is_letter(box: Word, words: Sequence[Word]) -> bool:
         if any(abs(found.start() + 0.5 - at) < 1 for found in _SQUARE_LETTER.finditer(word.text)):
             return True
     return False
+
+
+def _is_in_a_line(bar: Word, quads: Sequence[Quad]) -> bool:
+    return any(bar.quad[0, 1] < quad[:, 1].mean() < bar.quad[2, 1] for quad in quads)
 
 
 def _without_specks(readings: list[Reading]) -> list[Reading]:
@@ -76,10 +85,11 @@ def _read(pixels: Pixels, quads: list[Quad]) -> _Read:
 
 
 def _with_boxes(pixels: Pixels, quads: list[Quad], lines: list[list[Word]]) -> list[list[Word]]:
-    """The lines that hold a box are read again without it."""
+    """The lines that hold a box or a bar are read again without it."""
     words = [word for line in lines for word in line if _SQUARE_LETTER.search(word.text)]
     boxes = [box for box in tick_boxes(pixels, quads) if _has_label(box, quads) and not _is_letter(box, words)]
-    again = [quad for quad in quads if any(_is_within(box.quad.mean(0), quad) for box in boxes)]
+    boxes += (bar for bar in bars(pixels, quads) if _is_in_a_line(bar, quads))
+    again = [quad for quad in quads if any(_overlap(box.quad, quad) for box in boxes)]
     erased = pixels.copy() if again else pixels
     for box in boxes if again else ():
         (left, top), _, (right, bottom), _ = box.quad.astype(int)

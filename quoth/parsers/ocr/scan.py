@@ -4,7 +4,7 @@ import json
 from dataclasses import astuple, dataclass
 from typing import NamedTuple, Self
 
-from ..marks import tick
+from ..marks import BLACKED_OUT, tick
 
 _LOGO_LINES, _LOGO_CONFIDENCE, _BOXES = 3, 0.8, (tick(True), tick(False))
 
@@ -35,10 +35,15 @@ class Scan:
     has_struck: bool = False  # such words were left out too
     is_illegible: bool = False  # much of it was left out, or is doubtful
 
+    @property
+    def has_bars(self) -> bool:
+        return any(word.text == BLACKED_OUT for line in self.lines for word in line)
+
     def without_scrawls(self) -> "Scan":
         """For a picture among text. Logos, signatures and photos give stray letters, and call for no warning."""
         ticks = sum(word.text in _BOXES for line in self.lines for word in line)
-        lines = [[word for word in line if ticks > 1 or word.text not in _BOXES] for line in self.lines]
+        strays = [*_BOXES * (ticks < 2), *[BLACKED_OUT] * (len(self.lines) <= _LOGO_LINES)]
+        lines = [[word for word in line if word.text not in strays] for line in self.lines]
         lines = [line for line in lines if _is_clear(line)]
         is_text = self.script_lines > max(_LOGO_LINES - 1, len(lines) / 2)
         return Scan(
