@@ -1,5 +1,9 @@
 """A page is read in a person's order, whichever way it was drawn, and from a photo too."""
 
+import itertools
+import random
+from collections import Counter
+
 import pytest
 from support.documents import lines, pdf, text_of
 from support.scans import photo, stored
@@ -11,8 +15,8 @@ BILL, SHIP = (
 SIZE = 460, 200
 
 
-def column(text, x, y=170):
-    return [(x, y - 16 * at, line) for at, line in enumerate(text.split("\n")) if line]
+def column(text, x, y=170, pitch=16):
+    return [(x, y - pitch * at, line) for at, line in enumerate(text.split("\n")) if line]
 
 
 def drawn(way, *columns):
@@ -33,11 +37,61 @@ ways = pytest.mark.parametrize("way", ["by rows", "by columns", "from the right"
         ("Berg GmbH\nWaldstrasse 86\n13403 Berlin", "Invoice: 208\nDate: 3 March 2025\nTerms: Net 30"),
         ("Sold to:\nPellam Joinery\nAccounts office", "Delivered to:\nNorcott Site\nThe north gate"),
         ("Hale Freight\nName: Ann Hale\nTitle: Owner", "Dorsey Mills\nName: Mina Dorsey\nTitle: Director"),
+        ("Lessor\nAcme Sdn Bhd\nLot 5, Jalan Besar\n81100 Johor Bahru", "Tan Wei\nBlock 12, Bedok\nSingapore 460012"),
+        ("Northern Bank\nSort code 20-11-04\nAccount 55123098", "Questions\nmia@example.com\n0113 496 0000"),
+        ("Due date:\n3 March 2025", "Thank you for your order"),
+        ("Bill to:\nPellam Joinery\nAccounts", "INVOICE\nNo. 4012"),
     ],
 )
 def test_blocks_side_by_side_stay_whole(way, left, right):
     text = drawn(way, column(left, 20), column(right, 250))
     assert left in text and right in text and "\t" not in text
+
+
+@pytest.mark.parametrize("way", ["by rows", "by columns"])
+def test_blocks_stay_whole_though_their_lines_are_not_level(way):
+    for pitch, drop in itertools.product((13, 16, 19), (-5, 0, 3, 7)):
+        left = column(BILL, 20, pitch=14)
+        assert drawn(way, left, column(SHIP, 250, 170 - drop, pitch)).split() == f"{BILL} {SHIP}".split()
+        form = (column(*each, 170 - drop, pitch) for each in [("Order\nDate", 250), ("40417\n3 March 2025", 340)])
+        assert drawn(way, left, *form) == f"{BILL}\n\nOrder\t40417\nDate\t3 March 2025"
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "Code\tPhone\nA-1001\t0113 496 0000\nB 2040/1\t+44 20 7946 0000",
+        "Model\tSerial\nSlate\tnone\nLadder 5440\tSN 88123\nX1 Carbon\tPF-31AB92",
+        "Employee\tOffice\tPhone\nAnn Hale\tRoom 4012\t0113 496 0000\nMina Dorsey\tFloor 2\text. 4410",
+        "Pipe\t12\tLeeds\t4\nValve\t3\tHull\t9",
+    ],
+)
+def test_a_tables_columns_are_no_blocks(table):
+    columns = zip(*(row.split("\t") for row in table.split("\n")), strict=True)
+    assert drawn("by rows", *(column("\n".join(each), 20 + 120 * at) for at, each in enumerate(columns))) == table
+
+
+def test_short_figures_that_are_drawn_down_a_column_stay_apart():
+    columns = (column(each, 20 + 120 * at) for at, each in enumerate(["Pipe\nValve", "12\n3", "Leeds\nHull", "4\n9"]))
+    assert drawn("by columns", *columns) == "Pipe\t12\tLeeds\t4\nValve\t3\tHull\t9"
+
+
+def jumble(seed):
+    chosen = random.Random(seed)
+    stock = [*BILL.split("\n"), *SHIP.split("\n"), "Due date:", "3 March 2025", "Name: Ann", "$4.50", "Qty", "From"]
+    strings = []
+    for x in chosen.sample(range(10, 760, 150), chosen.randint(2, 5)):
+        for _ in range(2):
+            text = "\n".join(chosen.choices(stock, k=chosen.randint(1, 6)))
+            top = min([500, *(y - 14 for left, y, _ in strings if left == x)]) - chosen.choice([0, 0, 5, 30])
+            strings += column(text, x, top, chosen.choice([13, 14, 18]))
+    return [strings, sorted(strings, key=lambda each: -each[1]), chosen.sample(strings, len(strings))][seed % 3]
+
+
+def test_any_page_gives_each_of_its_words_once():
+    for strings in map(jumble, range(150)):
+        words = Counter(word for *_, text in strings for word in text.split())
+        assert Counter(text_of(pdf(strings, pagesize=(900, 700))).split()) == words
 
 
 def test_a_total_under_two_blocks_keeps_its_amount():

@@ -5,6 +5,7 @@ import re
 import statistics
 from collections.abc import Iterator, Sequence
 
+from ..marks import BLACKED_OUT
 from .geometry import Line, Piece, spanning
 
 _NAMED = re.compile(r"(?i:section|article|clause) [\d.ivxIVX]+")
@@ -26,6 +27,11 @@ def _space(words: Line, gaps: Sequence[float], size: float) -> float:
     return statistics.median_low([gap for gap in gaps if gap < widest] or [0.22 * size])
 
 
+def _is_ruled(before: Piece, word: Piece) -> bool:
+    """A black bar's edge is no rule."""
+    return word.opens_cell and BLACKED_OUT not in before.text and BLACKED_OUT not in word.text
+
+
 def as_cells(words: Line) -> Line:
     """A ruled line parts cells. So does a gap of over two spaces, except after a list's number."""
     if len(words) < 2:
@@ -36,7 +42,7 @@ def as_cells(words: Line) -> Line:
     cuts = [
         at
         for at, gap in enumerate(gaps, 1)
-        if words[at].opens_cell or gap > least + 0.6 * size * (words[at - 1].text[-1] in ".,;:?!")
+        if _is_ruled(words[at - 1], words[at]) or gap > least + 0.6 * size * (words[at - 1].text[-1] in ".,;:?!")
     ]
     cells = [spanning(words[start:end]) for start, end in itertools.pairwise([0, *cuts, len(words)])]
     if len(cells) > 2 and _NAMED.fullmatch(spanning(cells[:2]).text):

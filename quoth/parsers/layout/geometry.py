@@ -7,6 +7,7 @@ from ... import document
 from ...document import pack_run, unpack_runs
 
 Rect = tuple[float, float, float, float]  # left, bottom, right, top
+PITCH = 2.3  # by the font's size: the most between two lines of one block
 
 
 def turned(rect: Rect, quarters: int) -> Rect:
@@ -59,6 +60,10 @@ class Piece:
 
 
 Line = list[Piece]
+
+
+def is_close(above: Line, below: Line, pitch: float = PITCH) -> bool:
+    return 0 < above[0].y - below[0].y < pitch * max(above[0].size, below[0].size)
 
 
 def count_shown(text: str) -> int:

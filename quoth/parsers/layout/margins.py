@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from .geometry import Line, Rect
-from .order import ENDED
+from .wording import ENDED
 
 _MARGIN, _MOST_LINES, _MOST_OFFSET, _FEW_PAGES = 0.15, 5, 20, 6
 _PAGE_WORD = r"\b(?:page|pg?\.|seite|p[aá]gina|blz\.)"

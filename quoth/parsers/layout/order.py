@@ -1,37 +1,18 @@
 """Reading order. Most programs draw a page as it is read, so that order stands except where it is plainly wrong."""
 
 import bisect
-import statistics
 from collections.abc import Iterable, Iterator, Sequence
 
 import regex
 
-from .blocks import blocks_apart, is_address, labels_with_values
+from .blocks import blocks_apart, clear_blocks_apart
 from .cells import as_cells, with_whole_rows
+from .forms import labels_with_values
 from .geometry import Line, Piece, spanning
+from .wording import count_words, is_address, is_figure, is_prose
 
-ENDED = regex.compile(r"""[.!?:\u3002]["'\u201d\u2019)\]]*$""")
-_SENTENCE_END = regex.compile(r"""[\p{L}\d)]{2}[.!?]["'\u201d\u2019)]*(?: |$)|\u3002""")
-_FIGURE = regex.compile(r"\P{L}*(?:\p{L}{1,4}\P{L}*)?")
 _LABEL = regex.compile(r"\p{Lu}[\p{L}.#/-]*(?: [\p{L}.#/-]+){0,2}")
-_PROSE_WORDS, _LABEL_WORDS = 4, 6
-
-
-def _words(piece: Piece) -> int:
-    return piece.text.count(" ") + 1
-
-
-def _is_figure(piece: Piece) -> bool:
-    return bool(_FIGURE.fullmatch(piece.text)) and any(map(str.isdigit, piece.text))
-
-
-def _is_prose(column: Sequence[Line]) -> bool:
-    """Lines of several words, over which a sentence runs on, and in which one ends."""
-    cells = [line[0] for line in column]
-    if len(cells) < 2 or statistics.median(map(_words, cells)) < _PROSE_WORDS:
-        return False
-    runs_on = sum(not ENDED.search(cell.text) for cell in cells[:-1])
-    return 2 * runs_on >= len(cells) - 1 and any(_SENTENCE_END.search(cell.text) for cell in cells)
+_LABEL_WORDS = 6
 
 
 def _reach(lines: Sequence[Line], start: int, gutter: float) -> int:
@@ -55,7 +36,7 @@ def _columns_apart(lines: Sequence[Line]) -> Iterator[Line]:
         parted = lines[start:end]
         left = [cells for line in parted if (cells := [cell for cell in line if cell.left < gutter])]
         right = [cells for line in parted if (cells := [cell for cell in line if cell.left >= gutter])]
-        if _is_prose(left) and _is_prose(right) and len(left) + len(right) > 1.4 * len(parted):
+        if is_prose(left) and is_prose(right) and len(left) + len(right) > 1.4 * len(parted):
             yield from (*_columns_apart(left), *_columns_apart(right))
         else:
             yield from parted
@@ -77,9 +58,9 @@ def _stacks(lines: Iterable[Line], reach: float) -> list[list[Line]]:
 
 def _are_values(pairs: Sequence[tuple[Line, Line]], stack: Sequence[Line]) -> bool:
     """Whether the second of each pair belongs to the first, and is not a block of its own. No sentence may be cut."""
-    if not pairs or _is_prose(stack) or any(row[-1].text[0].islower() and _words(row[-1]) > 2 for row, _ in pairs):
+    if not pairs or is_prose(stack) or any(row[-1].text[0].islower() and count_words(row[-1]) > 2 for row, _ in pairs):
         return False
-    labelled = sum(_is_figure(line[0]) or row[-1].text.endswith(":") for row, line in pairs)
+    labelled = sum(is_figure(line[0]) or row[-1].text.endswith(":") for row, line in pairs)
     if len(pairs) < len(stack):
         return 2 * labelled >= len(stack)
     are_named = len(stack) > 2 and all(_LABEL.fullmatch(row[-1].text) for row, _ in pairs)
@@ -118,7 +99,7 @@ class _Rows:
         if not joins:
             hosts = [self._host(line, 1) for line in stack]
             pairs = [(labels, values) for values, labels in self._pairs(stack, hosts)]
-            joins = _are_values(pairs, stack) and all(_words(labels[-1]) <= _LABEL_WORDS for labels, _ in pairs)
+            joins = _are_values(pairs, stack) and all(count_words(labels[-1]) <= _LABEL_WORDS for labels, _ in pairs)
             joins = joins and not is_address([line[0] for line in stack])
         for line, host in zip(stack, hosts, strict=True):
             if joins and host is not None:
@@ -141,9 +122,17 @@ def _top_down(lines: Sequence[Line]) -> list[Line]:
     return [line for _, stack in placed for line in stack]
 
 
+def _in_rows(lines: Sequence[Line]) -> list[Line]:
+    rows = _Rows()
+    for stack in _stacks(with_whole_rows(lines), 5):
+        rows.add(stack)
+    return _top_down(rows.lines)
+
+
 def in_order(lines: Sequence[Line]) -> list[Line]:
     """Takes lines of words, and gives lines of cells."""
-    rows, apart = _Rows(), list(_columns_apart([as_cells(line) for line in lines]))
-    for stack in _stacks(with_whole_rows(apart), 5):
-        rows.add(stack)
-    return list(labels_with_values(blocks_apart(_top_down(rows.lines))))
+    apart = clear_blocks_apart(list(_columns_apart([as_cells(line) for line in lines])))
+    parts = [block for part in apart for block in blocks_apart(_in_rows(part))]
+    for part in parts[1:]:
+        part[0][0].before = "\n\n"
+    return [line for part in parts for line in labels_with_values(part)]

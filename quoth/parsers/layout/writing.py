@@ -9,7 +9,7 @@ from ..marks import PAGE
 from ..tables import Row
 from .geometry import Line, Piece, spanning
 from .margins import Running
-from .order import ENDED
+from .wording import ENDED
 
 _MOST_BETWEEN = 3  # lines of one cell, between two rows of a table
 _ROW_PITCH = 3.5  # how many times its own height such a line may be from the one above it

@@ -14,7 +14,7 @@ from ...document import LONGEST_RUN
 from ...text.rejected import BAR
 from ..layout.geometry import Line, Piece, Rect, count_shown, turned
 from ..layout.rules import Rules
-from ..marks import LOWERED, RAISED, UNKNOWN, without_marks
+from ..marks import BLACKED_OUT, LOWERED, RAISED, UNKNOWN, without_marks
 from ..symbols import symbol, symbol_font
 from .display import Display
 from .drawing import address
@@ -164,6 +164,10 @@ class PageText:
         objects = (pdfium.FPDFText_GetTextObject(self.raw, each) for each in (at - 1, at))
         return has_space or run.left - word.right > 0.1 * word.size or len({*map(address, objects)}) > 1
 
+    def _is_stacked(self, word: Piece, run: Piece, at: int) -> bool:
+        """PDFium takes a column of short figures for one line of vertical writing."""
+        return run.text.isascii() and word.y - run.y > 0.8 * word.size and self._angle(at) == self.quarters * 90
+
     def lines(self, rules: Rules) -> list[Line]:
         lines: list[Line] = []
         (left, bottom, right, top), ended, guessed = self.bounds, False, dict[int, dict[int, Piece]]()
@@ -183,7 +187,7 @@ class PageText:
                 self._close_gap(word, range(found.start(), at), run)
             if word is None or (
                 abs(run.y - word.y) > 0.6 * max(word.size, run.size)
-                and (ended or "\n" in space or run.gap(word) > word.size)
+                and (ended or "\n" in space or run.gap(word) > word.size or self._is_stacked(word, run, at))
             ):
                 run.is_bold = self._is_bold(at)
                 lines.append([run])
@@ -204,6 +208,6 @@ class PageText:
         self.guessed = [[*words.values()] for words in guessed.values()]
         for word in (word for line in lines for word in line if not word.text.isascii()):
             marked, word.text = word.text, word.text.replace(RAISED, "").replace(LOWERED, "")
-            marked = regex.sub(f"{BAR}+", 3 * BAR, marked) if BAR in marked else marked
+            marked = regex.sub(f"{BAR}+", BLACKED_OUT, marked) if BAR in marked else marked
             word.rewrite(without_marks(marked).encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
         return lines
