@@ -73,9 +73,8 @@ class _Sandbox:
             with contextlib.suppress(OSError), child:
                 pass  # closes its pipes, and reaps it
 
-    def _living_child(self) -> psutil.Popen:
-        if self._child is None or self._child.poll() is not None:
-            self.end()
+    def _started_child(self) -> psutil.Popen:
+        if self._child is None:
             self._child = psutil.Popen(
                 [sys.executable, "-P", "-m", f"{__package__}.child", str(os.getpid())],
                 stdin=subprocess.PIPE,
@@ -86,10 +85,10 @@ class _Sandbox:
             )
         return self._child
 
-    def run(self, call: Callable[[], T], name: str, check: Callable[[], None], listener: Listener | None) -> T:
-        """`check` ends the work by raising."""
+    def _attempt(self, call: Callable[[], Any], name: str, check: Callable[[], None], listener: Listener | None) -> Any:
+        """None, if the child has died."""
         check()
-        child, began, result = self._living_child(), time.monotonic(), None
+        child, began, result = self._started_child(), time.monotonic(), None
 
         def note(progress: Progress) -> None:
             nonlocal began
@@ -107,6 +106,14 @@ class _Sandbox:
             finally:
                 if result is None or _megabytes(child) > _IDLE_MB:
                     self.end()
+        return result
+
+    def run(self, call: Callable[[], T], name: str, check: Callable[[], None], listener: Listener | None) -> T:
+        """`check` ends the work by raising."""
+        reused = self._child is not None
+        result = self._attempt(call, name, check, listener)
+        if result is None and reused:  # it may have died while idle, so only a new child's death is the file's fault
+            result = self._attempt(call, name, check, listener)
         if result is None:
             raise InputError(f"{name} could not be read: it is damaged, or too large. Save it again, or split it.")
         if isinstance(result, QuothError):

@@ -1,8 +1,10 @@
 import multiprocessing
+import os
 import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import psutil
 import pytest
@@ -13,6 +15,7 @@ from support.servers import wait_for
 
 from quoth import InputError, read
 from quoth.parsers import limits
+from quoth.parsers.sandbox import in_child
 
 
 @pytest.mark.parametrize(
@@ -43,7 +46,13 @@ def test_a_child_that_died_while_idle_costs_no_file():
     read(b"Oslo")
     (child,) = readers()
     child.kill()
-    wait_for(lambda: child.status() == psutil.STATUS_ZOMBIE, 20)
+    assert read(b"Cork").text == "Cork"
+
+
+def test_work_that_kills_a_new_child_too_is_refused_and_the_next_file_is_read():
+    read(b"Oslo")
+    with in_child(lambda: partial(os._exit, 1), "a.pdf") as work, pytest.raises(InputError, match="a.pdf could not be"):
+        work.result()
     assert read(b"Cork").text == "Cork"
 
 
