@@ -62,6 +62,8 @@ def test_threads_and_forked_processes_each_get_their_own_file():
     with multiprocessing.get_context("fork").Pool(2) as processes, ThreadPoolExecutor(4) as threads:
         forked = processes.map_async(read, texts, 1)
         found = [*threads.map(read, texts), *forked.get(60)]
+        processes.close()
+        processes.join()
     assert [each.text.encode() for each in found] == texts * 2
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import http.client
 import json
+import signal
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
@@ -24,6 +25,7 @@ FOLDER = ROOT / "deploy/ray"
 
 @pytest.fixture(scope="module")
 def url(tiny):
+    on_sigterm = signal.getsignal(signal.SIGTERM)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PYTHONPATH", str(ROOT))
         patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
@@ -38,6 +40,7 @@ def url(tiny):
         finally:
             serve.shutdown()
             ray.shutdown()
+            signal.signal(signal.SIGTERM, on_sigterm)  # with Ray's handler, a later fork may outlive `terminate`
 
 
 def test_the_example_config_is_valid():
