@@ -6,7 +6,8 @@ import os
 from typing import Any
 
 from .errors import InputError
-from .runtime import Runtime, log
+from .loaded import log
+from .runtime import Runtime
 from .wire.platform import platform_call
 
 
@@ -24,6 +25,7 @@ class EndpointHandler:
     def __init__(self, path: str | os.PathLike[str] = "") -> None:
         show_log()
         self._runtime = Runtime(path, {})
+        self._runtime.load()  # so that no request waits for it, and a broken model fails the start
 
     @property
     def info(self) -> dict[str, Any]:

@@ -110,6 +110,14 @@ class GenerateOptions(_DecodingOptions):
 
 
 @dataclass(frozen=True)
+class Habits:
+    """What labels have shown of how documents write their values. They settle what a document leaves open."""
+
+    date_order: str | None = None  # "dmy" or "mdy"
+    currency: str | None = None
+
+
+@dataclass(frozen=True)
 class AnswerOptions:
     mode: str = option("span", choice("span", "generate"), "generate lets a fine-tune answer in its own words")
     reply: str = option("object", choice("object", "text"), "text gives the bare answer string")
@@ -129,6 +137,7 @@ class AnswerOptions:
     max_question_len: int | None = option(None, integer(1), "the longest question, in tokens")
     max_windows: int | None = option(None, _max_windows, "how many parts of a long text to read")
     generation: GenerateOptions = GenerateOptions()
+    habits: Habits = Habits()
     may_be_empty: bool = False  # `many`, from a caller who has neither allowed "no answer" nor ruled it out
     names_type: bool = False  # whether the caller or the settings gave `type`
 

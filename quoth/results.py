@@ -51,6 +51,12 @@ class Answer:
     warning: str | None = None  # why the reply may be wrong or incomplete
     page: int | None = None  # where it begins, in a file with pages
     boxes: tuple[Box, ...] = ()  # in a PDF, one for each line
+    accepted: bool | None = None  # of a trained model's field: whether it needs no check, at the precision of training
+
+    @property
+    def is_unclear(self) -> bool:
+        """Whether it should have a value, and has none."""
+        return bool(self.answer) and self.type in VALUE_TYPES and self.value is None
 
     def to_dict(self) -> dict[str, Any]:
         """The platform's reply shape, plus the keys that have something to say."""
@@ -64,6 +70,8 @@ class Answer:
             reply["finish_reason"] = self.finish_reason
         if self.type in VALUE_TYPES:
             reply["value"] = self.value
+        if self.accepted is not None:
+            reply["accepted"] = self.accepted
         if self.evidence is not None:
             reply["evidence"] = self.evidence.to_dict()
         if self.metadata is not None:

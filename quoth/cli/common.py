@@ -17,19 +17,26 @@ if TYPE_CHECKING:
     from ..evaluation.data import Example
     from ..runtime import Runtime
 
+FIELDS_MODEL = "deepset/roberta-base-squad2"  # on business documents, the best for its time
 UNLIKELY = "there is probably no answer"
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
 
 def add_command(
-    commands: Commands, name: str, run: Callable[[argparse.Namespace], int | None], summary: str, *, model: bool = True
+    commands: Commands,
+    name: str,
+    run: Callable[[argparse.Namespace], int | None],
+    summary: str,
+    *,
+    model: bool = True,
+    default: str = "SmolLM2-1.7B-Instruct",
 ) -> argparse.ArgumentParser:
     parser = commands.add_parser(name, help=summary, description=summary[0].upper() + summary[1:] + ".")
     parser.set_defaults(run=run)
     if model:
         parser.add_argument(
             "--model",
-            help="a Hub id, a folder or a settings file (default: ./quoth.json, or else SmolLM2-1.7B-Instruct)",
+            help=f"a Hub id, a folder or a settings file (default: ./quoth.json, or else {default})",
         )
     return parser
 
@@ -79,7 +86,7 @@ def model_path(arguments: argparse.Namespace) -> str | None:
     if arguments.model:
         os.environ.pop("QUOTH_MODEL", None)  # the flag is the more particular wish
         return str(arguments.model)
-    return "." if Path("quoth.json").is_file() else None
+    return "." if Path("quoth.json").is_file() else getattr(arguments, "default_model", None)
 
 
 def add_fields_flag(parser: "argparse._ActionsContainer") -> None:

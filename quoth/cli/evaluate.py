@@ -151,6 +151,6 @@ def run_calibrate(arguments: argparse.Namespace) -> None:
     print(f"Fitted {model} on {questions} questions, with a threshold of {threshold}. Wrote {file}.")
     if all(example.answers for example in examples):
         note('Every question had an answer, so this fit never says "no answer". Add some that have none.')
-    if runtime.router.learnt:
+    if runtime.learnt:
         note("The fields that were learnt keep their own scores. To refit those, run `quoth train` again.")
     note("To check the fit, run `quoth eval` on questions from other documents.")

@@ -23,7 +23,13 @@ Load = Callable[[], tuple["Runtime", Mapping[str, Question | InputError]]]
 
 
 def register(commands: common.Commands) -> None:
-    parser = common.add_command(commands, "extract", run, "ask every question of every file, and save a table")
+    parser = common.add_command(
+        commands,
+        "extract",
+        run,
+        "ask every question of every file, and save a table",
+        default="roberta-base-squad2 for fields and SmolLM2-1.7B-Instruct for questions",
+    )
     parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="files, or folders to search")
     asked = parser.add_mutually_exclusive_group()
     asked.add_argument("--questions", type=Path, metavar="FILE", help="one a line, or .csv or .json: a row for each")
@@ -46,6 +52,7 @@ def _table(arguments: argparse.Namespace) -> "Table":
         return QuestionTable(arguments)
     from .sheet_table import SheetTable
 
+    arguments.default_model = common.FIELDS_MODEL
     return SheetTable(arguments)
 
 

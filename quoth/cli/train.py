@@ -15,18 +15,29 @@ from .terminal import note, printable
 _MINUTES, _MINUTES_TO_TUNE = 8, 20
 
 
-def _minutes(value: str) -> float:
+def _number(value: str) -> float:
     try:
-        minutes = float(value)
+        return float(value)
     except ValueError:
-        minutes = math.nan
-    if not 0 < minutes < math.inf:
+        return math.nan
+
+
+def _minutes(value: str) -> float:
+    if not 0 < (minutes := _number(value)) < math.inf:
         raise argparse.ArgumentTypeError(f"must be a number above 0, but it is {value!r}")
     return minutes
 
 
+def _precision(value: str) -> float:
+    if not 0.5 <= (share := _number(value)) < 1:
+        raise argparse.ArgumentTypeError(f"must be a share from 0.5 to under 1, such as 0.95, but it is {value!r}")
+    return share
+
+
 def register(commands: common.Commands) -> None:
-    parser = common.add_command(commands, "train", run, "learn your fields from labelled documents")
+    parser = common.add_command(
+        commands, "train", run, "learn your fields from labelled documents", default="roberta-base-squad2"
+    )
     parser.add_argument(
         "labels", nargs="+", type=Path, metavar="LABELS", help="checked sheets, SQuAD JSON or JSON Lines"
     )
@@ -35,6 +46,13 @@ def register(commands: common.Commands) -> None:
     common.add_flags(parser, AnswerOptions, "locale")
     parser.add_argument(
         "--tune", action="store_true", help="also train the reader itself; a rerun goes on after a kill"
+    )
+    parser.add_argument(
+        "--precision",
+        type=_precision,
+        default=0.95,
+        metavar="X",
+        help="how often accepted cells must be right (default: 0.95)",
     )
     parser.add_argument("--template", metavar="NAME", help="a causal model's prompt, such as instruction")
     parser.add_argument(
@@ -46,6 +64,7 @@ def register(commands: common.Commands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    arguments.default_model = None if arguments.template else common.FIELDS_MODEL  # a template is a causal model's
     began, folder, path = time.monotonic(), arguments.out.resolve(), common.model_path(arguments)
     from ..model.source import resolve
 
@@ -77,10 +96,10 @@ def run(arguments: argparse.Namespace) -> None:
         if arguments.tune:
             from ..tuning.trainer import TuningTrainer
 
-            trainer = TuningTrainer(runtime, examples, values, began, seconds)
+            trainer = TuningTrainer(runtime, examples, values, began, seconds, arguments.precision)
             summary, checkpoint = trainer.tune(staged, folder, arguments.template)
         else:
-            trainer = Trainer(runtime, examples, values, began, seconds)
+            trainer = Trainer(runtime, examples, values, began, seconds, arguments.precision)
             summary, checkpoint = trainer.fit(), None
         trainer.write(staged, fields, summary)
         for renamed in output.move_in(staged, folder):

@@ -34,7 +34,7 @@ def probe(folder: Path, requests: list[Any]) -> dict[str, Any]:
         module = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(module)
         handler = module.EndpointHandler(str(folder))
-        info, quirks = handler.info, handler._runtime.quirks
+        info, quirks = handler.info, handler._runtime.load().quirks
     except Exception as error:
         return {"failure": f"{type(error).__name__}: {error}"}
     return {

@@ -16,7 +16,11 @@ from ..sheet.corrections import label_in
 from ..sheet.formats import is_sheet, read_table
 from ..sheet.spelling import date_locales
 from ..sheet.table import CHECKED, FILE, Row, Table
+from ..text.cutting import Span
+from ..values.currencies import in_use
+from ..values.equality import comparable
 from .data import Example, load_examples
+from .file_labels import has_file_labels, read_file_labels
 
 Fields = Mapping[str, Field]
 _FEW_CHOICES, _MOST_MISSING = 3, 0.25
@@ -38,6 +42,35 @@ class _Missing(NamedTuple):
 Found = Example | _Missing | str
 
 
+def _labelled(blank: Example, field: Field, members: Mapping[str, list[Span]], aligner: Aligner) -> Iterator[Found]:
+    """`members` has the places of each label. One with none stays a label, which no answer will equal."""
+    for label in (label for label, places in members.items() if not places):
+        yield f"{describe(label)} is not in {blank.article}. Paste it from there, or empty the cell if it is absent."
+        yield _Missing(blank.name or "", label)
+    texts = [
+        [aligner.as_labelled(label, field.type, at) for at in places] or [label] for label, places in members.items()
+    ]
+    occurrences = tuple(tuple(places) for places in members.values() if places)
+    values = tuple(aligner.value_of(label, field.type, places) for label, places in members.items())
+    yield replace(
+        blank,
+        answers=tuple(dict.fromkeys(text for each in texts for text in each)),
+        places=tuple(place for places in occurrences for place in places),
+        spans=tuple(each[0] for each in texts if field.many),
+        occurrences=occurrences,
+        date=str(values[0]) if field.type == "date" and any(values[:1]) else None,
+        values=values,
+    )
+
+
+def _in_currency(example: Example, typed: str) -> Example:
+    """A person may have corrected the currency, which teaches whose dollars the documents mean."""
+    if not (code := typed.strip().upper()) or len(example.values) != 1 or code not in in_use():
+        return example
+    (value,) = example.values
+    return replace(example, values=({"amount": comparable(value), "currency": code},)) if value is not None else example
+
+
 def _of_cell(table: Table, row: Row, name: str, field: Field, blank: Example, aligner: Aligner) -> Iterator[Found]:
     try:
         cell = label_in(table, row, name, field, blank.context, aligner)
@@ -49,18 +82,44 @@ def _of_cell(table: Table, row: Row, name: str, field: Field, blank: Example, al
     except InputError as error:
         yield f"{describe(cell)} {error}"
         return
-    for label in (label for label, places in members.items() if not places):
-        yield f"{describe(label)} is not in {blank.article}. Paste it from there, or empty the cell if it is absent."
-        yield _Missing(name, label)
-    occurrences = tuple(tuple(places) for places in members.values() if places)
-    if occurrences or not cell:
-        places = tuple(place for places in occurrences for place in places)
-        answers = tuple(dict.fromkeys(blank.context[start:end] for start, end in places))
-        spans = tuple(blank.context[slice(*places[0])] for places in occurrences if field.many)
-        values = tuple(aligner.value_of(label, field.type, found) for label, found in members.items() if found)
-        date = str(values[0]) if field.type == "date" and any(values[:1]) else None
-        labelled = replace(blank, answers=answers, places=places, spans=spans, occurrences=occurrences)
-        yield replace(labelled, date=date, values=values)
+    currency = table.get(row, f"{name}_currency") if field.type == "money" else ""
+    for each in _labelled(blank, field, members, aligner):
+        yield _in_currency(each, currency) if isinstance(each, Example) else each
+
+
+def _of_files(file: Path, fields: Fields | None, locale: str | None) -> Iterator[Found]:
+    if not fields:
+        raise InputError(f"{file} has labels of files, and not their questions. Give `--fields`.")
+    lines = read_file_labels(file, fields)
+    dates = date_locales(
+        label
+        for line in lines
+        for name, labels in line.labels.items()
+        if fields[name].type == "date"
+        for label in labels
+    )
+    for line in lines:
+        at = f"{file}, line {line.number}"
+        try:
+            source = read_for_command(File.of(line.path, "The file"))
+        except QuothError as error:
+            yield f"{at}: {error}"
+            continue
+        aligner = Aligner(source, dates, EITHER, locale)
+        if source.warning:
+            yield f"{at}: {source.warning}"
+        for name, labels in line.labels.items():
+            blank, field = (
+                Example(line.name, source, fields[name].question, (), name=name, field=fields[name]),
+                fields[name],
+            )
+            try:
+                members = {label: aligner.find(label, field.type) for label in labels}
+            except InputError as error:
+                yield f"{at}, `{name}`: {describe(' | '.join(labels))} {error}"
+                continue
+            for each in _labelled(blank, field, members, aligner):
+                yield f"{at}, `{name}`: {each}" if isinstance(each, str) else each
 
 
 def _of_sheet(file: Path, fields: Fields | None, locale: str | None) -> Iterator[Found]:
@@ -117,7 +176,7 @@ def _refuse_choices(found: Sequence[Found], names: Container[str] | None) -> Non
     for each in found:
         if isinstance(each, _Missing) and (names is None or each.field in names):
             missing[each.field].append(plain(each.label))
-        elif isinstance(each, Example):
+        elif isinstance(each, Example) and each.places:
             quoted[each.name or each.question] += map(plain, each.answers[:1])
     for name, lacking in missing.items():
         labels = lacking + quoted[name]
@@ -136,9 +195,10 @@ def load_labels(
     """Only `to_learn` are questions that recur held to what a field must be. A benchmark may ask anything."""
     found: list[Found] = []
     for file in files:
-        found += _of_sheet(file, fields, locale) if is_sheet(file) else _of_json(file, fields, locale)
+        load = _of_files if has_file_labels(file) else _of_sheet if is_sheet(file) else _of_json
+        found += load(file, fields, locale)
     _refuse_choices(found, None if to_learn else fields or ())
     labels = Labels([e for e in found if isinstance(e, Example)], [e for e in found if isinstance(e, str)])
-    if not labels.examples:
+    if not any(each.places or not each.answers for each in labels.examples):
         raise InputError("\n".join(["No label can be used.", *labels.problems]))
     return labels

@@ -86,6 +86,19 @@ def with_warning(decision: Decision, warning: str | None) -> Decision:
     return replace(decision, answers=answers)
 
 
+def confidence(answers: Sequence[Answer]) -> float:
+    """What a threshold is set on. Of a list, that of its least likely member. A warning always calls for a check."""
+    return min(0.0 if each.warning or each.is_unclear else each.score for each in answers)
+
+
+def with_acceptance(decision: Decision, threshold: float, options: AnswerOptions) -> Decision:
+    """A list is accepted whole, and no runner-up is."""
+    reply = decision.answers if options.many else decision.answers[:1]
+    is_accepted = confidence(reply) >= threshold
+    answers = [replace(each, accepted=is_accepted and at < len(reply)) for at, each in enumerate(decision.answers)]
+    return replace(decision, answers=answers)
+
+
 def decide(
     prediction: Prediction,
     options: AnswerOptions,
@@ -97,7 +110,8 @@ def decide(
 
     A list comes in the order of the text, and of the ids in `documents`.
     """
-    decision = _as_read(_choose(prediction, options), legibility, options)
+    decision = _choose(prediction, options)
+    decision = decision if prediction.knows_ocr else _as_read(decision, legibility, options)
     if options.mode != "span":
         return decision
     if prediction.is_mislabelled and decision.answers[0].answer:

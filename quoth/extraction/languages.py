@@ -10,6 +10,12 @@ _MULTILINGUAL_SIZE = 100_000  # tokens: a causal model with so many was trained 
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]")
 
 
+def name_of(language: str) -> str:
+    import babel
+
+    return str(babel.Locale("en").languages.get(language, language))
+
+
 class Languages:
     """Those that a reader knows: by its vocabulary, or because its scores were fitted on them."""
 
@@ -37,8 +43,6 @@ class Languages:
         return self._known[language]
 
     def warning(self, language: str) -> str:
-        import babel
-
-        name = babel.Locale("en").languages.get(language, language)
+        name = name_of(language)
         own = "is for English" if self._has_words_of("en") else "does not know it"
         return f"The text seems to be in {name}, and this reader {own}. Use another model, or train on your labels."

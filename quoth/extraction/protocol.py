@@ -16,8 +16,8 @@ Predictions = dict[Question, Prediction | Failure]
 class Extractor(Protocol):
     def takes(self, question: Question, options: AnswerOptions) -> bool: ...
 
-    def trusts(self, language: str) -> bool:
-        """Whether its scores hold in a language, even if the reader does not know it."""
+    def language_warning(self, question: Question, options: AnswerOptions, language: str) -> str | None:
+        """None if its scores hold in that language."""
 
     def predict(self, asked: Asked, corpus: Corpus, deadline: Deadline) -> Job[Predictions]:
         """It never abstains: `decide` does."""

@@ -1,10 +1,11 @@
 """Questions that the page leaves open: no box has a tick, or the answer is blacked out. A reader would still quote."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from ..options import AnswerOptions
+from ..qa.normalized import NormalizedDocument
 from ..qa.prediction import NO_SUCH_VALUE, Prediction
-from ..qa.windows import Corpus
 from ..results import Answer
 from ..text.model_text import ModelText
 from ..text.rejected import BAR
@@ -22,10 +23,12 @@ def _is_unticked(question: str, answer: Answer, model_text: ModelText) -> bool:
     return shown is not None and coverage(question, model_text.around(*shown)) < fit
 
 
-def without_ruled_out(prediction: Prediction, question: str, options: AnswerOptions, corpus: Corpus) -> Prediction:
+def without_ruled_out(
+    prediction: Prediction, question: str, options: AnswerOptions, documents: Sequence[NormalizedDocument]
+) -> Prediction:
     if not prediction.spans or options.mode != "span" or options.type == "passage":
         return prediction
-    forms = {each.given.id: each.model_text for each in corpus.tokenized if each.model_text.unanswered}
+    forms = {each.given.id: each.model_text for each in documents if each.model_text.unanswered}
     best = prediction.spans[0]
     if BAR not in best.answer and not (best.document in forms and _is_unticked(question, best, forms[best.document])):
         return prediction

@@ -1,16 +1,24 @@
-"""The extractor that needs no labels: the reader alone."""
+"""The extractor that needs no labels: the reader, and for a PDF or a picture its layout."""
 
+import contextlib
 from dataclasses import dataclass
 
 from ..calibration import Calibrator
-from ..engine.jobs import Deadline, Job
+from ..engine.jobs import Deadline, Job, Pace
+from ..errors import TimeLimitError
 from ..options import AnswerOptions
 from ..qa.pipeline import Pipeline
+from ..qa.prediction import Prediction
 from ..qa.ranking import Ranker
 from ..qa.readers.protocol import Reader
 from ..qa.windows import Corpus
 from ..requests import Question
+from .languages import Languages
+from .layout.arrangement import lay_out
+from .layout.joining import joined
 from .protocol import Asked, Predictions
+
+_MOST_WORDS = 50_000  # in a book, some line has any label
 
 
 @dataclass(frozen=True)
@@ -18,12 +26,13 @@ class ReaderExtractor:
     ranker: Ranker
     reader: Reader
     calibrator: Calibrator | None
+    languages: Languages
 
     def takes(self, question: Question, options: AnswerOptions) -> bool:
         return True
 
-    def trusts(self, language: str) -> bool:
-        return False
+    def language_warning(self, question: Question, options: AnswerOptions, language: str) -> str | None:
+        return None if self.languages.knows(language) else self.languages.warning(language)
 
     def predict(self, asked: Asked, corpus: Corpus, deadline: Deadline) -> Job[Predictions]:
         groups: dict[AnswerOptions, list[Question]] = {}
@@ -33,4 +42,19 @@ class ReaderExtractor:
         for options, questions in groups.items():
             pipeline = Pipeline(questions, options, corpus, deadline, self.ranker, self.reader, self.calibrator)
             predictions |= zip(questions, (yield from pipeline.run()), strict=True)
+        with contextlib.suppress(TimeLimitError):  # the reader's answers stand
+            yield from _join_layout(predictions, asked, corpus, Pace(deadline))
         return predictions
+
+
+def _join_layout(predictions: Predictions, asked: Asked, corpus: Corpus, pace: Pace) -> Job[None]:
+    short = {each: options for each, options in asked.items() if options.mode == "span" and options.type != "passage"}
+    printed = [each for each in corpus.normalized if each.given.words]
+    if not (short and 0 < sum(len(each.given.words) for each in printed) <= _MOST_WORDS):
+        return
+    layouts = []
+    for document in printed:
+        layouts.append((yield from lay_out(document, pace)))
+    for question, options in short.items():
+        if isinstance(found := predictions[question], Prediction):
+            predictions[question] = yield from joined(found, question.text, layouts, options, pace)

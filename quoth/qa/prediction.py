@@ -21,6 +21,7 @@ class Prediction:
     threshold: float = 0.0  # what the best span must score to be the reply, unless `min_score` is given
     list_threshold: float = 0.25  # under this `answerable`, a list is empty unless the caller rules that out
     is_mislabelled: bool = False  # the best span stands under another field's label
+    knows_ocr: bool = False  # the scores already allow for what OCR may have misread
     check_list: Callable[[Sequence[Answer]], str | None] | None = None  # gives a warning if members may be missing
     # For fitting a calibrator: what the reader made of the best span, and of each passage that it read.
     features: Features = field(default_factory=dict)

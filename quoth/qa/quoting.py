@@ -9,8 +9,9 @@ from ..results import Answer, Evidence
 from ..text.cutting import Span
 from ..text.model_text import ModelText
 from ..text.terms import coverage
+from .normalized import NormalizedDocument
 from .readers.protocol import WindowResult
-from .windows import TokenizedDocument, Window
+from .windows import Window
 
 
 def _evidence(model_text: ModelText, span: Span) -> Evidence:
@@ -23,11 +24,11 @@ def _evidence(model_text: ModelText, span: Span) -> Evidence:
     return Evidence(model_text.source[start:end], start, end, model_text.section_of(at))
 
 
-def _about(answer: Answer, document: TokenizedDocument, options: AnswerOptions) -> Answer:
+def _about(answer: Answer, document: NormalizedDocument, options: AnswerOptions) -> Answer:
     return replace(answer, document=document.given.id, metadata=document.given.metadata, type=options.type)
 
 
-def quote_source(answer: Answer, document: TokenizedDocument, span: Span, options: AnswerOptions) -> Answer:
+def quote_source(answer: Answer, document: NormalizedDocument, span: Span, options: AnswerOptions) -> Answer:
     evidence = _evidence(document.model_text, span) if options.evidence else None
     text = document.model_text.source[span[0] : span[1]]
     return replace(_about(answer, document, options), answer=text, start=span[0], end=span[1], evidence=evidence)
@@ -42,7 +43,7 @@ def quote(span: Answer, window: Window, options: AnswerOptions) -> Answer:
     return quote_source(valued, window.document, window.document.model_text.to_source(span.start, span.end), options)
 
 
-def quote_segments(document: TokenizedDocument, segments: range, options: AnswerOptions) -> Answer:
+def quote_segments(document: NormalizedDocument, segments: range, options: AnswerOptions) -> Answer:
     model_text = document.model_text
     first, last = model_text.segments[segments[0]], model_text.segments[segments[-1]]
     span = model_text.with_markup(first.source[0], last.source[1])

@@ -1,10 +1,9 @@
 """Windows: how large they are for a question, and cutting documents into them."""
 
 import bisect
-import functools
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,14 +16,11 @@ from ..model.tokens import Tokenizer
 from ..options import AnswerOptions
 from ..requests import Question
 from ..text.cutting import BLOCK, cut_at_spaces, cut_windows
-from ..text.language import language_of
-from ..text.model_text import ModelText
-from ..text.normalizing import build_model_text
+from .normalized import NormalizedDocument, normalize
 from .questions import as_question
 
 if TYPE_CHECKING:
     from ..values.conventions import Mention
-    from ..values.mentions import Mentions
 
 _LONGEST_TOKEN = 64  # characters: more than this for each token is not text as people write it
 # Room for the question grows in these steps, so that most questions get the very same windows.
@@ -68,24 +64,9 @@ class Window:
 
 
 @dataclass(frozen=True, eq=False)
-class TokenizedDocument:
-    given: Document
-    model_text: ModelText
+class TokenizedDocument(NormalizedDocument):
     ids: NDArray[np.int32]
     offsets: NDArray[np.int32]
-    _mentions: "dict[tuple[str, str | None], Mentions]" = field(default_factory=dict)
-
-    @functools.cached_property
-    def language(self) -> str | None:
-        return language_of(self.model_text.text)
-
-    def mentions(self, options: AnswerOptions) -> "Mentions":
-        """Its values of the type that is asked for. Questions share what was learnt of its conventions."""
-        from ..values.mentions import Mentions  # its libraries take a while to load
-
-        if (key := (options.type, options.locale)) not in self._mentions:
-            self._mentions[key] = Mentions(self.model_text, *key)
-        return self._mentions[key]
 
     def token_at(self, offset: int) -> int:
         """The first token that ends after this character."""
@@ -186,22 +167,18 @@ class Windowing:
             f"{self._overlap(size):,}, so windows would hardly move on. Shorten it, lower that, or raise `max_seq_len`."
         )
 
-    def tokenize(self, documents: Sequence[Document], pace: Pace) -> Job[list[TokenizedDocument]]:
+    def tokenize(self, document: NormalizedDocument, pace: Pace) -> Job[TokenizedDocument]:
         """A block at a time, which also bounds memory."""
-        tokenized = []
-        for document in documents:
-            ids, offsets = [], []
-            model_text = yield from pace.run(build_model_text(document))
-            model_text = model_text if self._normalizes else model_text.verbatim()
-            for start, end in cut_at_spaces(model_text.text):
-                block = model_text.text[start:end]
-                block = block.replace("\n", " ") if self._sizes.one_line else block
-                yield from pace.spend(end - start)
-                encoded = self._tokenizer.encode_plain(block, continues=start > 0)
-                ids.append(np.array(encoded.ids, dtype=np.int32))
-                offsets.append(np.array(encoded.offsets, dtype=np.int32).reshape(-1, 2) + np.int32(start))
-            tokenized.append(TokenizedDocument(document, model_text, np.concatenate(ids), np.concatenate(offsets)))
-        return tokenized
+        ids, offsets = [], []
+        model_text = document.model_text if self._normalizes else document.model_text.verbatim()
+        for start, end in cut_at_spaces(model_text.text):
+            block = model_text.text[start:end]
+            block = block.replace("\n", " ") if self._sizes.one_line else block
+            yield from pace.spend(end - start)
+            encoded = self._tokenizer.encode_plain(block, continues=start > 0)
+            ids.append(np.array(encoded.ids, dtype=np.int32))
+            offsets.append(np.array(encoded.offsets, dtype=np.int32).reshape(-1, 2) + np.int32(start))
+        return TokenizedDocument(document.given, model_text, np.concatenate(ids), np.concatenate(offsets))
 
     def cut(
         self, documents: Sequence[TokenizedDocument], size: int, pace: Pace, cutter: Cutter = TokenizedDocument.windows
@@ -214,12 +191,18 @@ class Windowing:
 
 
 class Corpus:
-    """The documents of one request. They are tokenized once, when a question first needs them."""
+    """The documents of one request. They are normalized and tokenized once, when a question first needs that."""
 
     def __init__(self, documents: Sequence[Document]) -> None:
-        self._documents, self.tokenized = documents, list[TokenizedDocument]()
+        self._documents = documents
+        self.normalized, self.tokenized = list[NormalizedDocument](), list[TokenizedDocument]()
+
+    def normalize(self, pace: Pace) -> Job[None]:
+        for document in self._documents[len(self.normalized) :]:
+            pace.deadline.check()
+            self.normalized.append((yield from normalize(document, pace)))
 
     def tokenize(self, windowing: Windowing, pace: Pace) -> Job[None]:
-        if not self.tokenized:
-            pace.deadline.check()
-            self.tokenized = yield from windowing.tokenize(self._documents, pace)
+        yield from self.normalize(pace)
+        for document in self.normalized[len(self.tokenized) :]:
+            self.tokenized.append((yield from windowing.tokenize(document, pace)))

@@ -158,6 +158,7 @@ _ANSWER = {
         **{"answer": _STRING, "score": {"type": "number"}, "start": _INTEGER, "end": _INTEGER},
         "page": {**_INTEGER, "description": "Where it begins, in a file with pages."},
         "boxes": {"type": "array", "items": _BOX, "description": "In a PDF or a picture, one for each line."},
+        "accepted": {"type": "boolean", "description": "Of a trained model's field: whether it needs no check."},
         "warning": {**_STRING, "description": "Why the answer may be wrong or incomplete. It is usually absent."},
     },
     "required": ["answer", "score", "start", "end"],

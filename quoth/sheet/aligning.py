@@ -7,6 +7,8 @@ from collections.abc import Hashable, Sequence
 from datetime import date, timedelta
 
 import regex
+from rapidfuzz import fuzz
+from rapidfuzz.distance import Levenshtein
 
 from ..document import Document
 from ..errors import InputError
@@ -28,6 +30,7 @@ _SHORT_YEAR = regex.compile(r"(\p{L}{3,4}\.?[- ]|\d\d?([./-])\w+\2|\d\d? \p{L}+\
 _IS_SIGNED = regex.compile(r"[-\u2212]\p{Sc}?\d")
 _YES_OR_NO = regex.compile(r"(?i)(?:yes|no|y|n|true|false|ja|nein|nee|oui|non|s[i\u00ed]|none|n/a|x)\.?")
 _DAY_ZERO, _LONGEST_VALUE, _LONGEST_MEMBER = date(1899, 12, 30), 80, 80
+_SHORTEST_MISREAD, _LETTERS_A_SLIP, _LONGEST_MISREAD = 6, 20, 400
 
 Meaning = str | float
 
@@ -41,6 +44,10 @@ def _folded(word: str) -> str:
     return (
         regex.sub(r"\p{M}", "", unicodedata.normalize("NFKD", word.casefold())) if not word.isascii() else word.lower()
     )
+
+
+def _bare(text: str) -> str:
+    return "".join(filter(str.isalnum, _folded(text)))
 
 
 class _Letters:
@@ -66,6 +73,22 @@ class _Letters:
                 return exact
         whole = (each.span() for each in found if each.start() in self._starts and each.end() in self._ends)
         return [self._with_signs(label, self._starts[start], self._ends[end]) for start, end in whole]
+
+    def find_nearly(self, label: str) -> list[Span]:
+        """The place that differs least from it, if by no more than a letter in twenty or so."""
+        wanted = "".join(map(_folded, _WORD.findall(label)))
+        most = (len(wanted) >= _SHORTEST_MISREAD) + len(wanted) // _LETTERS_A_SLIP
+        if (
+            not most
+            or len(wanted) > _LONGEST_MISREAD
+            or not (near := fuzz.partial_ratio_alignment(wanted, self._letters))
+        ):
+            return []
+        starts = (at for at in range(near.dest_start - most, near.dest_start + most + 1) if at in self._starts)
+        ends = (at for at in range(near.dest_end - most, near.dest_end + most + 1) if at in self._ends)
+        tried = [(Levenshtein.distance(wanted, self._letters[a:b]), a, b) for a, b in itertools.product(starts, ends)]
+        slips, start, end = min(tried, default=(most + 1, 0, 0))
+        return [self._with_signs(label, self._starts[start], self._ends[end])] if slips <= most else []
 
     def _with_signs(self, label: str, start: int, end: int) -> Span:
         """Those at the label's edges, such as the stop of "Ltd." and a currency, where the text has them too."""
@@ -112,6 +135,7 @@ class Aligner:
         locale: str | None = None,
     ) -> None:
         self._context, self._dates, self._numbers, self._locale = document.text, dates, numbers, locale
+        self._words = document.words
         self._model_text = functools.cache(lambda: model_text_of(document))
         self._letters, self._mentions = functools.cache(_Letters), functools.cache(self._mentions_of)
         self._places = functools.cache(self._places_of)
@@ -128,6 +152,11 @@ class Aligner:
         if _IS_SIGNED.match(label):
             return [place for place in found if essence(self._context[slice(*place)]) == essence(label)]
         return [place for place in found if self._stands_alone(place)] if is_yes_or_no(label) else found
+
+    def _misread(self, label: str) -> list[Span]:
+        """Only where OCR read the words. Elsewhere, a label that differs is a slip of the person's."""
+        found = self._letters(self._context).find_nearly(label) if self._words else []
+        return [place for place in found if any(word.confidence is not None for word in self._words.within(*place))]
 
     def _stands_alone(self, place: Span) -> bool:
         """Whether it is all that a cell or a `Label: value` line holds."""
@@ -173,13 +202,19 @@ class Aligner:
         """Every place that the label may mean."""
         if kind not in VALUE_TYPES:
             others = (self._by_value(label, each, evidence) for each in ("date", "money", "number"))
-            return self._by_letters(label) or next(filter(None, others), [])
+            return self._by_letters(label) or next(filter(None, others), []) or self._misread(label)
         try:
             found = self._by_value(label, kind, evidence) or self._as_pasted(label, kind)
         except InputError:
             if not (found := self._as_pasted(label, kind)):
                 raise
         return found or (self._by_value(label, "number", evidence) if kind == "money" else [])
+
+    def as_labelled(self, label: str, kind: str | None, place: Span) -> str:
+        """The words at a place, unless OCR misread them: an answer with its slips would be wrong."""
+        quote = self._context[slice(*place)]
+        is_misread = kind not in VALUE_TYPES and not self._by_letters(label) and place in self._misread(label)
+        return label if is_misread and _bare(label) != _bare(quote) else quote
 
     def value_of(self, label: str, kind: str | None, places: Sequence[Span]) -> Value:
         """What a label that was found at these places is worth: as the document has it, or else as it was typed."""

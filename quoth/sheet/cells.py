@@ -13,6 +13,7 @@ SUFFIXES = ("", "_currency", "_iso", "_score", "_evidence", "_page")
 DOUBTS = _WRONG, _THERE = "may be wrong", "may be there"
 _ONLY_FOR = {"_currency": "money", "_iso": "duration"}
 _DOUBTFUL_BELOW, _LONGEST_EVIDENCE = 0.7, 2000
+_MOST_IF_UNCLEAR = 0.5  # the quote may be right, but the cell lacks its value
 
 
 def columns_of(name: str, field: Field) -> list[str]:
@@ -54,7 +55,8 @@ def cells_of(field: Field, answers: Sequence[Answer]) -> dict[str, Cell]:
     quotes = [each.evidence for each in answers if each.evidence]
     evidence = BETWEEN.join(dict.fromkeys(_one_line(each.text) for each in quotes))
     evidence = evidence[:_LONGEST_EVIDENCE] + "\u2026" * (len(evidence) > _LONGEST_EVIDENCE)
-    first, score = answers[0], Cell(round(min(each.score for each in answers), 2))
+    scores = (min(each.score, _MOST_IF_UNCLEAR) if each.is_unclear else each.score for each in answers)
+    first, score = answers[0], Cell(round(min(scores), 2))
     if not first.answer:
         where = "the parts read" if first.windows.read < first.windows.total else "the text"
         return {"_score": score, "_evidence": Cell(f"Absent from {where}. The nearest passage: {evidence}".strip())}
@@ -74,8 +76,13 @@ def cells_of(field: Field, answers: Sequence[Answer]) -> dict[str, Cell]:
     return cells
 
 
+def _needs_a_check(answer: Answer) -> bool:
+    if answer.accepted is not None:
+        return not answer.accepted
+    return answer.is_unclear or bool(answer.warning) or round(answer.score, 2) < _DOUBTFUL_BELOW
+
+
 def doubt_about(answers: Sequence[Answer]) -> str | None:
-    unclear = any(each.answer and each.type in VALUE_TYPES and each.value is None for each in answers)
-    if unclear or any(each.warning or round(each.score, 2) < _DOUBTFUL_BELOW for each in answers):
+    if any(map(_needs_a_check, answers)):
         return _WRONG if answers[0].answer else _THERE
     return None

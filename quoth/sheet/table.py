@@ -183,11 +183,15 @@ class Table(ABC):
         return next((found[1] for found in shown if found), None)
 
     def path_of(self, row: Row) -> Path:
-        """A row's document: beside the sheet, or else from the working folder."""
-        name = self.get(row, FILE).replace("\0", "")
-        tried = [base / each for base in (self.file.parent, Path()) for each in (name, name.replace("\\", "/"))]
-        if found := next((path for path in tried if os.path.isfile(path)), None):
-            return found
-        # Saving as Windows-1252 turns other letters into question marks.
-        alike = glob.glob(glob.escape(str(tried[1])).replace("[?]", "?")) if "?" in name else []
-        return Path(alike[0]) if len(alike) == 1 else tried[0]
+        return find_document(self.get(row, FILE), self.file)
+
+
+def find_document(name: str, named_in: Path) -> Path:
+    """Beside the file that names it, or else from the working folder."""
+    name = name.replace("\0", "")
+    tried = [base / each for base in (named_in.parent, Path()) for each in (name, name.replace("\\", "/"))]
+    if found := next((path for path in tried if os.path.isfile(path)), None):
+        return found
+    # Saving as Windows-1252 turns other letters into question marks.
+    alike = glob.glob(glob.escape(str(tried[1])).replace("[?]", "?")) if "?" in name else []
+    return Path(alike[0]) if len(alike) == 1 else tried[0]

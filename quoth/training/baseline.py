@@ -11,7 +11,7 @@ from .datasets import FieldDataset
 from .scoring import Key, Mark, key_for
 
 _FEW = 5  # documents that have a field
-_ENOUGH_TO_POOL = 8
+_ENOUGH_TO_POOL, _GOOD = 8, 0.75
 _UNTESTED = 1 / 3  # the share that a field must get right where present, if the reader was never asked
 Marks = Mapping[Key, Mark]
 
@@ -20,14 +20,18 @@ def _is_rare(dataset: FieldDataset) -> bool:
     return 2 * dataset.present < len(dataset.cases)
 
 
-def to_ask(datasets: Sequence[FieldDataset]) -> list[Example]:
-    """The fields take turns, so that each has its share if time runs out. A rare one starts where it is present."""
+def to_ask(datasets: Sequence[FieldDataset], learnt: Marks) -> list[Example]:
+    """The fields take turns, so that each has its share if time runs out. A rare one starts where it is present.
+
+    A short field that was learnt well leaves the reader little to win, and is asked only a few.
+    """
     turns = []
     for dataset in datasets:
         shuffled = random.Random(0).sample([case.example for case in dataset.cases], len(dataset.cases))
         present, absent = ([each for each in shuffled if bool(each.answers) == is_] for is_ in (True, False))
         in_turn = (each for pair in itertools.zip_longest(present, absent) for each in pair if each)
-        turns.append([*in_turn] if _is_rare(dataset) else shuffled)
+        is_good = not dataset.is_passage and _Evidence.of([dataset], learnt, {}).where(present=True).share >= _GOOD
+        turns.append(([*in_turn] if _is_rare(dataset) else shuffled)[: _FEW if is_good else None])
     return [each for turn in itertools.zip_longest(*turns) for each in turn if each]
 
 

@@ -1,4 +1,4 @@
-"""Labels as fitting needs them: by field, in tokenized documents, and in folds."""
+"""Labels as fitting needs them: by field, in normalized documents, and in folds."""
 
 import dataclasses
 import statistics
@@ -11,11 +11,12 @@ import regex
 from ..engine.jobs import Deadline, Pace
 from ..evaluation.data import Example
 from ..evaluation.folds import fold_of_each
-from ..extraction.learnt.boundaries import Edges
-from ..extraction.learnt.candidates import Text, dice
-from ..extraction.learnt.features import SparseFeatures, sparse_features, words_before
+from ..extraction.learnt.candidates import dice
+from ..extraction.learnt.features import SparseFeatures, words_before
+from ..extraction.learnt.text import Text
 from ..fields import MAX_FIELDS, Field, plain
-from ..qa.readers.protocol import windowing_for
+from ..options import AnswerOptions, Habits
+from ..qa.normalized import normalize
 from ..requests import Question
 from ..runtime import Runtime
 from ..text.cutting import Span
@@ -36,6 +37,11 @@ class FieldExample:
     sparse: SparseFeatures
     places: list[Span]  # in the model's text
     fold: int
+
+    @property
+    def is_usable(self) -> bool:
+        """A label that its document lacks teaches nothing. It still counts against the answer."""
+        return bool(self.places) or not self.example.answers
 
     def fit_of(self, index: int) -> float:
         """How far a segment is one of the labels."""
@@ -78,9 +84,12 @@ class FieldDataset:
         kind = "passage" if self.is_passage else self.field.type or "text"
         return Field(self.field.question, kind, bool(self.field.many))
 
-    def question(self, runtime: Runtime, *, blanks: bool) -> Question:
+    def question(self, runtime: Runtime, habits: Habits, *, blanks: bool) -> Question:
         parameters = {"handle_impossible_answer": blanks, "top_k": 1, "mode": "span", "reply": "object"}
-        return runtime.parser.field(self.name or self.field.question, self.as_asked, parameters)
+        question = runtime.parser.field(self.name or self.field.question, self.as_asked, parameters)
+        return dataclasses.replace(
+            question, options=dataclasses.replace(question.options or AnswerOptions(), habits=habits)
+        )
 
 
 def key_of(example: Example) -> str:
@@ -159,13 +168,8 @@ def _is_passage(field: Field, cases: Sequence[FieldExample]) -> bool | None:
 def datasets_of(runtime: Runtime, examples: Sequence[Example]) -> list[FieldDataset]:
     groups, pace = recurring(examples), Pace(Deadline(None))
     contexts = {example.context: example.document for group in groups for example in group}
-    options = runtime.parser.defaults.for_answering({"mode": "span"})
-    windowing = windowing_for(runtime.reader, options)
-    documents = runtime.run(windowing.tokenize(list(contexts.values()), pace))
-    texts = {document.given.text: Text(document, Edges(document.model_text)) for document in documents}
-    sparse = {
-        context: runtime.run(pace.run(sparse_features(text.document.model_text))) for context, text in texts.items()
-    }
+    texts = {context: Text(runtime.run(normalize(document, pace))) for context, document in contexts.items()}
+    sparse = {context: runtime.run(text.sparse(pace)) for context, text in texts.items()}
     # With few documents, leaving out a fifth would make the fit seem much worse than it is.
     folds = _folds_of([example for group in groups for example in group], 10 if len(contexts) <= 20 else 5)
     drafts = []
@@ -174,12 +178,11 @@ def datasets_of(runtime: Runtime, examples: Sequence[Example]) -> list[FieldData
         cases = [
             FieldExample(e, texts[e.context], sparse[e.context], places, folds[e.context]) for e, places in labelled
         ]
-        cases = [case for case in cases if case.places or not case.example.answers]
         field = group[0].field or Field(group[0].question)
         drafts.append((group[0].name, field, cases, _is_passage(field, cases)))
     usual = sum(kind is True for *_, kind in drafts) > sum(kind is False for *_, kind in drafts)
     return [
         FieldDataset(name, field, cases, usual if kind is None else kind)
         for name, field, cases, kind in drafts
-        if cases
+        if any(case.is_usable for case in cases)
     ]

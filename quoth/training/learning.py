@@ -3,7 +3,7 @@
 import functools
 import itertools
 import time
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,33 +12,39 @@ from tqdm import tqdm
 from ..engine.jobs import Deadline, Pace
 from ..evaluation import marking
 from ..evaluation.trials import Trial
-from ..extraction.decision import decide
 from ..extraction.learnt import extractor
-from ..extraction.learnt.candidates import UNFITTED_RANK, RankedSegment, Spans, dice, passages, ranked_in
+from ..extraction.learnt.candidates import SPAN_FEATURES, RankedSegment, Spans, dice, passages, ranked_in
 from ..extraction.learnt.expander import PassageExpander
 from ..extraction.learnt.features import Floats
 from ..extraction.learnt.model import Learnt, LearntField
+from ..extraction.learnt.proposals import Proposals
 from ..extraction.learnt.reranker import Candidate, RankedCandidates, Reranker, shares
 from ..extraction.learnt.segment_ranker import SEGMENT_FEATURES, SegmentRanker
-from ..options import AnswerOptions
-from ..qa.readers.protocol import windowing_for
+from ..extraction.learnt.span_ranker import Pool, ScoredSpans, SpanRanker
+from ..extraction.routing import conclude
+from ..options import AnswerOptions, Habits
 from ..runtime import Runtime
 from ..values.equality import essence
-from .boundaries import BoundaryData
 from .datasets import FieldDataset, FieldExample
 from .expanding import fit_expansion
 from .reranking import Graded, fit_rerankers, passage_grade
 from .segment_ranking import fit_segment_ranker
+from .span_ranking import SpanData, span_example
 
 _BY_SCORE = np.array([float(name == "score") for name in SEGMENT_FEATURES])
+_BY_SPAN_RANKER = np.array([float(name == "span_share") for name in SPAN_FEATURES])
 # Labels, of one field and of all: more would hardly move the few weights that they are for.
 _ENOUGH_READ, _MOST_READ = 40, 600
+# The reader is tried on a field with more than the first share wrong, and kept if it mends the second.
+_WORTH_TRYING, _WORTH_READING = 0.1, 0.05
+_UNUSUAL = 0.9  # of the familiarity that nine in ten labelled documents reach
 
 
 @dataclass(frozen=True)
 class Learning:
     learnt: Learnt
     held_out: dict[FieldExample, Trial]  # by fits that saw nothing of the case's document
+    unread: set[FieldDataset]  # for lack of time
 
 
 def _grade(row: int, case: FieldExample, candidates: Sequence[Candidate], kind: str) -> Graded:
@@ -58,17 +64,18 @@ def _grade(row: int, case: FieldExample, candidates: Sequence[Candidate], kind: 
             grade = right or marking.overlap(answer, example) ** 2 * 0.8
         grades.append(float(grade))
         rights |= {(answer.start, answer.end)} if right else set()
-    return Graded(row, case.fold, bool(places), candidates, np.array(grades), frozenset(rights))
+    return Graded(row, case.fold, bool(example.answers), candidates, np.array(grades), frozenset(rights))
 
 
 class Learner:
     """Making one does all that needs no reader, so that the reader may be tuned before `finish`."""
 
-    def __init__(self, runtime: Runtime, datasets: Sequence[FieldDataset], *, blanks: bool) -> None:
-        self._runtime, self._datasets, self._pace = runtime, datasets, Pace(Deadline(None))
-        self._questions = [dataset.question(runtime, blanks=blanks) for dataset in datasets]
+    def __init__(self, runtime: Runtime, datasets: Sequence[FieldDataset], habits: Habits, *, blanks: bool) -> None:
+        self._runtime, self._datasets, self._habits, self._pace = runtime, datasets, habits, Pace(Deadline(None))
+        self._questions = [dataset.question(runtime, habits, blanks=blanks) for dataset in datasets]
         self._options = [question.options or AnswerOptions() for question in self._questions]
         self._rows = {case: row for row, dataset in enumerate(datasets) for case in dataset.cases}
+        self._segment_ranker = functools.cache(self._fit_segment_ranker)
         self._likeliest = likeliest = dict(self._rank_segments())
         self._segments = {
             case: _grade(row, case, passages(likeliest[case], self._options[row]), "passage")
@@ -79,15 +86,18 @@ class Learner:
             case: PassageExpander(likeliest[case], each.candidates, self._by_segment[case].rank)
             for case, each in self._segments.items()
         }
-        short = {row: dataset for row, dataset in enumerate(datasets) if not dataset.is_passage}
-        self._boundary_data = {
-            row: BoundaryData({case: likeliest[case] for case in each.cases}) for row, each in short.items()
+        self._expansion = functools.cache(self._fit_expansion)
+        self._proposals, self._span_rankers = dict[FieldExample, Proposals](), dict[int, SpanRanker]()
+        short = [row for row, dataset in enumerate(datasets) if not dataset.is_passage]
+        for row in tqdm(short, "Learning spans", unit="field", leave=False):
+            self._learn_spans(row)
+        self._familiarity = {
+            case.text: self._segment_ranker(case.fold).familiarity(case.text.keys) for case in self._rows
         }
-        self._boundaries = functools.cache(lambda row, fold: self._boundary_data[row].fit(fold))
-        self._final_segment_ranker = self._segment_ranker()
+        self._usual_familiarity = _UNUSUAL * float(np.quantile([*self._familiarity.values()], 0.1))
 
-    def _segment_ranker(self, without_fold: int | None = None) -> SegmentRanker:
-        labels = [[case for case in dataset.cases if case.fold != without_fold] for dataset in self._datasets]
+    def _fit_segment_ranker(self, without_fold: int | None = None) -> SegmentRanker:
+        labels = [[e for e in dataset.cases if e.is_usable and e.fold != without_fold] for dataset in self._datasets]
         return fit_segment_ranker([dataset.field.question for dataset in self._datasets], labels)
 
     def _rank_segments(self) -> Iterator[tuple[FieldExample, list[RankedSegment]]]:
@@ -96,6 +106,20 @@ class Learner:
             sparse = {case.text: case.sparse for case in cases}
             found = {text: self._runtime.run(self._pace.run(fitted.rank(each))) for text, each in sparse.items()}
             yield from ((case, ranked_in(case.text, *found[case.text][self._rows[case]])) for case in cases)
+
+    def _learn_spans(self, row: int) -> None:
+        dataset, options, run, pace = self._datasets[row], self._options[row], self._runtime.run, self._pace
+
+        def rank(ranker: SpanRanker, pool: Pool) -> ScoredSpans:
+            return run(ranker.rank(pool, options.max_answer_len, pace))
+
+        pools = {case: run(case.text.pool(dataset.field.question, options, pace)) for case in dataset.cases}
+        examples = (span_example(case, pool, many=options.many) for case, pool in pools.items())
+        fit = functools.cache(SpanData([*filter(None, examples)], rank).fit)
+        for case, pool in pools.items():
+            self._proposals[case] = Proposals(self._segment_ranker(case.fold), fit(case.fold), options)
+            run(self._proposals[case].add(case.text, pool, pace))
+        self._span_rankers[row] = fit(None)
 
     def _rerankers(
         self, graded: dict[FieldExample, Graded], prior: Floats
@@ -112,19 +136,18 @@ class Learner:
 
     def to_read(self, unseen: Container[str] | None) -> dict[int, list[FieldExample]]:
         """The cases of each short field."""
-        most, wanted = max(_ENOUGH_READ, _MOST_READ // max(1, len(self._boundary_data))), {}
-        for row in self._boundary_data:
+        most, wanted = max(_ENOUGH_READ, _MOST_READ // max(1, len(self._span_rankers))), {}
+        for row in self._span_rankers:
             cases = self._datasets[row].cases
             wanted[row] = [case for case in cases if unseen is None or case.example.context in unseen][:most]
         return wanted
 
     def _spans(self, case: FieldExample, runtime: Runtime, *, reads: bool) -> Graded:
-        row, reader = self._rows[case], runtime.reader
+        row = self._rows[case]
         options, likely = self._options[row], shares(self._by_segment[case].rank, self._segments[case].candidates)
-        question, size = windowing_for(reader, options).fit(self._questions[row])
-        spans = Spans(self._likeliest[case], likely, options, self._pace)
-        results = runtime.run(spans.read(reader, question, size)) if reads else []
-        return _grade(row, case, runtime.run(spans.candidates(results, self._boundaries(row, case.fold))), options.type)
+        spans = Spans(self._likeliest[case], likely, options, self._pace, proposals=self._proposals[case])
+        results = runtime.run(spans.read(runtime.reader, self._questions[row])) if reads else []
+        return _grade(row, case, runtime.run(spans.candidates(results, None)), options.type)
 
     def _read(
         self, runtime: Runtime, wanted: dict[int, list[FieldExample]], stop_at: float
@@ -140,35 +163,58 @@ class Learner:
                 read |= own if len(own) >= min(len(cases), _ENOUGH_READ) else {}
         return read
 
-    def _held_out(self, by_span: dict[FieldExample, RankedCandidates]) -> Iterator[tuple[FieldExample, Trial]]:
-        expansion = functools.cache(self._fit_expansion)
-        for case, row in self._rows.items():
-            if case in by_span or row not in self._boundary_data:
-                of_segments = self._by_segment[case].rerank(self._segments[case].candidates)
-                options = self._options[row]
-                expander = self._expanders[case]
-                ranked = by_span.get(case) or expander.apply(expansion(case.fold)[row], of_segments, options)
-                found = extractor.as_prediction(ranked, of_segments.answers[0], options, self._datasets[row].members)
-                yield case, Trial(case.example, decide(found, options).answers, found, 0, options)
+    def _trial(self, case: FieldExample, ranked: RankedCandidates | None = None) -> Trial:
+        """Without `ranked`, of a passage."""
+        row, of_segments = self._rows[case], self._by_segment[case].rerank(self._segments[case].candidates)
+        options, members = self._options[row], self._datasets[row].members
+        ranked = ranked or self._expanders[case].apply(self._expansion(case.fold)[row], of_segments, options)
+        found = extractor.as_prediction(ranked, of_segments.answers[0], options, members)
+        likeness = extractor.likeness_of(self._familiarity[case.text], self._usual_familiarity)
+        found = extractor.finished(found, members, [case.text], likeness, knows_ocr=row in self._span_rankers)
+        answers = conclude(found, self._questions[row], options, [case.text.document]).answers
+        return Trial(case.example, answers, found, 0, options)
+
+    def _of_spans(self, graded: dict[FieldExample, Graded]) -> tuple[list[Reranker], dict[FieldExample, Trial]]:
+        rerankers, held_out = self._rerankers(graded, _BY_SPAN_RANKER)
+        return rerankers, {case: self._trial(case, held_out[case].rerank(e.candidates)) for case, e in graded.items()}
+
+    def _share_right(self, cases: Sequence[FieldExample], trials: Mapping[FieldExample, Trial]) -> float:
+        """A list counts by its members. A label that its document lacks is beyond any reader."""
+        usable = [trials[case] for case in cases if case.is_usable]
+        many = self._options[self._rows[cases[0]]].many
+        return float(np.mean([marking.correctness(e.answers, e.example, many=many)[many] for e in usable] or [1]))
 
     def finish(self, runtime: Runtime, stop_reading_at: float, unseen: Container[str] | None = None) -> Learning:
         """After tuning, the reader is too sure of all but the `unseen` contexts, so it reads only those.
 
-        A field that it had no time for is learnt from all its labels without it, and is then answered without it.
+        A field is answered without the reader unless that did better with it.
         """
-        read = self._read(runtime, self.to_read(unseen), stop_reading_at)
-        unread = self._boundary_data.keys() - {each.field for each in read.values()}
-        alone = {case: self._spans(case, runtime, reads=False) for case, row in self._rows.items() if row in unread}
-        (with_reader, of_read), (without, of_alone) = (self._rerankers(each, UNFITTED_RANK) for each in (read, alone))
-        by_span, expansion, fields = of_read | of_alone, self._fit_expansion(), []
-        rankings = {case: by_span[case].rerank(each.candidates) for case, each in (read | alone).items()}
+        without, trials = self._of_spans({case: self._spans(case, runtime, reads=False) for case in self._proposals})
+        wanted = {
+            row: cases
+            for row, cases in self.to_read(unseen).items()
+            if cases and self._share_right(self._datasets[row].cases, trials) <= 1 - _WORTH_TRYING
+        }
+        with_reader, read = self._of_spans(self._read(runtime, wanted, stop_reading_at))
+        fields, unread = [], set()
         for row, dataset in enumerate(self._datasets):
-            field = LearntField(
-                dataset.name, dataset.field.question, row, dataset.present, self._passage_rerankers[row], expansion[row]
-            )
-            if row in self._boundary_data:
-                spans = (without if row in unread else with_reader)[row]
-                field = replace(field, spans=spans, boundaries=self._boundary_data[row].fit(), reads=row not in unread)
-            fields.append(replace(field, members=dataset.members))
+            about = dataset.name, dataset.field.question, row, dataset.present
+            field = LearntField(*about, self._passage_rerankers[row], self._expansion()[row], members=dataset.members)
+            field = replace(field, kind=self._options[row].type, many=self._options[row].many)
+            if row in self._span_rankers:
+                cases = [case for case in dataset.cases if case in read]
+                reads = (
+                    bool(cases) and self._share_right(cases, read) - self._share_right(cases, trials) >= _WORTH_READING
+                )
+                spans = (with_reader if reads else without)[row]
+                field = replace(field, spans=spans, span_ranker=self._span_rankers[row], reads=reads)
+                for case in dataset.cases if reads else ():
+                    del trials[case]
+                trials |= {case: read[case] for case in cases if reads}
+                unread |= {dataset} if row in wanted and not cases else set()
+            else:
+                trials |= {case: self._trial(case) for case in dataset.cases}
+            fields.append(field)
         languages = sorted({case.text.document.language or "" for case in self._rows} - {""})
-        return Learning(Learnt(self._final_segment_ranker, fields, languages), dict(self._held_out(rankings)))
+        learnt = Learnt(self._segment_ranker(), fields, languages, self._habits, familiarity=self._usual_familiarity)
+        return Learning(learnt, trials, unread)

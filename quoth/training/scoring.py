@@ -15,7 +15,9 @@ from ..evaluation.data import Example
 from ..evaluation.fitting import FEWEST_QUESTIONS, fit_trials
 from ..evaluation.marking import correctness
 from ..evaluation.trials import Trial, run_trials
+from ..extraction.decision import confidence
 from ..fields import Field
+from ..options import Habits
 from ..qa.targets import overlaps
 from ..runtime import Runtime
 from ..text.normalizing import model_text_of
@@ -30,6 +32,7 @@ class Mark(NamedTuple):
     f1: float
     score: float  # of a list, the lowest
     present: bool
+    confidence: float = 0.0
 
 
 def key_for(example: Example) -> Key:
@@ -40,7 +43,7 @@ def marks(trials: Sequence[Trial]) -> dict[Key, Mark]:
     def mark(trial: Trial) -> Mark:
         answers, example = trial.answers, trial.example
         right, f1 = correctness(answers, example, many=bool(trial.options and trial.options.many))
-        return Mark(right, f1, min(each.score for each in answers), bool(example.answers))
+        return Mark(right, f1, min(each.score for each in answers), bool(example.answers), confidence(answers))
 
     return {key_for(trial.example): mark(trial) for trial in trials}
 
@@ -61,7 +64,8 @@ def is_clearly_worse(after: Mapping[Key, Mark], before: Mapping[Key, Mark]) -> b
 class Asker:
     """Asks each question for the kind of answer that its labels are."""
 
-    def __init__(self, datasets: Sequence[FieldDataset], *, blanks: bool) -> None:
+    def __init__(self, datasets: Sequence[FieldDataset], habits: Habits, *, blanks: bool) -> None:
+        self._habits = habits
         self._fields = {key_of(dataset.cases[0].example): dataset.as_asked for dataset in datasets}
         self._parameters = {"handle_impossible_answer": blanks, "top_k": 1, "mode": "span", "reply": "object"}
 
@@ -78,7 +82,7 @@ class Asker:
 
     def ask_in_order(self, runtime: Runtime, examples: Sequence[Example], seconds: float) -> list[Trial]:
         named = [dataclasses.replace(e, name=e.name or e.question, field=self._field(e)) for e in examples]
-        return run_trials(runtime.untrained(), named, self._parameters, stop_at=time.monotonic() + seconds)
+        return run_trials(runtime.untrained(self._habits), named, self._parameters, stop_at=time.monotonic() + seconds)
 
     def calibrate(self, runtime: Runtime, trials: Sequence[Trial], seconds: float) -> Calibrator | None:
         """Where few labels are "no answer", some texts are asked again with their answers cut out."""

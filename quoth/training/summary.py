@@ -8,6 +8,8 @@ import numpy as np
 
 from ..deploying.card import as_words
 from ..evaluation import metrics
+from ..evaluation.acceptance import Cell, describe
+from ..extraction.learnt.model import Acceptance
 from .datasets import FieldDataset
 from .scoring import Key, Mark, gain, key_for
 
@@ -23,6 +25,9 @@ class Summary:
     datasets: Sequence[FieldDataset] = ()
     dropped: set[FieldDataset] = field(default_factory=set)
     unread: set[FieldDataset] = field(default_factory=set)
+    reading: set[FieldDataset] = field(default_factory=set)
+    cells: Sequence[Cell] = ()
+    acceptance: Acceptance | None = None
     notes: list[str] = field(default_factory=list)
 
     def _marks(self, dataset: FieldDataset) -> list[Mark]:
@@ -48,7 +53,9 @@ class Summary:
             return "left to the reader: the labels do not beat it yet"
         if dataset in self.unread:
             return "learnt without the reader, for lack of time"
-        return "too few labels to tell" if sum(each.present for each in own) < _FEWEST_PRESENT else ""
+        if sum(each.present for each in own) < _FEWEST_PRESENT:
+            return "too few labels to tell"
+        return "asks the reader" if dataset in self.reading else ""
 
     def _by_field(self) -> Iterator[str]:
         """In a large set, many questions recur by chance, and their empty rows would hide the others."""
@@ -70,6 +77,8 @@ class Summary:
             error = metrics.calibration_error(*np.array([(each.score, each.right) for each in scored]).T)
             right = _percent([each.right for each in scored])
             yield f"On {len(scored):,} labels set aside: {right}% right, and a calibration error of {error:.2f}."
+        if self.acceptance:
+            yield describe(self.cells, self.acceptance)
         if both:
             yield f"On a sample of {len(both)}: {self._change(both, 'right', '% right')}"
         if both and not self.datasets:  # a long answer to a new question is seldom exact, and may still be better

@@ -1,4 +1,4 @@
-"""One run of `quoth train`: score the untrained reader, learn the fields, calibrate."""
+"""One run of `quoth train`: learn the fields, compare them with the untrained reader, calibrate."""
 
 import dataclasses
 import time
@@ -8,14 +8,16 @@ from typing import Any
 
 from ..calibration import Calibrator
 from ..errors import InputError
+from ..evaluation.acceptance import Cell, threshold_for
 from ..evaluation.data import Example
 from ..evaluation.trials import Trial
-from ..extraction.learnt.model import Learnt
+from ..extraction.learnt.model import Acceptance, Learnt
 from ..fields import Field
 from ..runtime import Runtime
 from . import baseline, output
 from .datasets import datasets_of, key_of
-from .learning import Learner
+from .habits import habits_of
+from .learning import Learner, Learning
 from .scoring import Asker, key_for, marks
 from .summary import Summary
 
@@ -27,15 +29,22 @@ class Trainer:
     """`values` are the settings to write. Shares of `seconds`, counted from `began`, bound the slow parts."""
 
     def __init__(
-        self, runtime: Runtime, examples: Sequence[Example], values: dict[str, Any], began: float, seconds: float
+        self,
+        runtime: Runtime,
+        examples: Sequence[Example],
+        values: dict[str, Any],
+        began: float,
+        seconds: float,
+        precision: float,
     ) -> None:
         self._runtime, self._examples, self._values = runtime, examples, dict(values)
+        self._precision, self._habits = precision, habits_of(examples)
         self._began, self._seconds = began, seconds
         self._base, self._fingerprint = runtime.engine.checkpoint, runtime.identity.fingerprint
         self._datasets = datasets_of(runtime, examples)
         # A sheet's fields may be absent, whether or not its checked rows show it.
         self._blanks = any(example.name or not example.answers for example in examples)
-        self._asker = Asker(self._datasets, blanks=self._blanks)
+        self._asker = Asker(self._datasets, self._habits, blanks=self._blanks)
         self._learnt: Learnt | None = None
 
     def _until(self, share: float) -> float:
@@ -45,19 +54,28 @@ class Trainer:
         documents = len({example.context for example in self._examples})
         return Summary(len(self._examples), documents, marks(before), datasets=self._datasets)
 
-    def _learn(
-        self, learner: Learner, reader: Runtime, unseen: set[str] | None, summary: Summary, seconds: float
-    ) -> None:
-        """`summary.trained` comes with the marks of the reader alone."""
-        learning = learner.finish(reader, time.monotonic() + seconds, unseen)
+    def _learner(self, runtime: Runtime) -> Learner:
+        return Learner(runtime, self._datasets, self._habits, blanks=self._blanks)
+
+    def _choose(self, learning: Learning, summary: Summary) -> None:
+        """Between what was learnt and the reader, for each field. `summary.trained` has any marks of a tuned reader."""
         by_reader, learnt = dict(summary.trained or summary.untrained), marks([*learning.held_out.values()])
         summary.dropped = baseline.kept_by_reader(self._datasets, learnt, by_reader)
         kept = {t: f for t, f in zip(self._datasets, learning.learnt.fields, strict=True) if t not in summary.dropped}
+        cells = []
         for dataset in self._datasets:
-            own = learnt if dataset in kept else by_reader
-            summary.trained |= {key: own[key] for case in dataset.cases if (key := key_for(case.example)) in own}
-        summary.unread = {dataset for dataset, field in kept.items() if not field.reads}
-        self._learnt = dataclasses.replace(learning.learnt, fields=[*kept.values()]) if kept else None
+            keys, own = [key_for(case.example) for case in dataset.cases], learnt if dataset in kept else by_reader
+            summary.trained |= {key: own[key] for key in keys if key in own}
+            if dataset in kept:
+                cells += (
+                    Cell(key[1], learnt[key].confidence, bool(learnt[key].right)) for key in keys if key in learnt
+                )
+            else:
+                cells += (Cell(key[1], 0.0, False) for key in keys)
+        acceptance = Acceptance(self._precision, threshold_for(cells, self._precision))
+        summary.unread, summary.cells, summary.acceptance = learning.unread, cells, acceptance
+        summary.reading = {dataset for dataset, field in kept.items() if field.span_ranker and field.reads}
+        self._learnt = dataclasses.replace(learning.learnt, fields=[*kept.values()], acceptance=acceptance)
 
     def _keep(self, calibrator: Calibrator | None, summary: Summary) -> None:
         if calibrator:
@@ -73,11 +91,13 @@ class Trainer:
                 "There is too little to learn from. Check two or more rows of a sheet, label the same question in "
                 f"three or more documents, or label {_FEWEST_OTHERS} different questions."
             )
-        sample = baseline.to_ask(self._datasets)[:_MOST_SAMPLED]
-        summary = self._summary(self._asker.ask_in_order(self._runtime, sample, 0.25 * self._seconds))
+        summary = self._summary([])
         if self._datasets:
-            learner = Learner(self._runtime, self._datasets, blanks=self._blanks)
-            self._learn(learner, self._runtime, None, summary, self._until(0.55 if calibrates else 0.85))
+            learner = self._learner(self._runtime)
+            learning = learner.finish(self._runtime, time.monotonic() + self._until(0.35 if calibrates else 0.65))
+            sample = baseline.to_ask(self._datasets, marks([*learning.held_out.values()]))[:_MOST_SAMPLED]
+            summary.untrained = marks(self._asker.ask_in_order(self._runtime, sample, 0.25 * self._seconds))
+            self._choose(learning, summary)
         if calibrates:
             trials = self._asker.ask(self._runtime, others, self._until(0.8), _MOST_CALIBRATED)
             self._keep(self._asker.calibrate(self._runtime, trials, self._until(0.92)), summary)

@@ -12,6 +12,7 @@ from ..engine.pairs import pair_request
 from ..errors import InputError
 from ..evaluation.data import Example
 from ..qa import bm25
+from ..qa.normalized import normalize
 from ..qa.ranking import Ranking
 from ..qa.readers.prompting import encode_prompt
 from ..qa.readers.protocol import windowing_for
@@ -57,7 +58,7 @@ class SampleBuilder:
     def _windows(self, examples: list[Example]) -> Job[list[tuple[str, Window, list[Span]]]]:
         """For each question, the windows with its answer, and the one without that ranking likes best."""
         pace, chosen, rankings = Pace(Deadline(None)), [], list[Ranking]()
-        (document,) = yield from self._windowing.tokenize([examples[0].document], pace)
+        document = yield from self._windowing.tokenize((yield from normalize(examples[0].document, pace)), pace)
         fitted = [(*self._windowing.fit(Question("question", each.question)), each) for each in examples]
         for size in dict.fromkeys(size for _, size, _ in fitted):
             group = [(question, example) for question, own, example in fitted if own == size]

@@ -4,6 +4,7 @@ import dataclasses
 import hashlib
 import random
 import shutil
+import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,6 @@ from ..model.fingerprint import fingerprint
 from ..runtime import Runtime
 from ..settings import FILE_NAME, MODEL_SOURCE, Settings, write_file
 from ..training.datasets import groups_of
-from ..training.learning import Learner
 from ..training.scoring import is_clearly_worse, marks
 from ..training.summary import Summary
 from ..training.trainer import Trainer
@@ -59,7 +59,7 @@ class TuningTrainer(Trainer):
             raise InputError("No label can be tuned on: none of the answers is in its context.")
         before = self._asker.ask(untuned, aside, 0.05 * self._seconds)
         summary, checkpoint = self._summary(before), self._checkpoint(folder, template)
-        learner = Learner(untuned, self._datasets, blanks=self._blanks) if self._datasets else None
+        learner = self._learner(untuned) if self._datasets else None
         tuner, epochs = Tuner(untuned.settings), max(_EPOCHS, min(10, _LEAST_SAMPLES_SEEN / len(first)))
         rehearsals = samples.rehearsals(min(len(first), 500))
         steps = run_stage(tuner, Stage(first, rehearsals, epochs, self._until(0.78), (0, _LAST_STAGE)), checkpoint)
@@ -75,9 +75,8 @@ class TuningTrainer(Trainer):
         if learner:
             # The tuned reader is too sure of what it has seen. With little else, the untuned one stands in for it.
             enough = not worse and sum(map(len, learner.to_read(unseen).values())) >= _FEWEST_READ
-            self._learn(
-                learner, tuned if enough else untuned, unseen if enough else None, summary, 0.04 * self._seconds
-            )
+            reader, stop_at = tuned if enough else untuned, time.monotonic() + 0.04 * self._seconds
+            self._choose(learner.finish(reader, stop_at, unseen if enough else None), summary)
         if not worse:
             calibrator = self._asker.calibrate(tuned, after, 0.02 * self._seconds)
             steps += run_stage(tuner, Stage(last, rehearsals[::-1], 1, 0.05 * self._seconds, (_LAST_STAGE, 1)))
@@ -93,6 +92,8 @@ class TuningTrainer(Trainer):
         if own:
             self._keep(dataclasses.replace(own, identity=identity), summary)
             return
-        if untuned.router.calibrator and not untuned.causal:  # a probe would not outlive the tuning
-            self._values["calibration"] = dataclasses.replace(untuned.router.calibrator, identity=identity).to_dict()
+        if (
+            earlier := untuned.load().extractor.calibrator
+        ) and not untuned.causal:  # a probe would not outlive the tuning
+            self._values["calibration"] = dataclasses.replace(earlier, identity=identity).to_dict()
         summary.notes.append("Too few labels were set aside to calibrate other questions. Run `quoth calibrate`.")

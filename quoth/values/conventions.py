@@ -1,4 +1,4 @@
-"""How a document writes its figures: from the caller's `locale`, and from what the document itself shows."""
+"""How a document writes its figures: from the caller's `locale`, from labels, and from what the document itself shows."""
 
 import contextlib
 import functools
@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 import babel
 import regex
 
+from ..options import Habits
 from ..results import Value
 from ..text.language import language_of
 from ..text.model_text import ADDED, ModelText, Segment
@@ -51,10 +52,10 @@ def normalize(text: str) -> str:
 
 
 class Conventions:
-    def __init__(self, model_text: ModelText, locale: str | None) -> None:
-        self.model_text = model_text
+    def __init__(self, model_text: ModelText, locale: str | None, habits: Habits) -> None:
+        self.model_text, self.habits = model_text, habits
         self.locale = babel.Locale.parse(locale.replace("-", "_")) if locale else None
-        self._learnt: dict[tuple[Callable[[str], Any], int], Any] = {}
+        self._learnt: dict[tuple[Callable[[str], Any], int | str], Any] = {}
 
     @functools.cached_property
     def language(self) -> str | None:
@@ -69,6 +70,12 @@ class Conventions:
     def languages(self) -> tuple[str, ...]:
         """Where two read a word differently, the first counts."""
         return tuple(dict.fromkeys((self.language or "en", *_LANGUAGES)))
+
+    def once(self, survey: Callable[[str], T], text: str) -> T:
+        if (survey, text) not in self._learnt:
+            self._learnt[survey, text] = survey(text)
+        found: T = self._learnt[survey, text]
+        return found
 
     def shown(self, survey: Callable[[str], T], at: int) -> T:
         """What `survey` makes of the text's opening and of the text around an offset. Neighbours share the work."""

@@ -39,6 +39,7 @@ _A_COMPANY = r"(?<=SDN\W{1,2})BHD"  # of Malaysia, and no Bahraini dinar
 _NAMES_ONE = regex.compile(
     r"(?ir)(?:\b(?:in|en|currency:?|w\u00e4hrung:?|devise ?:?|total|amount|price|due) |\(|\d[.,]\d\d\d? ?)"
 )
+_ZEROS = str.maketrans("123456789", "0" * 9)
 _BEFORE_A_FIGURE = regex.compile(r"[.:]? {0,2}[-(\p{Sc}]{0,2}\d+[.,' ]\d\d")
 
 
@@ -111,6 +112,11 @@ def _written(text: str) -> set[str]:
     }
 
 
+def _written_near(excerpt: Excerpt, text: str) -> set[str]:
+    """Rows differ mostly in their digits, so they share the search."""
+    return excerpt.conventions.once(_written, text.translate(_ZEROS))
+
+
 def _dollars_with_commas(text: str) -> bool:
     """Whether it writes $1.250.000 or $1.250,50, as much of Latin America does."""
     return bool(regex.search(r"\$ ?\d{1,3}(?:\.\d{3})+(?:\.\d{3}|,\d\d)\b", text))
@@ -129,7 +135,7 @@ def _settle(excerpt: Excerpt, at: int, codes: Codes) -> str | None:
     usual = next((code for code in _USUAL if code in codes), None)
     local = currency_of(conventions.locale.territory) if conventions.locale else None
     local = local if local in codes else None
-    for written in (_written(excerpt.label(at)), excerpt.shown(_written, at)):
+    for written in (_written_near(excerpt, excerpt.label(at)), excerpt.shown(_written, at)):
         own = {name: code for name in written if (code := _one(known.of(name))) in codes}
         if own and not all("$" in name for name in own):
             return _one(own.values())
@@ -141,17 +147,19 @@ def _settle(excerpt: Excerpt, at: int, codes: Codes) -> str | None:
         return _one(marked | {local} - {None}) if not local or local not in marked else local
     if local or marked:
         return local or usual
+    if (habit := conventions.habits.currency) in codes and named <= {habit}:
+        return habit
     as_with_pesos = conventions.language == "es" or excerpt.shown(_dollars_with_commas, at)
     return None if named - {usual} or (usual == "USD" and as_with_pesos) else usual
 
 
 def currency(excerpt: Excerpt, at: int, written: Iterable[Codes]) -> str | None:
-    """That of an amount, by the signs that it has. With none, it is the one of its row, or else of its document."""
+    """That of an amount, by the signs that it has. With none, it is the one of its row, its document or the labels."""
     if given := [*written]:
         return _settle(excerpt, at, frozenset.intersection(*given))
     known, model_text = names("en", None), excerpt.conventions.model_text
-    in_segment = _written(model_text.shown(excerpt.segment(at)))
-    for found in (_written(excerpt.label(at)), in_segment, excerpt.shown(_written, at)):
+    in_segment = _written_near(excerpt, model_text.shown(excerpt.segment(at)))
+    for found in (_written_near(excerpt, excerpt.label(at)), in_segment, excerpt.shown(_written, at)):
         if found:
             return _one(_settle(excerpt, at, known.of(name)) for name in found)
-    return None
+    return excerpt.conventions.habits.currency

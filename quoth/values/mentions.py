@@ -1,9 +1,11 @@
 """The values of one type in a part of a document."""
 
 import bisect
+from collections.abc import Iterator
 
 import regex
 
+from ..options import Habits
 from ..text.model_text import ADDED, ModelText
 from .amounts import find_money, find_numbers
 from .conventions import Conventions, Excerpt, Mention, normalize
@@ -16,11 +18,16 @@ _MARGIN = 120  # characters beyond a window, so that no value is judged by a pie
 _CURRENCY = r"\p{Lu}{0,2}\p{Sc}"
 _OPENS = regex.compile(rf"{_CURRENCY} ?\(?|\(|\u2212")
 _CLOSES = regex.compile(r"\)? ?%?\)?|CR|Cr|DR|Dr|[mb]illion|thousand")
+_FIGURE = regex.compile(r"[-+(]?\d[\d.,' ]*\)?")  # what it is depends on its row, and on the cells beside it
 
 
 class Mentions:
-    def __init__(self, model_text: ModelText, type_: str, locale: str | None) -> None:
-        self._model_text, self._conventions, self._find = model_text, Conventions(model_text, locale), _FINDERS[type_]
+    def __init__(self, model_text: ModelText, type_: str, locale: str | None, habits: Habits | None = None) -> None:
+        self._model_text, self._find = model_text, _FINDERS[type_]
+        self._conventions = Conventions(model_text, locale, habits or Habits())
+        # A table repeats its cells. One that held no value holds none under the same header again.
+        self._barren = set[tuple[str, str]]()
+        self._cell_at = {cell.start: cell for cell in model_text.cells}
 
     def _beside(self, index: int, step: int, pattern: regex.Pattern[str]) -> str:
         model_text, cells = self._model_text, self._model_text.cells
@@ -44,19 +51,30 @@ class Mentions:
         )
         return Excerpt(self._conventions, text, start)
 
+    def _in_room(self, start: int, end: int) -> Iterator[Mention]:
+        model_text, cell = self._model_text, self._cell_at.get(start)
+        (left, right), text = model_text.room(start), model_text.text[start:end]
+        key = text, model_text.text[slice(*cell.header)] if cell and cell.header else ""
+        if not any(map(str.isalnum, text)) or (cell and key in self._barren):
+            return
+        excerpt = self._excerpt(start, end)
+        is_plain = cell and not _FIGURE.fullmatch(text)
+        if not (found := [*self._find(excerpt)]) and is_plain:
+            self._barren.add(key)
+        for first, stop, value in found:
+            first, stop = max(left, first + excerpt.offset), min(right, stop + excerpt.offset)
+            while first < stop and model_text.origins[stop - 1] == ADDED:
+                stop -= 1
+            if first < stop and model_text.origins[first] != ADDED:
+                yield Mention(first, stop, value)
+
     def within(self, start: int, end: int) -> list[Mention]:
         """In order. Each cell is searched alone, so that a column's name never joins its value."""
         model_text, found = self._model_text, list[Mention]()
         at, last = max(0, start - _MARGIN), min(len(model_text.text), end + _MARGIN)
         while at < last:
             left, right = model_text.room(at)
-            if start < right and left < end and any(map(str.isalnum, model_text.text[at : min(right, last)])):
-                excerpt = self._excerpt(at, min(right, last))
-                for first, stop, value in self._find(excerpt):
-                    first, stop = max(left, first + excerpt.offset), min(right, stop + excerpt.offset)
-                    while first < stop and model_text.origins[stop - 1] == ADDED:
-                        stop -= 1
-                    if start <= first < stop <= end and model_text.origins[first] != ADDED:
-                        found.append(Mention(first, stop, value))
+            if start < right and left < end:
+                found += (each for each in self._in_room(at, min(right, last)) if start <= each.start < each.end <= end)
             at = right
         return found

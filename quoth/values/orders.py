@@ -75,12 +75,13 @@ def _customary(excerpt: Excerpt, found: regex.Match[str]) -> str | None:
 
 
 def orders(excerpt: Excerpt, found: regex.Match[str]) -> list[Reading]:
-    """The readings that are left once the document and the locale have had their say."""
+    """The readings that are left once the document, the locale and the labels have had their say."""
     readings, at = readings_of(found), found.start()
     hinted = _hints(excerpt.label(at)) or excerpt.shown(_hints, at)
     if len(hinted) == 1 and hinted <= readings.keys():
         return [readings[order] for order in hinted]
-    customary = _customary(excerpt, found)
+    conventions = excerpt.conventions
+    customary = (None if conventions.locale else conventions.habits.date_order) or _customary(excerpt, found)
     if "ymd" in readings:
         years = excerpt.shown(_years_shown, at)
         if customary == "ymd":
@@ -93,5 +94,5 @@ def orders(excerpt: Excerpt, found: regex.Match[str]) -> list[Reading]:
             del readings["ymd"]
     shown = excerpt.shown(_orders_shown, at).get(_shape(found), set())
     # What the document shows counts before its language, but a caller's locale is not overruled.
-    said = shown | {customary} - {None, "ymd", "mixed"} if excerpt.conventions.locale or not shown else shown
+    said = shown | {customary} - {None, "ymd", "mixed"} if conventions.locale or not shown else shown
     return [readings[order] for order in readings if order in said] or [*readings.values()]

@@ -47,7 +47,7 @@ def test_a_new_ranker_is_one_function(handler, monkeypatch):
     }
     assert handler(request)["document"] == 0
     runtime = handler._runtime
-    monkeypatch.setattr(runtime, "router", dataclasses.replace(runtime.router, ranker=last_first))
+    monkeypatch.setattr(model := runtime.load(), "extractor", dataclasses.replace(model.extractor, ranker=last_first))
     assert [handler(request)[key] for key in ("answer", "document", "score")] == ["Oslo", 1, pytest.approx(0.5)]
 
 

@@ -1,9 +1,13 @@
-"""What may be a field's answer: the likeliest segments, or spans in them from the reader, the boundaries or a type."""
+"""What may be a field's answer: the likeliest segments, or spans from the span ranker and the reader.
+
+A folder from before version 4 has boundaries in the place of the span ranker.
+"""
 
 import itertools
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,16 +18,19 @@ from ...errors import InputError
 from ...options import AnswerOptions
 from ...qa.passages import with_its_list
 from ...qa.quoting import quote_segments, quote_source
-from ...qa.readers.protocol import Reader, WindowResult
+from ...qa.readers.protocol import Reader, WindowResult, windowing_for
 from ...qa.targets import with_values
-from ...qa.windows import TokenizedDocument, Window
+from ...qa.windows import TokenizedDocument, Window, Windowing
 from ...requests import Question
 from ...results import VALUE_TYPES, Answer, Value
 from ...text.cutting import Span, cut_blocks
-from .boundaries import BoundaryScorer, Edges
+from ..layout.tokens import count_tokens
+from .boundaries import BoundaryScorer
 from .features import Floats, Indices
+from .proposals import Proposals
 from .reranker import Candidate
 from .segment_ranker import SEGMENT_FEATURES
+from .text import Text
 
 SPAN_FEATURES = (
     "segment_share",  # the logarithm of that share
@@ -36,6 +43,13 @@ SPAN_FEATURES = (
     "odd_length",
     "repeats",  # how often its words stand nearby
     "position",
+    "span_share",  # the logarithm of its share by the span ranker, at all its places
+    "span_odds",  # and of its odds there against no answer
+    "cue",
+    "misread",  # the logarithm of the chance of that, by OCR
+    "unclear",  # it has no value
+    "known_words",  # the share of its words that labelled documents had
+    "familiarity",  # the same for its document
 )
 # For a field that was learnt as a passage, and is asked for as a span.
 UNFITTED_RANK = np.array([float(name in ("segment_share", "read")) for name in SPAN_FEATURES])
@@ -43,13 +57,8 @@ UNFITTED_RANK = np.array([float(name in ("segment_share", "read")) for name in S
 _TOKENS_READ, _MARGIN, _PASS_TOKENS = 300, 16, 24  # for a field; around a segment; what a pass costs beyond its text
 _LEAST_SHARE = 0.02  # of the likeliest segment's: no other is worth reading
 _READERS_SPANS, _LEAST_STARTS, _LIKELY_START = 6, 8, -2.0
+_OF_ANY_PLACE = ("segment_share", "segment_score", "read", "near_read")
 _UNREAD, _NEARBY = 1e-4, 20_000
-
-
-@dataclass(frozen=True, eq=False)
-class Text:
-    document: TokenizedDocument
-    edges: Edges
 
 
 class RankedSegment(NamedTuple):
@@ -87,35 +96,48 @@ class Spans:
         pace: Pace,
         *,
         inside: bool = False,
+        proposals: Proposals | None = None,
     ) -> None:
         self._ranked = [(likeliest[at], float(shares[at])) for at in np.argsort(-shares, kind="stable")]
         self._segments = {(each.text, each.segment): (share, each.score) for each, share in self._ranked}
-        self._texts = {each.text.document: each.text for each in likeliest}
+        self._texts = {each.text.document.model_text: each.text for each in likeliest}
+        self._proposals = proposals
         self._options, self._pace, self._margin = options, pace, 0 if inside else _MARGIN
 
-    def _stretches(self, budget: int) -> Iterator[tuple[TokenizedDocument, int, int]]:
+    def _to_read(self) -> list[tuple[Text, int, float]]:
+        """Segments and their shares, likeliest first. The two rankers have half a say each."""
+        shares = Counter({place: share for place, (share, _) in self._segments.items()})
+        shares.update(self._proposals.by_segment() if self._proposals else {})
+        return [(text, index, share) for (text, index), share in shares.most_common()]
+
+    def _stretches(self, budget: int, windowing: Windowing) -> Job[list[tuple[TokenizedDocument, int, int]]]:
         """Runs of tokens around the likeliest segments, or the whole of a text that is as short."""
-        chosen: dict[TokenizedDocument, set[int]] = {}
-        for (text, index, _), share in self._ranked:
-            document, segment = text.document, text.document.model_text.segments[index]
+        chosen, ranked, stretches = dict[TokenizedDocument, set[int]](), self._to_read(), []
+        for text, index, share in ranked:
+            if share < _LEAST_SHARE * ranked[0][2] or budget <= 0:
+                break
+            self._texts[text.document.model_text] = text
+            document = yield from text.tokenized(windowing, self._pace)
+            segment = document.model_text.segments[index]
             first, last = document.token_at(segment.start), document.token_at(segment.end - 1) + 1
             margin = budget if self._margin and len(document.ids) <= budget else self._margin
             tokens = range(max(0, first - margin), min(len(document.ids), last + margin))
             new = set(tokens[:budget]) - chosen.setdefault(document, set())
-            if share < _LEAST_SHARE * self._ranked[0][1] or budget <= 0:
-                break
             chosen[document] |= new
             budget -= len(new) + _PASS_TOKENS * (len(new) == len(tokens))
         for document, taken in chosen.items():
             for _, run in itertools.groupby(enumerate(sorted(taken)), lambda pair: pair[1] - pair[0]):
                 tokens_of_run = [token for _, token in run]
-                yield document, tokens_of_run[0], tokens_of_run[-1] + 1
+                stretches.append((document, tokens_of_run[0], tokens_of_run[-1] + 1))
+        return stretches
 
-    def read(self, reader: Reader, question: Question, size: int) -> Job[list[WindowResult]]:
+    def read(self, reader: Reader, question: Question) -> Job[list[WindowResult]]:
+        windowing = windowing_for(reader, self._options)
+        question, size = windowing.fit(question)
         options = replace(self._options, top_k=max(3, self._options.top_k), many=False)
         budget = options.max_windows * size if options.max_windows else _TOKENS_READ
         windows: list[Window] = []
-        for document, first, last in self._stretches(budget):
+        for document, first, last in (yield from self._stretches(budget, windowing)):
             windows += document.windows(size, size // 4, first, last)
         if options.type in VALUE_TYPES:
             windows = [each for each in (yield from with_values(windows, options, self._pace)) if each.mentions]
@@ -131,7 +153,9 @@ class Spans:
         return results
 
     def _values(self, results: Sequence[WindowResult]) -> Job[dict[tuple[Text, Span], Value]]:
-        found = [(self._texts[each.window.document], m) for each in results for m in each.window.mentions or ()]
+        found = [
+            (self._texts[each.window.document.model_text], m) for each in results for m in each.window.mentions or ()
+        ]
         for text, index in self._segments:
             segment = text.document.model_text.segments[index]
             yield from self._pace.spend(2 * (segment.end - segment.start))
@@ -167,35 +191,55 @@ class Spans:
 
     def _fits(self, text: Text, span: Span) -> bool:
         document = text.document
-        tokens = document.token_at(span[1] - 1) + 1 - document.token_at(span[0])
+        tokens = count_tokens(document.model_text.text[slice(*span)])
         is_clean = document.model_text.is_quotable(*span) and document.model_text.text[span[0]] not in ",;:"
         return tokens <= self._options.max_answer_len and is_clean
 
+    def _readers(self, results: Sequence[WindowResult]) -> Iterator[tuple[Text, Span]]:
+        for result in results:
+            best = sorted(result.spans, key=lambda span: -span.score)[: max(_READERS_SPANS, self._options.top_k)]
+            yield from ((self._texts[result.window.document.model_text], (each.start, each.end)) for each in best)
+
+    def _proposed(self, proposals: Proposals, results: Sequence[WindowResult]) -> Job[list[Candidate]]:
+        """An answer that stands in several places has the best that is said of any."""
+        read = [(text, text.document.model_text.to_source(*span)) for text, span in self._readers(results)]
+        candidates = []
+        for proposal in proposals.with_those_at(read):
+            yield from self._pace.spend(2000 * len(proposal.places))
+            shown = ((text, text.document.model_text.from_source(*span)) for text, span in proposal.places)
+            each = [self._features(text, span, results, None) for text, span in shown if span]
+            features = each[0] | {name: max(one[name] for one in each) for name in _OF_ANY_PLACE}
+            candidates.append(_candidate(proposal.answer, features | proposal.features))
+        return candidates
+
     def candidates(self, results: Sequence[WindowResult], boundaries: BoundaryScorer | None) -> Job[list[Candidate]]:
+        if self._proposals:
+            return (yield from self._proposed(self._proposals, results))
         if self._options.type in VALUE_TYPES:
             found = yield from self._values(results)
         else:
             spans = (yield from self._by_boundaries(boundaries)) if boundaries else []
-            found = dict.fromkeys(each for each in spans if self._fits(*each))
-            for result in results:
-                best = sorted(result.spans, key=lambda span: -span.score)[: max(_READERS_SPANS, self._options.top_k)]
-                found |= dict.fromkeys((self._texts[result.window.document], (each.start, each.end)) for each in best)
+            found = dict.fromkeys([*(each for each in spans if self._fits(*each)), *self._readers(results)])
         candidates = []
         for (text, span), value in found.items():
             yield from self._pace.spend(2000)
             source = text.document.model_text.to_source(*span)
             answer = quote_source(Answer("", 0.0, 0, 0, value=value), text.document, source, self._options)
-            candidates.append(Candidate(answer, self._features(text, span, results, boundaries)))
+            candidates.append(_candidate(answer, self._features(text, span, results, boundaries)))
         return candidates
 
     def _features(
         self, text: Text, span: Span, results: Sequence[WindowResult], boundaries: BoundaryScorer | None
-    ) -> Floats:
+    ) -> dict[str, float]:
         model_text, (start, end) = text.document.model_text, span
         share, score = self._segments.get((text, model_text.segment_at(start)), (0.0, -1.2))
         read, near, none = 0.0, 0.0, 1.0
         for result in results:
-            if result.window.document is text.document and result.window.start < end and start < result.window.end:
+            if (
+                result.window.document.model_text is model_text
+                and result.window.start < end
+                and start < result.window.end
+            ):
                 mass = max(result.mass, 1e-12)
                 read = max(read, sum(each.score for each in result.spans if (each.start, each.end) == span) / mass)
                 near = max(near, sum(each.score * dice(span, (each.start, each.end)) for each in result.spans) / mass)
@@ -210,8 +254,11 @@ class Spans:
             "repeats": math.log(max(1, nearby.count(model_text.text[start:end].lower()))),
             "position": math.log(50 + start),
         }
-        features |= boundaries.features(text.edges, start, end) if boundaries else {}
-        return np.array([features.get(name, 0.0) for name in SPAN_FEATURES])
+        return features | (boundaries.features(text.edges, start, end) if boundaries else {})
+
+
+def _candidate(answer: Answer, features: dict[str, float]) -> Candidate:
+    return Candidate(answer, np.array([features.get(name, 0.0) for name in SPAN_FEATURES]))
 
 
 def dice(first: Span, second: Span) -> float:

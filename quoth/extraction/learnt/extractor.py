@@ -1,10 +1,10 @@
-"""The extractor of learnt fields: rank segments, gather candidates, rerank."""
+"""The extractor of learnt fields: rank segments and spans, gather candidates, rerank."""
 
 import bisect
 import functools
 import itertools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import regex
@@ -13,20 +13,22 @@ from ...engine.jobs import Deadline, Job, Pace
 from ...errors import InputError, TimeLimitError
 from ...options import AnswerOptions
 from ...qa.many import MORE_ROWS
+from ...qa.normalized import NormalizedDocument
 from ...qa.prediction import NO_SUCH_VALUE, Prediction
-from ...qa.readers.protocol import Reader, windowing_for
-from ...qa.windows import Corpus, TokenizedDocument
+from ...qa.windows import Corpus
 from ...requests import Question
 from ...results import Answer
 from ...text.columns import column_of
 from ...text.model_text import Cell
+from ..languages import name_of
 from ..protocol import Asked, Predictions
-from .boundaries import Edges
-from .candidates import UNFITTED_RANK, RankedSegment, Spans, Text, passages, ranked_in
+from ..untrained import ReaderExtractor
+from .candidates import UNFITTED_RANK, RankedSegment, Spans, passages, ranked_in
 from .expander import PassageExpander
-from .features import sparse_features
 from .model import Learnt, LearntField
+from .proposals import Proposals
 from .reranker import Candidate, RankedCandidates, choices, shares
+from .text import Text
 
 # With `many`, how likely a later answer must be, and one that the labelled lists lead us to expect.
 _MEMBER, _EXPECTED_MEMBER = 0.4, 0.25
@@ -60,7 +62,7 @@ def as_prediction(ranked: RankedCandidates, nearest: Answer, options: AnswerOpti
     return Prediction(spans, blank, answerable, threshold=0 if is_there else math.inf)
 
 
-def _lacks_rows(answers: Sequence[Answer], documents: Iterable[TokenizedDocument]) -> bool:
+def _lacks_rows(answers: Sequence[Answer], documents: Iterable[NormalizedDocument]) -> bool:
     """Whether a list is cells of a column that has other cells too, a total aside."""
     document = next(each for each in documents if each.given.id == answers[0].document)
     model_text = document.model_text
@@ -79,49 +81,73 @@ def _lacks_rows(answers: Sequence[Answer], documents: Iterable[TokenizedDocument
     return is_the_list and not (column.is_whole and all(_SUM.search(model_text.around(*cell[:2])) for cell in others))
 
 
-def _list_warning(members: int, documents: Iterable[TokenizedDocument], answers: Sequence[Answer]) -> str | None:
+def _list_warning(members: int, documents: Iterable[NormalizedDocument], answers: Sequence[Answer]) -> str | None:
     if len(answers) < members:
         return f"The labelled lists mostly had {members} members or more, and this one has {len(answers)}."
     return MORE_ROWS if _lacks_rows(answers, documents) else None
 
 
+def finished(
+    prediction: Prediction, members: int, texts: Sequence[Text], likeness: float, *, knows_ocr: bool
+) -> Prediction:
+    """With what holds for every answer of a field. `likeness` is the share of its scores that it may keep."""
+    spans = [replace(each, score=likeness * each.score) for each in prediction.spans]
+    blank = replace(prediction.blank, score=likeness * prediction.blank.score)
+    check_list = functools.partial(_list_warning, members, [text.document for text in texts])
+    return replace(prediction, spans=spans, blank=blank, check_list=check_list, knows_ocr=knows_ocr)
+
+
+def likeness_of(familiarity: float, usual: float) -> float:
+    """No fit has seen a document that is unlike all the labelled ones, so none can be sure of it."""
+    return min(1.0, familiarity / usual) ** 2 if usual else 1.0
+
+
 @dataclass(frozen=True)
 class LearntExtractor:
     learnt: Learnt
-    reader: Reader
+    untrained: Callable[[], ReaderExtractor]
 
     def takes(self, question: Question, options: AnswerOptions) -> bool:
         return self.learnt.find(question, options) is not None
 
-    def trusts(self, language: str) -> bool:
-        return self.learnt.languages is None or language in self.learnt.languages
+    def language_warning(self, question: Question, options: AnswerOptions, language: str) -> str | None:
+        field = self.learnt.find(question, options)
+        if self.learnt.languages is None or language in self.learnt.languages:
+            return None
+        if field and field.needs_reader(options):
+            return self.untrained().language_warning(question, options, language)
+        return f"The text seems to be in {name_of(language)}, and no labelled document was. Train on some that are."
 
     def predict(self, asked: Asked, corpus: Corpus, deadline: Deadline) -> Job[Predictions]:
         pace, predictions = Pace(deadline), Predictions()
         try:
-            yield from corpus.tokenize(windowing_for(self.reader, next(iter(asked.values()))), pace)
-            likeliest = yield from self._rank_segments(corpus.tokenized, pace)
+            yield from corpus.normalize(pace)
+            texts = [Text(document) for document in corpus.normalized]
+            likeliest = yield from self._rank_segments(texts, pace)
             for question, options in asked.items():
                 field = self.learnt.find(question, options)
                 assert field is not None
                 try:
-                    found = yield from self._predict(field, question, likeliest[field.row], options, pace)
-                    check_list = functools.partial(_list_warning, field.members, corpus.tokenized)
-                    predictions[question] = replace(found, check_list=check_list)
+                    found = yield from self._predict(field, question, texts, likeliest[field.row], options, pace)
+                    quoted = [
+                        text for text in texts for each in found.spans[:1] if text.document.given.id == each.document
+                    ]
+                    familiarity = max(self.learnt.segment_ranker.familiarity(text.keys) for text in quoted or texts)
+                    likeness, knows_ocr = likeness_of(familiarity, self.learnt.familiarity), bool(field.span_ranker)
+                    predictions[question] = finished(found, field.members, texts, likeness, knows_ocr=knows_ocr)
                 except InputError as error:
                     predictions[question] = error
         except TimeLimitError as late:
             return dict.fromkeys(asked, late) | predictions
         return predictions
 
-    def _rank_segments(self, documents: Sequence[TokenizedDocument], pace: Pace) -> Job[list[list[RankedSegment]]]:
+    def _rank_segments(self, texts: Sequence[Text], pace: Pace) -> Job[list[list[RankedSegment]]]:
         """For each field, the likeliest segments of all the documents."""
         ranker = self.learnt.segment_ranker
         found: list[list[RankedSegment]] = [[] for _ in ranker.biases]
         wanted = [0] * len(found)
-        for document in documents:
-            text = Text(document, Edges(document.model_text))
-            sparse = yield from pace.run(sparse_features(document.model_text))
+        for text in texts:
+            sparse = yield from text.sparse(pace)
             for row, (segments, features) in enumerate((yield from pace.run(ranker.rank(sparse)))):
                 wanted[row] = max(wanted[row], len(segments), min(20, wanted[row] + len(segments)))
                 found[row] = sorted(found[row] + ranked_in(text, segments, features), key=lambda each: -each.score)
@@ -132,13 +158,12 @@ class LearntExtractor:
         self,
         field: LearntField,
         question: Question,
+        texts: Sequence[Text],
         likeliest: Sequence[RankedSegment],
         options: AnswerOptions,
         pace: Pace,
     ) -> Job[Prediction]:
-        if field.spans is None and not options.names_type:  # its labels were passages
-            options = replace(options, type="passage")
-        question, size = windowing_for(self.reader, options).fit(question)
+        options = replace(options, type="passage") if field.gives_passages(options) else options
         yield from pace.spend(200 * len(likeliest))
         candidates = passages(likeliest, options)
         of_passages = field.passages.rerank(candidates)
@@ -146,7 +171,14 @@ class LearntExtractor:
             expander = PassageExpander(likeliest, candidates, field.passages.rank)
             ranked = expander.apply(field.expansion, of_passages, options)
         else:
-            spans = Spans(likeliest, shares(field.passages.rank, candidates), options, pace, inside=field.spans is None)
-            results = (yield from spans.read(self.reader, question, size)) if field.reads else []
+            proposals = None
+            if field.span_ranker:
+                trained_as = options if options.names_type else replace(options, type=field.kind or "text")
+                proposals = Proposals(self.learnt.segment_ranker, field.span_ranker, options)
+                for text in texts:
+                    yield from proposals.add(text, (yield from text.pool(field.question, trained_as, pace)), pace)
+            likely = shares(field.passages.rank, candidates)
+            spans = Spans(likeliest, likely, options, pace, inside=field.spans is None, proposals=proposals)
+            results = (yield from spans.read(self.untrained().reader, question)) if field.reads else []
             ranked = _rerank_spans(field, (yield from spans.candidates(results, field.boundaries)), of_passages)
         return as_prediction(ranked, of_passages.answers[0], options, field.members)

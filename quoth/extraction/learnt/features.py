@@ -28,13 +28,13 @@ def _hashed(features: Iterable[str], kind: int = WORD) -> set[int]:
     return {zlib.crc32(feature.encode()) & ~3 | kind for feature in features}
 
 
-def _without_figures(text: str) -> str:
+def without_figures(text: str) -> str:
     """A figure's shape says what it is. Its digits would be learnt by heart, and are private."""
     return _DIGIT.sub("0", text)
 
 
 def keys_of(text: str) -> set[int]:
-    found = stems(words(_without_figures(text)))
+    found = stems(words(without_figures(text)))
     return _hashed(found) | _hashed(map(" ".join, itertools.pairwise(found)), PAIR)
 
 
@@ -71,7 +71,7 @@ def sparse_features(model_text: ModelText) -> Generator[int, None, SparseFeature
     )
 
 
-def _shape(token: str) -> str:
+def shape_of(token: str) -> str:
     for pattern, sign in _SHAPES:
         token = pattern.sub(sign, token)
     return token
@@ -79,17 +79,17 @@ def _shape(token: str) -> str:
 
 def words_before(model_text: ModelText, offset: int) -> list[str]:
     """The words that lead up to a place, which in a form are its label."""
-    return words(_without_figures(model_text.text[max(0, offset - _REACH // 2) : offset]))[-4:]
+    return words(without_figures(model_text.text[max(0, offset - _REACH // 2) : offset]))[-4:]
 
 
 def edge_keys(model_text: ModelText, offset: int) -> Keys:
     """What stands on both sides of a place where an answer may start or end."""
     text, segment = model_text.text, model_text.segment_of(offset)
-    before = [*_TOKEN.findall(_without_figures(text[max(0, offset - _REACH) : offset]))[::-1], *"^^^"][:3]
-    after = [*_TOKEN.findall(_without_figures(text[offset : offset + _REACH])), *"$$$"][:6]
+    before = [*_TOKEN.findall(without_figures(text[max(0, offset - _REACH) : offset]))[::-1], *"^^^"][:3]
+    after = [*_TOKEN.findall(without_figures(text[offset : offset + _REACH])), *"$$$"][:6]
     features = [f"near {word}" for word in words_before(model_text, offset)]
     features += (f"ahead {word.lower()}" for word in after)
-    for name, form in (("word", str.lower), ("shape", _shape)):
+    for name, form in (("word", str.lower), ("shape", shape_of)):
         left, right = [*map(form, before)], [*map(form, after[:3])]
         features += (f"{name} {at} {token}" for at, token in enumerate([*left[:2], *right[:2]]))
         features += (f"{name} {left[:a]} {right[:b]}" for a, b in ((2, 0), (3, 0), (1, 1), (0, 2), (0, 3)))

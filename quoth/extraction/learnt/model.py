@@ -1,16 +1,18 @@
 """All that was learnt, and how a question finds its part of it."""
 
 import functools
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ...fields import plain
-from ...options import AnswerOptions
+from ...options import AnswerOptions, Habits
 from ...requests import Question
 from .boundaries import BoundaryScorer
 from .features import Floats
 from .reranker import Reranker
 from .segment_ranker import SegmentRanker
+from .span_ranker import SpanRanker
 
 
 @dataclass(frozen=True)
@@ -21,10 +23,25 @@ class LearntField:
     present: int  # in how many labelled documents
     passages: Reranker
     expansion: Floats
-    spans: Reranker | None = None  # None, as is `boundaries`, if its labels were passages
+    spans: Reranker | None = None  # None if its labels were passages
     boundaries: BoundaryScorer | None = None
     reads: bool = True  # whether `spans` was fitted with the reader's opinion
     members: int = 1  # how many its lists nearly always have at least
+    span_ranker: SpanRanker | None = None  # from version 4, in the place of `boundaries`
+    kind: str | None = None  # this and the next say how it was asked in training
+    many: bool = False
+
+    def gives_passages(self, options: AnswerOptions) -> bool:
+        return options.type == "passage" or (self.spans is None and not options.names_type)
+
+    def needs_reader(self, options: AnswerOptions) -> bool:
+        return self.reads and not self.gives_passages(options)
+
+
+@dataclass(frozen=True)
+class Acceptance:
+    precision: float
+    threshold: float | None  # None if the labels were too few to show that precision
 
 
 @dataclass(frozen=True)
@@ -32,6 +49,9 @@ class Learnt:
     segment_ranker: SegmentRanker
     fields: Sequence[LearntField]
     languages: Sequence[str] | None = None  # of the labelled documents. Version 1 did not record them
+    habits: Habits = Habits()
+    acceptance: Acceptance | None = None
+    familiarity: float = 0.0  # the least that is usual for a document like the labelled ones
 
     @functools.cached_property
     def _by_question(self) -> dict[str, LearntField]:
@@ -47,3 +67,16 @@ class Learnt:
         by_question = self._by_question.get(plain(question.text))
         field = by_name if by_name and plain(by_name.question) == plain(question.text) else by_question or by_name
         return field if field and options.mode == "span" and (field.present or options.may_abstain) else None
+
+    def answers_alone(self, question: Question) -> bool:
+        """Whether a field needs no reader."""
+        options = question.options or AnswerOptions()
+        return (field := self.find(question, options)) is not None and not field.needs_reader(options)
+
+    def threshold_for(self, question: Question, options: AnswerOptions) -> float | None:
+        """None if no precision was stated. It was shown only for the fields as they were asked in training."""
+        field = self.find(question, options)
+        if self.acceptance is None or not (field or question.name):
+            return None
+        is_as_trained = field and options.many == field.many and (options.type == field.kind or not options.names_type)
+        return self.acceptance.threshold if is_as_trained and self.acceptance.threshold is not None else math.inf

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .features import LAYOUT, Floats, Indices, Keys, SparseFeatures, look_up
+from .features import LAYOUT, WORD, Floats, Indices, Keys, SparseFeatures, look_up
 
 SEGMENT_FEATURES = (
     "score",  # the linear model's
@@ -57,6 +57,11 @@ class SegmentRanker:
     weights: Floats  # a row for each field, as in the next two
     centroids: Floats
     biases: Floats
+
+    def familiarity(self, keys: Keys) -> float:
+        """The share of these words that two labelled documents had."""
+        words = np.unique(keys[keys & 3 == WORD])
+        return float(look_up(self.keys, words)[1].mean()) if len(words) else 0.0
 
     def rank(self, sparse: SparseFeatures) -> Generator[int, None, list[tuple[Indices, Floats]]]:
         """For each field, its likeliest segments and their `SEGMENT_FEATURES`. Yields what each step costs."""

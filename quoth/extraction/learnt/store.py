@@ -15,18 +15,22 @@ import numpy as np
 import safetensors.numpy
 
 from ...errors import LoadError
+from ...options import Habits
 from ...settings import LEARNT_INDEX, LEARNT_WEIGHTS
+from ...version import __version__
 from .boundaries import BoundaryScorer, Linear
 from .candidates import SPAN_FEATURES
 from .expander import EXPANSION_FEATURES
 from .features import Floats
 from .migration import with_names
-from .model import Learnt, LearntField
+from .model import Acceptance, Learnt, LearntField
 from .reranker import CHOICE_FEATURES, Reranker
 from .segment_ranker import SEGMENT_FEATURES, SegmentRanker
+from .span_ranker import SpanRanker
 
-FORMAT_VERSION = 3
-_ABOUT = ("name", "question", "row", "present", "reads", "members")
+FORMAT_VERSION, _FIRST_WITH_NAMES = 4, 3
+_ABOUT = ("name", "question", "row", "present", "reads", "members", "kind", "many")
+_OF_SPAN_RANKER = ("cue_weight", "absent", "longest")
 _SIDES = ("starts", "stops")
 _REMEDY = "Copy the whole folder again, or run `quoth train` again."
 Json = dict[str, Any]
@@ -50,8 +54,12 @@ def _write_field(field: LearntField, arrays: Arrays) -> Json:
     written = {key: getattr(field, key) for key in _ABOUT}
     written["passages"] = _write_reranker(field.passages, SEGMENT_FEATURES)
     written["expansion"] = _named(field.expansion, EXPANSION_FEATURES)
-    if field.spans and (scorer := field.boundaries):
+    if field.spans:
         written["spans"] = _write_reranker(field.spans, SPAN_FEATURES)
+    if ranker := field.span_ranker:
+        written["span_ranker"] = {name: getattr(ranker, name) for name in _OF_SPAN_RANKER}
+        arrays |= {f"{field.row}.spans.keys": ranker.keys, f"{field.row}.spans.weights": ranker.weights}
+    if scorer := field.boundaries:
         written["boundaries"] = {"length_mean": scorer.length_mean, "length_spread": scorer.length_spread}
         for side in _SIDES:
             linear: Linear = getattr(scorer, side)
@@ -67,6 +75,9 @@ def save(folder: Path, learnt: Learnt | None, **notes: Any) -> None:
     content = safetensors.numpy.save({name: np.ascontiguousarray(each) for name, each in arrays.items()})
     index = {"version": FORMAT_VERSION, "weights_sha256": hashlib.sha256(content).hexdigest()}
     index |= {"fields": fields, "languages": learnt and learnt.languages}
+    if learnt:
+        index |= {"habits": vars(learnt.habits), "familiarity": learnt.familiarity}
+        index |= {"acceptance": learnt.acceptance and vars(learnt.acceptance), "trained_with": __version__}
     folder.mkdir(exist_ok=True)
     (folder / LEARNT_WEIGHTS).write_bytes(content)
     (folder / LEARNT_INDEX).write_text(json.dumps(index | notes, indent=1, ensure_ascii=False) + "\n", "utf-8")
@@ -104,13 +115,20 @@ def _read_field(stored: Json, arrays: Arrays) -> LearntField:
     )
     if "spans" not in stored:
         return field
+    field = dataclasses.replace(field, spans=_read_reranker(stored["spans"], SPAN_FEATURES))
+    if numbers := stored.get("span_ranker"):
+        keys, weights = (arrays[f"{field.row}.spans.{name}"] for name in ("keys", "weights"))
+        ranker = SpanRanker(
+            keys, weights, float(numbers["cue_weight"]), float(numbers["absent"]), int(numbers["longest"])
+        )
+        return dataclasses.replace(field, span_ranker=ranker)
     numbers = {name: float(each) for name, each in stored["boundaries"].items()}
     starts, stops = (
         Linear(arrays[f"{field.row}.{side}.keys"], arrays[f"{field.row}.{side}.weights"], numbers[f"{side}_bias"])
         for side in _SIDES
     )
     scorer = BoundaryScorer(starts, stops, numbers["length_mean"], numbers["length_spread"])
-    return dataclasses.replace(field, spans=_read_reranker(stored["spans"], SPAN_FEATURES), boundaries=scorer)
+    return dataclasses.replace(field, boundaries=scorer)
 
 
 def load(folder: Path) -> Learnt | None:
@@ -120,11 +138,14 @@ def load(folder: Path) -> Learnt | None:
         raise LoadError(f"{folder / LEARNT_WEIGHTS} is missing, damaged, or from another training. {_REMEDY}")
     try:
         stored, arrays = index["fields"], safetensors.numpy.load(content)
-        if index["version"] < FORMAT_VERSION:
+        if index["version"] < _FIRST_WITH_NAMES:
             stored, arrays = with_names(stored, arrays)
-        if not (fields := [_read_field(each, arrays) for each in stored]):
+        if not arrays:
             return None
+        fields, habits = [_read_field(each, arrays) for each in stored], Habits(**index.get("habits", {}))
+        acceptance = Acceptance(**given) if (given := index.get("acceptance")) else None
+        familiarity = float(index.get("familiarity", 0))
         ranker = {each.name: arrays[f"segments.{each.name}"] for each in dataclasses.fields(SegmentRanker)}
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise LoadError(f"{folder / LEARNT_INDEX} has a field that cannot be read ({error}). {_REMEDY}") from None
-    return Learnt(SegmentRanker(**ranker), fields, index.get("languages"))
+    return Learnt(SegmentRanker(**ranker), fields, index.get("languages"), habits, acceptance, familiarity)
