@@ -37,7 +37,7 @@ def curve(cells: Sequence[Cell]) -> tuple[Floats, Floats, Floats]:
         np.array(sorted(((each.confidence, each.is_right) for each in cells), reverse=True)).reshape(-1, 2).T
     )
     ends = np.flatnonzero(np.diff(scores, append=-1))
-    return scores[ends], ends + 1.0, np.cumsum(rights)[ends]
+    return scores[ends], (ends + 1).astype(float), np.cumsum(rights)[ends]
 
 
 def threshold_for(cells: Sequence[Cell], precision: float) -> float | None:

@@ -62,7 +62,7 @@ class Trainer:
         by_reader, learnt = dict(summary.trained or summary.untrained), marks([*learning.held_out.values()])
         summary.dropped = baseline.kept_by_reader(self._datasets, learnt, by_reader)
         kept = {t: f for t, f in zip(self._datasets, learning.learnt.fields, strict=True) if t not in summary.dropped}
-        cells = []
+        cells = list[Cell]()
         for dataset in self._datasets:
             keys, own = [key_for(case.example) for case in dataset.cases], learnt if dataset in kept else by_reader
             summary.trained |= {key: own[key] for key in keys if key in own}

@@ -55,7 +55,7 @@ class Conventions:
     def __init__(self, model_text: ModelText, locale: str | None, habits: Habits) -> None:
         self.model_text, self.habits = model_text, habits
         self.locale = babel.Locale.parse(locale.replace("-", "_")) if locale else None
-        self._learnt: dict[tuple[Callable[[str], Any], int | str], Any] = {}
+        self._learnt: dict[tuple[Callable[[str], Any], int], Any] = {}
 
     @functools.cached_property
     def language(self) -> str | None:
@@ -70,12 +70,6 @@ class Conventions:
     def languages(self) -> tuple[str, ...]:
         """Where two read a word differently, the first counts."""
         return tuple(dict.fromkeys((self.language or "en", *_LANGUAGES)))
-
-    def once(self, survey: Callable[[str], T], text: str) -> T:
-        if (survey, text) not in self._learnt:
-            self._learnt[survey, text] = survey(text)
-        found: T = self._learnt[survey, text]
-        return found
 
     def shown(self, survey: Callable[[str], T], at: int) -> T:
         """What `survey` makes of the text's opening and of the text around an offset. Neighbours share the work."""

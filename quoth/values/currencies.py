@@ -2,7 +2,7 @@
 
 import functools
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import babel
@@ -39,7 +39,7 @@ _A_COMPANY = r"(?<=SDN\W{1,2})BHD"  # of Malaysia, and no Bahraini dinar
 _NAMES_ONE = regex.compile(
     r"(?ir)(?:\b(?:in|en|currency:?|w\u00e4hrung:?|devise ?:?|total|amount|price|due) |\(|\d[.,]\d\d\d? ?)"
 )
-_ZEROS = str.maketrans("123456789", "0" * 9)
+_OPENING = regex.compile(r"\p{Latin}+|(?P<sign>\p{Sc})|\p{L}")
 _BEFORE_A_FIGURE = regex.compile(r"[.:]? {0,2}[-(\p{Sc}]{0,2}\d+[.,' ]\d\d")
 
 
@@ -97,24 +97,31 @@ def whose_dollars() -> dict[str, str]:
 
 
 @functools.cache
-def _any_name() -> regex.Pattern[str]:
-    return regex.compile(names("en", None).pattern)
+def _any_name() -> tuple[regex.Pattern[str], frozenset[str]]:
+    """With the first word of each."""
+    known = names("en", None)
+    return regex.compile(known.pattern), frozenset(_OPENING.findall(name)[0].lower() for name in known.meanings)
+
+
+def _names_found(text: str) -> Iterator[regex.Match[str]]:
+    """The pattern is slow, so it is tried only where a name may begin."""
+    (pattern, openings), reached = _any_name(), 0
+    for word in _OPENING.finditer(text):
+        may_be_one = word["sign"] or word[0].lower() in openings or text.startswith("$", word.end())
+        if may_be_one and word.start() >= reached and (found := pattern.match(text, word.start())):
+            reached = found.end()
+            yield found
 
 
 def _written(text: str) -> set[str]:
     """The currencies' names in a text. Letters such as CAD count only where a currency would stand."""
     return {
         found["name"]
-        for found in _any_name().finditer(text)
+        for found in _names_found(text)
         if not found["name"].isalpha()
         or _NAMES_ONE.match(text, 0, found.start())
         or _BEFORE_A_FIGURE.match(text, found.end())
     }
-
-
-def _written_near(excerpt: Excerpt, text: str) -> set[str]:
-    """Rows differ mostly in their digits, so they share the search."""
-    return excerpt.conventions.once(_written, text.translate(_ZEROS))
 
 
 def _dollars_with_commas(text: str) -> bool:
@@ -135,7 +142,7 @@ def _settle(excerpt: Excerpt, at: int, codes: Codes) -> str | None:
     usual = next((code for code in _USUAL if code in codes), None)
     local = currency_of(conventions.locale.territory) if conventions.locale else None
     local = local if local in codes else None
-    for written in (_written_near(excerpt, excerpt.label(at)), excerpt.shown(_written, at)):
+    for written in (_written(excerpt.label(at)), excerpt.shown(_written, at)):
         own = {name: code for name in written if (code := _one(known.of(name))) in codes}
         if own and not all("$" in name for name in own):
             return _one(own.values())
@@ -158,8 +165,8 @@ def currency(excerpt: Excerpt, at: int, written: Iterable[Codes]) -> str | None:
     if given := [*written]:
         return _settle(excerpt, at, frozenset.intersection(*given))
     known, model_text = names("en", None), excerpt.conventions.model_text
-    in_segment = _written_near(excerpt, model_text.shown(excerpt.segment(at)))
-    for found in (_written_near(excerpt, excerpt.label(at)), in_segment, excerpt.shown(_written, at)):
+    in_segment = _written(model_text.shown(excerpt.segment(at)))
+    for found in (_written(excerpt.label(at)), in_segment, excerpt.shown(_written, at)):
         if found:
             return _one(_settle(excerpt, at, known.of(name)) for name in found)
     return excerpt.conventions.habits.currency

@@ -1,8 +1,8 @@
 """One document's layout: its tokens, their phrases, and where its values stand among them."""
 
 import functools
-from collections.abc import Callable, Hashable
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from ...engine.jobs import Job, Pace
 from ...options import AnswerOptions, Habits
@@ -20,7 +20,7 @@ class PlacedValue(NamedTuple):
     first: int  # token, as is the last
     last: int
     value: Callable[[], Value]
-    worth: Hashable  # comparable. It is that of the first value that is written alike, which is quicker to find
+    worth: Any  # comparable. It is that of the first value that is written alike, which is quicker to find
 
 
 class Layout:
@@ -33,7 +33,7 @@ class Layout:
         from ...values.equality import comparable
 
         if (key := (options.type, options.locale, options.habits)) not in self._values:
-            model_text, found, worths = self.document.model_text, list[PlacedValue](), dict[str, Hashable]()
+            model_text, found, worths = self.document.model_text, list[PlacedValue](), dict[str, Any]()
             reached = 0
             for start, end in cut_blocks(model_text.text):
                 yield from pace.spend(5 * (end - start))

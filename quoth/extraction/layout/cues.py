@@ -48,7 +48,7 @@ def _of_value(wanted: Wanted, labels: Labels, first: int, last: int, implied: fr
 
 def _ranges(text: str, values: Sequence[PlacedValue]) -> dict[int, tuple[str, int]]:
     """For each value that is one end of a range: which, and the index of the other."""
-    ends = {}
+    ends = dict[int, tuple[str, int]]()
     for at in range(1, len(values)):
         if _RANGE.fullmatch(text, values[at - 1].span[1], values[at].span[0]):
             ends |= {at - 1: (START, at), at: (END, at - 1)}
@@ -77,17 +77,17 @@ def _values(wanted: Wanted, layout: Layout, values: Sequence[PlacedValue]) -> Cu
         is_odd = not value.worth if wanted.kind == "money" else value.last - value.first < 2
         cues[value.span] = cue - 2.5 * is_odd + 0.3 * math.log(min(4, counts[value.worth]))
     if is_edge or wanted.asks(TOTAL):
-        _favour_extreme(cues, values, min if wanted.asks(START) else max)
+        _favour_extreme(cues, values, 0 if wanted.asks(START) else -1)
     elif cues:
         cues[next(iter(cues))] += 0.5
     return cues
 
 
-def _favour_extreme(cues: Cues, values: Sequence[PlacedValue], pick: type[min] | type[max]) -> None:
+def _favour_extreme(cues: Cues, values: Sequence[PlacedValue], side: int) -> None:
     """Of those that are labelled about as well, the whole is the earliest start, the latest end or the largest sum."""
     best = max(cues.values(), default=0)
     rivals = [each for each in values if each.worth is not None and cues.get(each.span, -math.inf) > best - 1]
-    extreme = pick((each.worth for each in rivals), default=None)
+    extreme = sorted(each.worth for each in rivals)[side] if rivals else None
     for each in values:
         if each.span in cues:
             cues[each.span] += 0.5 if each.worth == extreme else -1

@@ -104,5 +104,6 @@ def edge_keys(model_text: ModelText, offset: int) -> Keys:
 
 def look_up(known: Keys, keys: Keys) -> tuple[Indices, NDArray[np.bool_]]:
     """Where in `known`, which is sorted, the keys stand, and which of them do."""
-    found = np.isin(keys, known) if not len(known) else known[np.searchsorted(known, keys) % len(known)] == keys
-    return np.searchsorted(known, keys[found]), found
+    places = np.searchsorted(known, keys)
+    found = known[places % len(known)] == keys if len(known) else np.zeros(len(keys), bool)
+    return places[found], found

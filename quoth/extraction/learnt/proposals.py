@@ -1,7 +1,7 @@
 """The span ranker's likeliest answers. The same words or the same value in several places are one answer."""
 
 import math
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from typing import NamedTuple
 
@@ -20,7 +20,8 @@ from .span_ranker import Pool, SpanRanker
 from .text import Text
 
 # So many answers are proposed. A list has more, as long as they are likelier than no answer.
-_LEAST, _MOST, _LOOKED_AT, _PLACES = 8, 400, 120, 3
+_LEAST, _MOST, _LOOKED_AT, _PLACES = 8, 400, 60, 3
+_MEMBERS_LAG = 9.0  # behind the best, in log odds
 _FLOOR = -10.0  # for logarithms
 
 
@@ -54,21 +55,27 @@ class Proposals:
         self._segment_ranker, self._ranker, self._options = segment_ranker, ranker, options
         self._places, self._pools = dict[Hashable, list[_Place]](), dict[Text, Pool]()
         self._scores, self._familiarity = dict[tuple[Text, int, int], float](), dict[Text, float]()
+        self._members = dict[Hashable, None]()
         self._total = ranker.absent  # the logarithm of the sum over all spans
 
     def add(self, text: Text, pool: Pool, pace: Pace) -> Job[None]:
         found = yield from self._ranker.rank(pool, self._options.max_answer_len, pace)
         self._pools[text], self._familiarity[text] = pool, self._segment_ranker.familiarity(text.keys)
         self._total = float(np.logaddexp.reduce([self._total, *found.scores]))
+        least, taken = max([self._ranker.absent, *(found.scores[:1] - _MEMBERS_LAG)]), set[int]()
         for rank, (first, last, score) in enumerate(zip(*(each.tolist() for each in found), strict=True)):
             self._scores[text, first, last] = score
-            if rank < _LOOKED_AT or (self._options.many and score > self._ranker.absent):
+            is_member = self._options.many and score > least and taken.isdisjoint(range(first, last + 1))
+            if rank < _LOOKED_AT or is_member:
                 place = _Place(text, pool, first, last, score)
-                self._places.setdefault(place.meaning, []).append(place)
+                self._places.setdefault(meaning := place.meaning, []).append(place)
+            if is_member:
+                taken.update(range(first, last + 1))
+                self._members[meaning] = None
 
-    def by_segment(self) -> Counter[tuple[Text, int]]:
+    def by_segment(self) -> dict[tuple[Text, int], float]:
         """How likely each segment is, if there is an answer."""
-        shares = Counter[tuple[Text, int]]()
+        shares = defaultdict[tuple[Text, int], float](float)
         best = sorted((each for same in self._places.values() for each in same), key=lambda each: -each.score)[:30]
         total = np.logaddexp.reduce([each.score for each in best]) if best else 0
         for each in best:
@@ -97,9 +104,8 @@ class Proposals:
         """The likeliest, and those at some other places too, such as a reader's."""
         places = {meaning: sorted(same, key=lambda each: -each.score) for meaning, same in self._places.items()}
         scores = {meaning: float(np.logaddexp.reduce([e.score for e in same])) for meaning, same in places.items()}
-        likely = sum(score > self._ranker.absent for score in scores.values()) if self._options.many else 0
-        count = min(_MOST, max(self._options.top_k, _LEAST + likely))
-        wanted = dict.fromkeys(sorted(scores, key=lambda meaning: -scores[meaning])[:count])
+        likeliest = sorted(scores, key=lambda meaning: -scores[meaning])[: max(self._options.top_k, _LEAST)]
+        wanted = dict.fromkeys([*likeliest, *self._members][:_MOST])
         for text, span in others:
             pool = self._pools[text]
             first, last = pool.layout.tokens.covering(span)

@@ -66,7 +66,7 @@ class SpanFeatures:
                 (_ids(texts, str.casefold), self.is_wordlike),
             )
         )
-        self._lines = np.cumsum(tokens.gaps >= Gap.LINE)
+        self._lines: Indices = np.cumsum(tokens.gaps >= Gap.LINE, dtype=np.intp)
         self._blocks = np.cumsum(tokens.gaps >= Gap.BLOCK)
         self._brackets = np.cumsum([0, *((text == "(") - (text == ")") for text in texts)])
         self._repeats = functools.cache(self._repeats_of)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...engine.jobs import Job, Pace
 from ...options import AnswerOptions
@@ -20,7 +21,7 @@ from .span_features import SpanFeatures, band, key
 
 # So many spans, the best by their edges and their words, are also scored as wholes.
 _SHORTLIST, _STEP = 1500, 5000
-_LEAST_CUE = -3.0
+_LEAST_CUE, _SIEVE = -3.0, 2**18
 INSIDE = 0.4  # the value of each token's feature within a span
 
 
@@ -101,13 +102,19 @@ class SpanRanker:
     absent: float  # the score of there being no answer
     longest: int  # tokens
 
+    @functools.cached_property
+    def _sieve(self) -> NDArray[np.bool_]:
+        """Most keys of a text have no weight, and this rules them out sooner than a search."""
+        return np.bincount(self.keys % _SIEVE, minlength=_SIEVE) > 0
+
     def _sum(self, keys: Iterable[Keys], count: int) -> Floats:
         stacked = np.concatenate([*keys])
-        columns, found = look_up(self.keys, stacked)
-        return np.bincount(np.flatnonzero(found) % max(1, count), self.weights[columns], count).astype(float)
+        likely = np.flatnonzero(self._sieve[stacked % _SIEVE])
+        columns, found = look_up(self.keys, stacked[likely])
+        return np.bincount(likely[found] % max(1, count), self.weights[columns], count).astype(float)
 
     def _of_tokens(self, keys_of: Callable[[Indices], Iterable[Keys]], tokens: Indices, pace: Pace) -> Job[Floats]:
-        scores = [np.empty(0)]
+        scores: list[Floats] = [np.empty(0)]
         for part in (tokens[at : at + _STEP] for at in range(0, len(tokens), _STEP)):
             yield from pace.spend(5 * len(part))
             scores.append(self._sum(keys_of(part), len(part)))
