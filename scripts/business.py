@@ -2,63 +2,138 @@
 
 SET is a folder with fields.json, and labels.jsonl of {"file", "labels"}. For each count, the model is trained on so
 many of the first documents, and fills a sheet in FOLDER for those after the 60th. The results go to docs/results.
+For CPU times that include OCR, set QUOTH_PAGE_CACHE_MB=0.
 """
 
-import csv
+import contextlib
 import json
 import re
+import resource
 import subprocess
 import sys
+from collections.abc import Iterator, Sequence
+from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
-from typing import Any
+from statistics import fmean
+from typing import Any, NamedTuple
 
 from filelock import FileLock
 
+from quoth.parsers.reading import File, read_for_command
+
 ROOT = Path(__file__).parents[1]
 RESULTS = ROOT / "docs/results/business.json"
-_FOR_TRAINING = 60
+_FOR_TRAINING, _SURE = 60, 0.7
+_SAME_SUPPLIER = 0.5  # the share of their words that two documents have in common
+_DAYS = {"year": 365, "month": 365 / 12, "week": 7, "day": 1}
 Row = dict[str, Any]
 
 
-def quoth(*arguments: object) -> None:
-    """Its status is 1 if any file cannot be read. Such a file counts as wrong."""
+class Cell(NamedTuple):
+    given: set[Any]
+    wanted: set[Any]
+    score: float
+    is_accepted: bool
+
+    @property
+    def is_right(self) -> bool:
+        return self.given == self.wanted
+
+
+def quoth(*arguments: object) -> float:
+    """Returns its CPU seconds. The status of `extract` is 1 if a file cannot be read, and that file counts as wrong."""
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     subprocess.run([sys.executable, "-m", "quoth", *map(str, arguments)], check=arguments[0] != "extract")
+    return float(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before)
 
 
-def is_right(cell: Any, label: str | None, kind: str | None) -> bool:
-    """An amount by its value, a date in ISO form, and other text by its letters and digits."""
-    if cell is None or label is None:
-        return cell is label
+def _letters(text: str) -> str:
+    return re.sub(r"[\W_]", "", text).casefold()
+
+
+def _of_label(label: str, kind: str | None) -> Any:
+    """An amount, a duration or a date by its value, and other text by its letters and digits."""
     if kind == "money":
-        return not isinstance(cell, str) and Decimal(str(cell)) == Decimal(re.sub(r"[^\d.-]", "", label))
-    return re.sub(r"[\W_]", "", str(cell)).casefold() == re.sub(r"[\W_]", "", label).casefold()
+        return Decimal(re.sub(r"[^\d.-]", "", label))
+    if kind == "duration":
+        count, unit = label.split()
+        return Decimal(str(round(float(count) * _DAYS[unit.rstrip("s")], 2)))
+    for form in ("%b%d/%y", "%B %d, %Y") if kind == "date" else ():
+        with contextlib.suppress(ValueError):
+            return f"{datetime.strptime(label, form):%Y%m%d}"
+    return _letters(label)
 
 
-def trained(data: Path, out: Path, model: str, documents: list[Row]) -> Path:
-    with (sheet := out.with_name(f"{out.name}.csv")).open("w", newline="") as stream:
-        writer = csv.DictWriter(stream, ["file", "checked", *documents[0]["labels"]])
-        writer.writeheader()
-        writer.writerows({"file": data / each["file"], "checked": "x", **each["labels"]} for each in documents)
-    if not out.exists():
-        quoth("train", sheet, "--fields", data / "fields.json", "--model", model, "--out", out)
-    return out
+def _members(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]
 
 
-def measure(data: Path, folder: Path, model: str, labelled: int) -> Row:
-    fields = json.loads((data / "fields.json").read_text())
-    documents = [json.loads(line) for line in (data / "labels.jsonl").read_text().splitlines()]
-    name, scored = f"{data.name}-{Path(model).name}-{labelled}", documents[_FOR_TRAINING:]
-    reader = trained(data, folder / name, model, documents[:labelled]) if labelled else model
-    files, sheet = [data / each["file"] for each in scored], folder / f"{name}.jsonl"
-    quoth("extract", "--fields", data / "fields.json", "--model", reader, "--out", sheet, *files)
+def cells_of(row: Row, labels: Row, fields: Row) -> Iterator[Cell]:
+    doubtful = re.findall(r"\w+", row["doubtful"] or "")
+    for name, field in fields.items():
+        given = {_letters(each) if isinstance(each, str) else Decimal(str(each)) for each in _members(row[name])}
+        wanted, score = {_of_label(each, field.get("type")) for each in _members(labels[name])}, row[f"{name}_score"]
+        yield Cell({None} if score is None else given, wanted, score or 0, score is not None and name not in doubtful)
+
+
+def _right(cells: Sequence[Cell]) -> float | None:
+    return 100 * fmean(each.is_right for each in cells) if cells else None
+
+
+def _f1(cells: Sequence[Cell]) -> float:
+    return 200 * sum(len(e.given & e.wanted) for e in cells) / sum(len(e.given) + len(e.wanted) for e in cells)
+
+
+def _words(file: Path) -> set[str]:
+    return set(re.findall(r"[^\W\d_]{3,}", read_for_command(File.of(file, "")).text.casefold()))
+
+
+def _by_supplier(scored: dict[Path, list[Cell]], labelled: list[Path]) -> Iterator[tuple[str, Row]]:
+    """The sets do not name suppliers, but two documents from one have most of their words in common."""
+    known, groups = [*map(_words, labelled)], dict[str, list[list[Cell]]](seen=[], unseen=[])
+    for file, cells in scored.items():
+        own = _words(file)
+        is_seen = any(len(own & other) >= _SAME_SUPPLIER * len(own | other) for other in known)
+        groups["seen" if is_seen else "unseen"].append(cells)
+    for name, group in groups.items():
+        yield name, {"documents": len(group), "cells": _right([cell for cells in group for cell in cells])}
+
+
+def summarize(documents: list[list[Cell]], fields: Row) -> Row:
+    cells = [cell for each in documents for cell in each]
+    sure, accepted = [each for each in cells if each.score >= _SURE], [each for each in cells if each.is_accepted]
+    return {
+        "documents": len(documents),
+        "cells": _right(cells),
+        "f1": _f1(cells),
+        "fields": dict(zip(fields, map(_right, zip(*documents, strict=True)), strict=True)),
+        "whole": 100 * fmean(all(cell.is_right for cell in each) for each in documents),
+        "sure": {"cells": 100 * len(sure) / len(cells), "right": _right(sure)},
+        "accepted": {
+            "cells": 100 * len(accepted) / len(cells),
+            "right": _right(accepted),
+            "documents": 100 * fmean(all(cell.is_accepted for cell in each) for each in documents),
+        },
+    }
+
+
+def measure(data: Path, folder: Path, model: str, count: int) -> Row:
+    fields, name = json.loads((data / "fields.json").read_text()), f"{data.name}-{Path(model).name}-{count}"
+    lines = [json.loads(line) for line in (data / "labels.jsonl").read_text().splitlines()]
+    labels, asked = {data / each["file"]: each["labels"] for each in lines}, ("--fields", data / "fields.json")
+    labelled, files, seconds = [*labels][:count], [*labels][_FOR_TRAINING:], {}
+    if labelled:
+        own = (json.dumps({"file": str(file), "labels": labels[file]}) + "\n" for file in labelled)
+        (training := folder / f"{name}.labels.jsonl").write_text("".join(own))
+        seconds["training"] = quoth("train", training, *asked, "--model", model, "--out", folder / name)
+    (sheet := folder / f"{name}.jsonl").unlink(missing_ok=True)
+    reader = folder / name if labelled else model
+    seconds["document"] = quoth("extract", *asked, "--model", reader, "--out", sheet, *files) / len(files)
     rows = {Path(row["file"]).name: row for row in map(json.loads, sheet.read_text().splitlines())}
-    right = [
-        [is_right(rows[file.name][key], each["labels"].get(key), field.get("type")) for key, field in fields.items()]
-        for file, each in zip(files, scored, strict=True)
-    ]
-    cells, whole = sum(map(sum, right)) / len(fields), sum(map(all, right))
-    return {"documents": len(scored), "cells": 100 * cells / len(scored), "whole": 100 * whole / len(scored)}
+    scored = {file: [*cells_of(rows[file.name], labels[file], fields)] for file in files}
+    suppliers = dict(_by_supplier(scored, labelled)) if labelled else {}
+    return summarize([*scored.values()], fields) | suppliers | {"seconds": seconds}
 
 
 def load_results() -> dict[str, Row]:
@@ -68,7 +143,8 @@ def load_results() -> dict[str, Row]:
 def main(data: Path, folder: Path, model: str, counts: list[str]) -> None:
     folder.mkdir(exist_ok=True)
     for count in counts:
-        figures = {f"{data.name} {model} {count}": measure(data.resolve(), folder, model, int(count))}
+        measured = json.dumps(measure(data.resolve(), folder, model, int(count)))
+        figures = {f"{data.name} {model} {count}": json.loads(measured, parse_float=lambda x: round(float(x), 2))}
         print(figures, flush=True)
         with FileLock(ROOT / ".results.lock"):
             RESULTS.write_text(json.dumps(load_results() | figures, indent=1, sort_keys=True) + "\n")

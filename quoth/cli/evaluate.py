@@ -30,7 +30,7 @@ def register(commands: common.Commands) -> None:
         parser.add_argument("--seed", type=int, default=0, help="for the sample (default: 0)")
     evaluate.add_argument("--json", action="store_true", help="print the figures as JSON")
     evaluate.add_argument(
-        "--plot", type=Path, metavar="FILE", help="draw calibration and coverage (.png, .svg or .pdf)"
+        "--plot", type=Path, metavar="FILE", help="draw calibration and precision (.png, .svg or .pdf)"
     )
     evaluate.add_argument("--card", type=Path, metavar="FILE", help="write the results into this model card")
     evaluate.add_argument(

@@ -39,7 +39,7 @@ def register(commands: common.Commands) -> None:
         commands, "train", run, "learn your fields from labelled documents", default="roberta-base-squad2"
     )
     parser.add_argument(
-        "labels", nargs="+", type=Path, metavar="LABELS", help="checked sheets, SQuAD JSON or JSON Lines"
+        "labels", nargs="+", type=Path, metavar="LABELS", help="checked sheets, JSON Lines or SQuAD JSON"
     )
     parser.add_argument("--out", required=True, type=Path, metavar="DIR", help="new, empty, or from an earlier run")
     common.add_fields_flag(parser)
@@ -106,4 +106,5 @@ def run(arguments: argparse.Namespace) -> None:
             note(renamed)
         if checkpoint:
             checkpoint.unlink(missing_ok=True)
-    print(printable(f"{summary}\n\nWrote {arguments.out}. Use it with `--model {arguments.out}`."))
+    plot = f"\n{arguments.out / output.PLOT} plots precision against the share accepted." if summary.acceptance else ""
+    print(printable(f"{summary}\n\nWrote {arguments.out}. Use it with `--model {arguments.out}`.{plot}"))

@@ -1,17 +1,16 @@
 """Which cells need no check: the score above which a stated share of them is right."""
 
-import itertools
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 from scipy import stats
 
-from ..extraction.learnt.model import Acceptance
 from .metrics import Floats
 
 _CONFIDENCE = 0.8  # that the precision is no lower than stated, by Clopper and Pearson's bound
+_MOST_POINTS = 200
 _LEAST_SCORE = 0.5  # the easy cells may leave room for some wrong ones, but none is accepted that is probably wrong
 
 
@@ -21,10 +20,13 @@ class Cell(NamedTuple):
     is_right: bool
 
 
-class Shares(NamedTuple):
-    cells: float  # that are accepted
-    documents: float  # with all their cells accepted
+class Figures(TypedDict):
+    precision: float | None  # that training stated
+    threshold: float | None
+    cells: float  # the share that is accepted
+    documents: float  # the share with all their cells accepted
     right: float | None  # of the accepted cells
+    curve: list[dict[str, float]]  # `cells` and `right` at other thresholds
 
 
 def _lower_bound(right: Floats, count: Floats) -> Floats:
@@ -47,45 +49,52 @@ def threshold_for(cells: Sequence[Cell], precision: float) -> float | None:
     return float(scores[holds][-1]) if holds.any() else None
 
 
-def documents_needed(cells: Sequence[Cell], precision: float) -> int | None:
-    """How many more like these would vouch for a threshold. None if no number would, as they are too often wrong."""
-    scores, counts, rights = curve(cells)
-    documents, is_hopeful = (
-        len({each.document for each in cells}),
-        (rights > precision * counts) & (scores >= _LEAST_SCORE),
+def figures_of(cells: Sequence[Cell], precision: float | None, threshold: float | None) -> Figures:
+    least = math.inf if threshold is None else threshold
+    accepted, documents = [each for each in cells if each.confidence >= least], {each.document for each in cells}
+    doubtful = {each.document for each in cells if each.confidence < least}
+    _, counts, rights = curve(cells)
+    points = np.unique(np.linspace(0, len(counts) - 1, _MOST_POINTS).round().astype(int))
+    return Figures(
+        precision=precision,
+        threshold=threshold,
+        cells=len(accepted) / len(cells),
+        documents=1 - len(doubtful) / len(documents),
+        right=sum(each.is_right for each in accepted) / len(accepted) if accepted else None,
+        curve=[
+            {"cells": round(counts[at] / len(cells), 4), "right": round(rights[at] / counts[at], 4)} for at in points
+        ],
     )
-    for total in itertools.takewhile(
-        lambda total: total < 1000 * documents, (math.ceil(documents * 1.1**n) for n in itertools.count(1))
-    ):
+
+
+def describe(figures: Figures) -> str:
+    precision, threshold, right = figures["precision"], figures["threshold"], figures["right"]
+    stated = f"a precision of {100 * precision:g}%" if precision else "no stated precision"
+    if threshold is None:
+        return f"No cell is accepted: the labels for training did not show {stated}."
+    shares = f"At {stated}, {figures['cells']:.0%} of cells and {figures['documents']:.0%} of documents need no check."
+    return (
+        shares if right is None else f"{shares} Those cells score {threshold:.2f} or more, and {right:.1%} were right."
+    )
+
+
+def _documents_needed(cells: Sequence[Cell], precision: float) -> int | None:
+    """How many more like these would vouch for a threshold. None if no number would, as they are too often wrong."""
+    (scores, counts, rights), documents = curve(cells), len({each.document for each in cells})
+    is_hopeful = (rights > precision * counts) & (scores >= _LEAST_SCORE)
+    for total in (math.ceil(documents * 1.1**step) for step in range(1, 50)):
         if (_lower_bound(rights * total / documents, counts * total / documents)[is_hopeful] >= precision).any():
             return total - documents
     return None
 
 
-def shares_at(cells: Sequence[Cell], threshold: float) -> Shares:
-    accepted, documents = [each for each in cells if each.confidence >= threshold], {each.document for each in cells}
-    doubtful = {each.document for each in cells if each.confidence < threshold}
-    right = sum(each.is_right for each in accepted) / len(accepted) if accepted else None
-    return Shares(len(accepted) / len(cells), 1 - len(doubtful) / len(documents), right)
-
-
-def describe(cells: Sequence[Cell], acceptance: Acceptance) -> str:
-    precision, threshold = acceptance.precision, acceptance.threshold
-    stated = f"a precision of {100 * precision:g}%"
-    if threshold is not None:
-        shares = shares_at(cells, threshold)
-        return (
-            f"At {stated}, {shares.cells:.0%} of cells and {shares.documents:.0%} of documents need no check. "
-            f"Those cells score {threshold:.2f} or more, and {shares.right or 0:.1%} of them were right."
-        )
-    if more := documents_needed(cells, precision):
-        return (
-            f"No cell is accepted: these labels are too few to show {stated}. "
-            f"Label about {more:,} more document{'s' if more > 1 else ''}, or lower `--precision`."
-        )
+def advice(cells: Sequence[Cell], precision: float) -> str:
+    """For labels that vouch for no threshold."""
+    if more := _documents_needed(cells, precision):
+        return f"They are too few. Label about {more:,} more document{'s' * (more > 1)}, or lower `--precision`."
     fewest = math.ceil(math.log(1 - _CONFIDENCE) / math.log(precision))
+    more = math.ceil(fewest * len({each.document for each in cells}) / len(cells))
     return (
-        f"No cell is accepted: even the surest were wrong too often for {stated}, which takes {fewest:,} sure cells "
-        f"or more. Label at least {math.ceil(fewest * len({e.document for e in cells}) / len(cells)):,} more documents, "
-        "or lower `--precision`."
+        f"That takes {fewest:,} sure cells or more, and even the surest were wrong too often. "
+        f"Label at least {more:,} more document{'s' * (more > 1)}, or lower `--precision`."
     )

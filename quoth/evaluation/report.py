@@ -8,9 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..calibration import ModelIdentity
+from ..extraction.decision import confidence
 from ..options import AnswerOptions
+from ..requests import Question
 from ..runtime import Runtime
-from . import marking, metrics
+from ..sheet.cells import DOUBTFUL_BELOW
+from . import acceptance, marking, metrics
 from .data import Example
 from .trials import Trial, run_trials
 
@@ -114,13 +118,36 @@ def summarize(trials: list[Trial], options: AnswerOptions) -> dict[str, Any]:
     }
 
 
+def _acceptance(runtime: Runtime, trials: list[Trial], options: AnswerOptions) -> acceptance.Figures | None:
+    """Of the fields. With no stated precision, those need no check that a sheet would not call doubtful."""
+    learnt, cells = runtime.learnt, []
+    stated = learnt.acceptance if learnt else None
+    for trial in (each for each in trials if each.example.name or each.answers[0].accepted is not None):
+        example, own, score = trial.example, trial.options or options, confidence(trial.answers)
+        if learnt and stated:
+            score *= learnt.is_as_trained(Question("", example.question, example.name), own)
+        right, _ = marking.correctness(trial.answers, example, many=own.many)
+        cells.append(acceptance.Cell(example.context, score if stated else round(score, 2), bool(right)))
+    precision, threshold = (stated.precision, stated.threshold) if stated else (None, DOUBTFUL_BELOW)
+    return acceptance.figures_of(cells, precision, threshold) if cells else None
+
+
+def _about_model(runtime: Runtime) -> dict[str, Any]:
+    """A reader that no question needed is not loaded for this."""
+    if runtime.is_loaded:
+        return dataclasses.asdict(runtime.identity) | {"kernel": runtime.info["kernel"]}
+    unknown = [*(field.name for field in dataclasses.fields(ModelIdentity)), "kernel"]
+    return dict.fromkeys(unknown) | {"model": str(runtime.settings.model)}
+
+
 def evaluate(runtime: Runtime, dataset: str, examples: list[Example], parameters: dict[str, Any]) -> dict[str, Any]:
     """A reply of "no answer" is allowed if some questions have none, unless the parameters say otherwise."""
     needed = {} if all(example.answers for example in examples) else {"handle_impossible_answer": True}
     options = runtime.parser.defaults.for_answering(needed | parameters)
     trials = run_trials(runtime, examples, needed | parameters)
-    identity = dataclasses.asdict(runtime.identity)
-    return {"dataset": dataset, **identity, "kernel": runtime.info["kernel"], **summarize(trials, options)}
+    report = {"dataset": dataset, **_about_model(runtime), **summarize(trials, options)}
+    figures = _acceptance(runtime, trials, options)
+    return report | ({"acceptance": figures} if figures else {})
 
 
 def _heading(report: dict[str, Any]) -> str:
@@ -139,7 +166,9 @@ def _cells(report: dict[str, Any]) -> dict[str, str]:
 
 
 def as_text(report: dict[str, Any]) -> str:
-    return "\n".join([_heading(report), *(f"{label:<36}{cell}" for label, cell in _cells(report).items())])
+    rows = (f"{label:<36}{cell}" for label, cell in _cells(report).items())
+    accepted = ["", acceptance.describe(report["acceptance"])] if "acceptance" in report else []
+    return "\n".join([_heading(report), *rows, *accepted])
 
 
 def side_by_side(reports: dict[str, dict[str, Any]]) -> str:

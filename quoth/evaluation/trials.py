@@ -48,7 +48,9 @@ def run_trials(
             while time.monotonic() < stop_at and (group := list(itertools.islice(same, _QUESTIONS_AT_ONCE))):
                 began = time.perf_counter()
                 questions = [_question(runtime, at, example, parameters) for at, example in enumerate(group)]
-                outcomes = runtime.outcomes(runtime.parser.answer(questions, group[0].document, None, parameters))
+                # The file's warning was shown with its labels, and says nothing about one answer.
+                document = dataclasses.replace(group[0].document, warning=None)
+                outcomes = runtime.outcomes(runtime.parser.answer(questions, document, None, parameters))
                 seconds = (time.perf_counter() - began) / len(group)
                 for example, question, outcome in zip(group, questions, outcomes, strict=True):
                     if isinstance(outcome, Exception):

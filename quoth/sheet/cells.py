@@ -12,7 +12,7 @@ from .table import BETWEEN, CHECKED, DOUBTFUL, FILE, NOTES, RECORD, Cell
 SUFFIXES = ("", "_currency", "_iso", "_score", "_evidence", "_page")
 DOUBTS = _WRONG, _THERE = "may be wrong", "may be there"
 _ONLY_FOR = {"_currency": "money", "_iso": "duration"}
-_DOUBTFUL_BELOW, _LONGEST_EVIDENCE = 0.7, 2000
+DOUBTFUL_BELOW, _LONGEST_EVIDENCE = 0.7, 2000
 _MOST_IF_UNCLEAR = 0.5  # the quote may be right, but the cell lacks its value
 
 
@@ -79,7 +79,7 @@ def cells_of(field: Field, answers: Sequence[Answer]) -> dict[str, Cell]:
 def _needs_a_check(answer: Answer) -> bool:
     if answer.accepted is not None:
         return not answer.accepted
-    return answer.is_unclear or bool(answer.warning) or round(answer.score, 2) < _DOUBTFUL_BELOW
+    return answer.is_unclear or bool(answer.warning) or round(answer.score, 2) < DOUBTFUL_BELOW
 
 
 def doubt_about(answers: Sequence[Answer]) -> str | None:

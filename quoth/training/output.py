@@ -16,6 +16,7 @@ from ..model.checkpoint import Checkpoint
 from ..model.source import is_trained, settings_file
 from ..settings import FILE_NAME, LEARNT_FOLDER, LEARNT_INDEX, MODEL_SOURCE, Settings, read_file, write_file
 
+PLOT = "precision.png"
 _REPLACED = (*MODEL_SOURCE, "calibration", "fields", "template")
 
 

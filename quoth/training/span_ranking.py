@@ -113,7 +113,7 @@ class _Rows:
 
 
 def _contests(examples: Sequence[_Rows]) -> tuple[Indices, Indices, Indices]:
-    """Each label competes with all but the other members of its list: the rows, the contest of each, and which are right."""
+    """A label competes with all but its list's other members. Gives the rows, their contests, and which are right."""
     rows, rights, offset = [], [], 0
     for each in examples:
         members = [np.append(member, False) for member in each.members] or [np.arange(each.count + 1) == each.count]

@@ -8,8 +8,7 @@ import numpy as np
 
 from ..deploying.card import as_words
 from ..evaluation import metrics
-from ..evaluation.acceptance import Cell, describe
-from ..extraction.learnt.model import Acceptance
+from ..evaluation.acceptance import Figures, describe
 from .datasets import FieldDataset
 from .scoring import Key, Mark, gain, key_for
 
@@ -26,8 +25,8 @@ class Summary:
     dropped: set[FieldDataset] = field(default_factory=set)
     unread: set[FieldDataset] = field(default_factory=set)
     reading: set[FieldDataset] = field(default_factory=set)
-    cells: Sequence[Cell] = ()
-    acceptance: Acceptance | None = None
+    acceptance: Figures | None = None
+    advice: str = ""  # if nothing is accepted
     notes: list[str] = field(default_factory=list)
 
     def _marks(self, dataset: FieldDataset) -> list[Mark]:
@@ -78,7 +77,7 @@ class Summary:
             right = _percent([each.right for each in scored])
             yield f"On {len(scored):,} labels set aside: {right}% right, and a calibration error of {error:.2f}."
         if self.acceptance:
-            yield describe(self.cells, self.acceptance)
+            yield f"{describe(self.acceptance)} {self.advice}".strip()
         if both:
             yield f"On a sample of {len(both)}: {self._change(both, 'right', '% right')}"
         if both and not self.datasets:  # a long answer to a new question is seldom exact, and may still be better

@@ -8,8 +8,9 @@ from typing import Any
 
 from ..calibration import Calibrator
 from ..errors import InputError
-from ..evaluation.acceptance import Cell, threshold_for
+from ..evaluation.acceptance import Cell, advice, figures_of, threshold_for
 from ..evaluation.data import Example
+from ..evaluation.plot import draw_precision
 from ..evaluation.trials import Trial
 from ..extraction.learnt.model import Acceptance, Learnt
 from ..fields import Field
@@ -67,13 +68,12 @@ class Trainer:
             keys, own = [key_for(case.example) for case in dataset.cases], learnt if dataset in kept else by_reader
             summary.trained |= {key: own[key] for key in keys if key in own}
             if dataset in kept:
-                cells += (
-                    Cell(key[1], learnt[key].confidence, bool(learnt[key].right)) for key in keys if key in learnt
-                )
+                cells += (Cell(key[1], own[key].confidence, bool(own[key].right)) for key in keys if key in own)
             else:
-                cells += (Cell(key[1], 0.0, False) for key in keys)
+                cells += (Cell(key[1], 0.0, key in own and bool(own[key].right)) for key in keys)
         acceptance = Acceptance(self._precision, threshold_for(cells, self._precision))
-        summary.unread, summary.cells, summary.acceptance = learning.unread, cells, acceptance
+        summary.unread, summary.acceptance = learning.unread, figures_of(cells, self._precision, acceptance.threshold)
+        summary.advice = advice(cells, self._precision) if acceptance.threshold is None else ""
         summary.reading = {dataset for dataset, field in kept.items() if field.span_ranker and field.reads}
         self._learnt = dataclasses.replace(learning.learnt, fields=[*kept.values()], acceptance=acceptance)
 
@@ -110,4 +110,6 @@ class Trainer:
         usual = (dataset for dataset in self._datasets if 2 * len(dataset.cases) > summary.documents)
         fields = fields or {dataset.name or dataset.field.question: dataset.field for dataset in usual}
         stored = {"fields": {name: field.to_json() for name, field in fields.items()}} if fields else {}
+        if summary.acceptance:
+            draw_precision(summary.acceptance, staged / output.PLOT)
         output.write_folder(staged, self._values | stored, self._learnt, self._base, self._fingerprint, str(summary))

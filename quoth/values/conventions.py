@@ -1,4 +1,4 @@
-"""How a document writes its figures: from the caller's `locale`, from labels, and from what the document itself shows."""
+"""How a document writes its figures: by the caller's `locale`, by labels, and by what the document itself shows."""
 
 import contextlib
 import functools

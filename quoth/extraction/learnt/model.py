@@ -1,5 +1,6 @@
 """All that was learnt, and how a question finds its part of it."""
 
+import dataclasses
 import functools
 import math
 from collections.abc import Sequence
@@ -49,7 +50,7 @@ class Learnt:
     segment_ranker: SegmentRanker
     fields: Sequence[LearntField]
     languages: Sequence[str] | None = None  # of the labelled documents. Version 1 did not record them
-    habits: Habits = Habits()
+    habits: Habits = dataclasses.field(default_factory=Habits)
     acceptance: Acceptance | None = None
     familiarity: float = 0.0  # the least that is usual for a document like the labelled ones
 
@@ -73,10 +74,14 @@ class Learnt:
         options = question.options or AnswerOptions()
         return (field := self.find(question, options)) is not None and not field.needs_reader(options)
 
-    def threshold_for(self, question: Question, options: AnswerOptions) -> float | None:
-        """None if no precision was stated. It was shown only for the fields as they were asked in training."""
+    def is_as_trained(self, question: Question, options: AnswerOptions) -> bool:
+        """A precision was shown only for the fields as they were asked in training."""
         field = self.find(question, options)
-        if self.acceptance is None or not (field or question.name):
+        return bool(field and options.many == field.many and (options.type == field.kind or not options.names_type))
+
+    def threshold_for(self, question: Question, options: AnswerOptions) -> float | None:
+        """None if no precision was stated."""
+        if self.acceptance is None or not (question.name or self.find(question, options)):
             return None
-        is_as_trained = field and options.many == field.many and (options.type == field.kind or not options.names_type)
-        return self.acceptance.threshold if is_as_trained and self.acceptance.threshold is not None else math.inf
+        threshold = self.acceptance.threshold
+        return threshold if threshold is not None and self.is_as_trained(question, options) else math.inf

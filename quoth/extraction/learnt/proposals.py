@@ -85,7 +85,7 @@ class Proposals:
         return shares
 
     def _proposal(self, score: float, places: list[_Place]) -> Proposal:
-        text, pool, first, last, _ = best = places[0]
+        text, pool, first, *_ = best = places[0]
         value = pool.value_at[first].value() if pool.values is not None and self._options.type in VALUE_TYPES else None
         answer = quote_source(Answer("", 0.0, 0, 0, value=value), text.document, best.span, self._options)
         sure = legibility({answer.document: text.document.given}, answer)
