@@ -72,13 +72,28 @@ def _wins_usual(every: _Evidence) -> bool:
     return every.lead >= -slack and (len(every.pairs) >= _FEW or every.where(present=True).share >= _UNTESTED)
 
 
-def _wins_rare(every: _Evidence) -> bool:
-    """Always saying "absent" is mostly right for a rare field, so what counts is where it is present."""
+def _f1_lead(every: _Evidence) -> float:
+    """Over the answers that are given and wanted. The sample has too many present, so each kind is weighed."""
+    present, absent = every.where(present=True), every.where(present=False)
+
+    def f1(side: int) -> float:
+        found, blank = (len(e.own) * fmean([pair[side].right for pair in e.pairs] or [1]) for e in (present, absent))
+        return 2 * found / (len(present.own) + found + len(absent.own) - blank)
+
+    return f1(0) - f1(1)
+
+
+def _wins_rare(every: _Evidence, *, is_passage: bool) -> bool:
+    """Always saying "absent" is mostly right for a rare field, so what counts is where it is present.
+
+    A short field may also win by F1: a reader that quotes a value from every document finds it more often.
+    """
     present = every.where(present=True)
     if len(present.own) < _FEW:
         return present.lead > 0 and present.share > 0.5 and every.lead >= 0
     if len(present.pairs) >= _FEW:
-        return present.lead >= 0 and present.share > 0 and every.lead >= 0
+        leads = present.lead >= 0 and every.lead >= 0
+        return present.share > 0 and (leads or (not is_passage and _f1_lead(every) > 0))
     return present.share >= present.readers_share and every.lead >= -1
 
 
@@ -100,6 +115,8 @@ def kept_by_reader(datasets: Sequence[FieldDataset], learnt: Marks, reader: Mark
     def wins(dataset: FieldDataset) -> bool:
         if dataset in thin and len(present.pairs) >= _ENOUGH_TO_POOL:
             return _wins_pooled(present, absent, evidence[dataset])
-        return (_wins_rare if _is_rare(dataset) else _wins_usual)(evidence[dataset])
+        if _is_rare(dataset):
+            return _wins_rare(evidence[dataset], is_passage=dataset.is_passage)
+        return _wins_usual(evidence[dataset])
 
     return set(itertools.filterfalse(wins, datasets))

@@ -4,7 +4,6 @@ A text has too many spans to fit on them all. So a fit is followed by a search f
 and those join the next.
 """
 
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -17,9 +16,9 @@ from ..text.cutting import Span
 from .datasets import FieldExample
 from .segment_ranking import shared_keys
 
-_PENALTY = float(os.environ.get("PEN", 0.3))
-_CUE, _CUE_PENALTY = float(os.environ.get("CUE", 1.0)), float(os.environ.get("CUEPEN", 3))
-_ROUNDS, _RIVALS, _MOST_PLACES = int(os.environ.get("ROUNDS", 2)), 120, 20
+_PENALTY = 0.3
+_CUE, _CUE_PENALTY = 1.0, 3.0  # the cue's weight before any label, and how firmly it is held
+_ROUNDS, _RIVALS, _MOST_PLACES = 2, 120, 20
 Rank = Callable[[SpanRanker, Pool], ScoredSpans]
 Pair = tuple[int, int]  # a span's first token and its last
 
@@ -149,9 +148,8 @@ def _fit(examples: Sequence[_Rows], longest: int) -> SpanRanker:
                 _softmax(each, contests) for each in (scores, np.where(rights, scores, -np.inf))
             )
             errors, pull = np.bincount(rows, shares - wanted, matrix.shape[0]), penalties * (weights - prior)
-            return (of_all - of_right).sum() + pull @ (weights - prior) / 2, transposed @ errors.astype(
-                np.float32
-            ) + pull
+            gradient = transposed @ errors.astype(np.float32) + pull
+            return (of_all - of_right).sum() + pull @ (weights - prior) / 2, gradient
 
         weights = optimize.minimize(loss, prior, jac=True, method="L-BFGS-B", options={"maxiter": 40, "ftol": 1e-3}).x
     matters = np.abs(weights[:-2]) > 0.002

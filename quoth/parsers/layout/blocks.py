@@ -1,6 +1,7 @@
 """What stands side by side and is no table: addresses, signatures, and a label over its value."""
 
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 
 from .geometry import PITCH, Line, Piece, is_close
@@ -38,7 +39,10 @@ def _rows(lines: Sequence[Line]) -> list[Line]:
 
 
 def _parted(row: Line, gutter: float) -> tuple[Line, Line]:
-    return [cell for cell in row if cell.left < gutter], [cell for cell in row if cell.left >= gutter]
+    left, right = Line(), Line()
+    for cell in row:
+        (left if cell.left < gutter else right).append(cell)
+    return left, right
 
 
 def _is_over_value(label: Piece, under: Piece, beside: Piece) -> bool:
@@ -56,7 +60,8 @@ def _may_part(rows: Sequence[Line], at: int, gutter: float) -> bool:
     label = left[-1]
     if not right or OWN_LABEL.match(right[0].text):
         return True
-    if any(_is_over_value(label, under, right[0]) for under in itertools.chain(*rows[at + 1 : at + 3])):
+    below = rows[at + 1 : at + 3] if label.text.endswith(":") else ()
+    if any(_is_over_value(label, under, right[0]) for row in below for under in row):
         return True
     is_priced = NAME.fullmatch(label.text) and AMOUNT.fullmatch(right[0].text) and PRICE.search(right[0].text)
     is_label = label.text.endswith(":") and not (PARTY.fullmatch(right[0].text) or len(right) > 1)
@@ -165,10 +170,10 @@ def _is_clear(rows: Sequence[Line], extent: range) -> bool:
     return not any(itertools.starmap(is_close, edges)) and all(len(rows[at]) <= _MOST_CELLS for at in extent)
 
 
-def _bands(rows: Sequence[Line]) -> Iterator[tuple[range, Column, Column]]:
+def _bands(rows: Sequence[Line], most_cells: float = math.inf) -> Iterator[tuple[range, Column, Column]]:
     done = 0
     for at, row in enumerate(rows):
-        if at >= done and len(row) > 1 and (found := _blocks_at(rows, at, done)):
+        if at >= done and 1 < len(row) <= most_cells and (found := _blocks_at(rows, at, done)):
             yield found
             done = found[0].stop
 
@@ -191,7 +196,7 @@ def _as_drawn(lines: Sequence[Line], rows: Sequence[Line]) -> list[Line]:
 def clear_blocks_apart(lines: Sequence[Line]) -> Iterator[Sequence[Line]]:
     """The same, by their places alone. The rest stays as it was drawn: in a crowded form, that order says more."""
     rows, done = _rows(lines), 0
-    for extent, left, right in _bands(rows):
+    for extent, left, right in _bands(rows, _MOST_CELLS):
         if _is_clear(rows, extent):
             yield from (_as_drawn(lines, rows[done : extent.start]), left, right)
             done = extent.stop

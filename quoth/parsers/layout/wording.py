@@ -61,8 +61,7 @@ def is_party(cell: Piece) -> bool:
 def is_address(cells: Sequence[Piece]) -> bool:
     """One address. A table's column would have many."""
     towns = [at for at, cell in enumerate(cells) if _TOWN.search(cell.text)]
-    streets = [at for at, cell in enumerate(cells) if STREET.search(cell.text) and at not in towns]
-    return len(towns) == 1 and any(0 < towns[0] - at <= 3 for at in streets)
+    return len(towns) == 1 and any(STREET.search(cell.text) for cell in cells[max(0, towns[0] - 3) : towns[0]])
 
 
 def is_contact(cells: Sequence[Piece]) -> bool:

@@ -63,12 +63,14 @@ def _is_upside_down(engine: Engine, pixels: Pixels, quads: list[Quad]) -> bool:
     longest = sorted(quads, key=lambda quad: -size_of(quad)[0])[:_VOTERS]
     strips = [strip[:, : _VOTED_LENGTH * len(strip)] for strip in (strip_of(pixels, quad) for quad in longest)]
 
-    def confidences(strips: list[Pixels]) -> NDArray[np.float64]:
-        return np.array([each for reading in engine.read(strips) for each in reading.confidences] or [0.0])
+    def confidences(strips: list[Pixels]) -> list[float]:
+        return [each for reading in engine.read(strips) for each in reading.confidences]
 
-    if (first := confidences(strips[:2])).mean() > _LEGIBLE and len(first) > _VOTED_LENGTH:
+    first = confidences(strips[:2])
+    if len(first) > (_VOTED_LENGTH if len(strips) > 2 else 2) and np.mean(first) > _LEGIBLE:
         return False
-    as_is, turned = confidences(strips), confidences([strip[::-1, ::-1].copy() for strip in strips])
+    both = (first + confidences(strips[2:]), confidences([strip[::-1, ::-1].copy() for strip in strips]))
+    as_is, turned = (np.array(each or [0.0]) for each in both)
     return bool((turned**4).sum() > 1.1 * (as_is**4).sum() and turned.mean() > as_is.mean())
 
 

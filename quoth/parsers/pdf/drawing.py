@@ -46,6 +46,27 @@ def _around(points: Iterable[tuple[float, float]]) -> Rect:
     return min(xs), min(ys), max(xs), max(ys)
 
 
+def _on_page(page: pypdfium2.PdfPage) -> Iterator[Any]:
+    return (pdfium.FPDFPage_GetObject(page.raw, at) for at in range(pdfium.FPDFPage_CountObjects(page.raw)))
+
+
+def _in_form(form: Any) -> Iterator[Any]:
+    return (pdfium.FPDFFormObj_GetObject(form, at) for at in range(pdfium.FPDFFormObj_CountObjects(form)))
+
+
+def _texts_among(objects: Iterable[Any], depth: int) -> Iterator[Any]:
+    for each in objects:
+        if (kind := pdfium.FPDFPageObj_GetType(each)) == pdfium.FPDF_PAGEOBJ_TEXT:
+            yield each
+        elif kind == pdfium.FPDF_PAGEOBJ_FORM and depth < _DEEPEST_FORM:
+            yield from _texts_among(_in_form(each), depth + 1)
+
+
+def texts_of(page: pypdfium2.PdfPage) -> Iterator[Any]:
+    """The handles of a `Drawing`'s texts, for much less work."""
+    return _texts_among(_on_page(page), 0)
+
+
 class Drawing:
     """Its rectangles are in the page's own coordinates."""
 
@@ -61,7 +82,7 @@ class Drawing:
         self._floats, self._ints = [ctypes.c_float() for _ in range(4)], [ctypes.c_uint() for _ in range(4)]
         self._name, self._length = (pdfium.FPDF_WCHAR * 3)(), ctypes.c_ulong()
         self._order, self._segments = itertools.count(), 0
-        self._walk(pdfium.FPDFPage_GetObject(page.raw, at) for at in range(pdfium.FPDFPage_CountObjects(page.raw)))
+        self._walk(_on_page(page))
         self._notes(page)
 
     def bounds(self, handle: Any, matrix: Matrix) -> Rect:
@@ -121,8 +142,7 @@ class Drawing:
                 self._covers.append(_Cover(rect := self.bounds(each, matrix), order, is_light=False))
                 self.pictures += [rect] * (kind == pdfium.FPDF_PAGEOBJ_IMAGE)
             elif depth < _DEEPEST_FORM:
-                inner = (pdfium.FPDFFormObj_GetObject(each, at) for at in range(pdfium.FPDFFormObj_CountObjects(each)))
-                self._walk(inner, _matrix_of(each, matrix), depth + 1)
+                self._walk(_in_form(each), _matrix_of(each, matrix), depth + 1)
 
     def _subpaths(self, path: Any, count: int, outer: Matrix) -> Iterator[tuple[list[tuple[float, float]], bool]]:
         """The points of each, and whether it has no curve."""

@@ -22,7 +22,7 @@ from ..marks import GLYPHS, HIDDEN_TEXT, PICTURE, STRUCK_TEXT, UNKNOWN
 from ..ocr.scanner import is_installed
 from .boxes import add_tick_boxes
 from .display import Display
-from .drawing import Drawing
+from .drawing import Drawing, texts_of
 from .forms import add_values
 from .rendering import without
 from .scans import PageScanner, is_on, regions
@@ -134,7 +134,7 @@ class _Reader:
         """The lines that OCR finds, by the way that they are turned."""
         scanner, turns = PageScanner(page, Display(page, printed.number), self._scanner), dict[int, list[Line]]()
         own = [word for line in printed.lines for word in line]
-        with without(() if printed.is_garbled else Drawing(page).texts):
+        with without(() if printed.is_garbled else texts_of(page)):
             scans = [scanner.scan(rect, is_page=printed.is_scan) for rect in printed.regions]
         for rect, scan in zip(printed.regions, scans, strict=True):
             if scan is None:

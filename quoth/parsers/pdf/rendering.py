@@ -13,12 +13,11 @@ from numpy.typing import NDArray
 from ...document import Box
 from ..layout.geometry import Rect
 from .display import Display
-from .drawing import Text
 
 
 @contextlib.contextmanager
-def without(texts: Iterable[Text]) -> Iterator[None]:
-    handles = [text.handle for text in texts]
+def without(objects: Iterable[Any]) -> Iterator[None]:
+    handles = [*objects]
     for handle in handles:
         pdfium.FPDFPageObj_SetIsActive(handle, 0)
     try:

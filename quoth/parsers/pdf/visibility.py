@@ -60,7 +60,7 @@ class _Test:
         for at, char in enumerate(text.text):
             if not char.isspace():
                 self._chars[address(pdfium.FPDFText_GetTextObject(text.raw, at))].append(at)
-        with without(drawing.texts):
+        with without(each.handle for each in drawing.texts):
             self._bare = self._view.pixels()
 
     def _middles(self, rects: Iterable[Rect]) -> Iterator[tuple[slice, slice]]:
@@ -85,7 +85,7 @@ class _Test:
     def _hidden_in(self, texts: Sequence[Text]) -> Iterator[int]:
         # PDFium gives no characters for text that repeats other text in place, as in shadows.
         shown = {text.order for text in texts}
-        with without(each for each in self._drawing.texts if each.order not in shown and self._chars_of(each)):
+        with without(e.handle for e in self._drawing.texts if e.order not in shown and self._chars_of(e)):
             drawn = self._view.pixels()
         change = np.maximum(drawn, self._bare) - np.minimum(drawn, self._bare) > LEAST_CONTRAST
         chars = [(text, at) for text in texts for at in self._chars_of(text)]
