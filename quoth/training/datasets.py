@@ -73,6 +73,10 @@ class FieldDataset:
         return sum(bool(case.places) for case in self.cases)
 
     @property
+    def presence(self) -> float:
+        return statistics.fmean(bool(case.example.answers) for case in self.cases)
+
+    @property
     def members(self) -> int:
         """How many its lists nearly always have at least, if most have one size, as an agreement's parties do."""
         sizes = sorted(len(case.places) for case in self.cases if case.places and self.field.many)

@@ -37,7 +37,7 @@ _BY_SPAN_RANKER = np.array([float(name == "span_share") for name in SPAN_FEATURE
 _ENOUGH_READ, _MOST_READ = 40, 600
 # The reader is tried on a field with more than the first share wrong, and kept if it mends the second.
 _WORTH_TRYING, _WORTH_READING = 0.1, 0.05
-_UNUSUAL = 0.9  # of the familiarity that nine in ten labelled documents reach
+_UNUSUAL = 0.97  # of the familiarity that nine in ten labelled documents reach
 
 
 @dataclass(frozen=True)
@@ -65,6 +65,11 @@ def _grade(row: int, case: FieldExample, candidates: Sequence[Candidate], kind: 
         grades.append(float(grade))
         rights |= {(answer.start, answer.end)} if right else set()
     return Graded(row, case.fold, bool(example.answers), candidates, np.array(grades), frozenset(rights))
+
+
+def _is_a_gain(changes: Floats) -> bool:
+    """Worth the time, and more than luck: two labels won and none lost, or five won and one lost."""
+    return bool(changes.mean() >= _WORTH_READING and changes.sum() ** 2 >= 2 * (changes**2).sum())
 
 
 class Learner:
@@ -126,9 +131,9 @@ class Learner:
     ) -> tuple[list[Reranker], dict[FieldExample, Reranker]]:
         """Those of all the labels, and for each case one that never saw its fold."""
         fields, folds = len(self._datasets), {case.fold for case in graded}
-        without = {fold: fit_rerankers([e for e in graded.values() if e.fold != fold], fields, prior) for fold in folds}
-        held_out = {case: without[case.fold][each.field] for case, each in graded.items()}
-        return fit_rerankers([*graded.values()], fields, prior), held_out
+        fit = functools.partial(fit_rerankers, fields=fields, prior=prior, of_spans=prior is _BY_SPAN_RANKER)
+        without = {fold: fit([each for each in graded.values() if each.fold != fold]) for fold in folds}
+        return fit([*graded.values()]), {case: without[case.fold][each.field] for case, each in graded.items()}
 
     def _fit_expansion(self, without_fold: int | None = None) -> Floats:
         data = ((self._rows[case], case, each) for case, each in self._expanders.items() if case.fold != without_fold)
@@ -176,13 +181,15 @@ class Learner:
 
     def _of_spans(self, graded: dict[FieldExample, Graded]) -> tuple[list[Reranker], dict[FieldExample, Trial]]:
         rerankers, held_out = self._rerankers(graded, _BY_SPAN_RANKER)
-        return rerankers, {case: self._trial(case, held_out[case].rerank(e.candidates)) for case, e in graded.items()}
+        presence = [dataset.presence for dataset in self._datasets]
+        ranked = {c: extractor.rerank_spans(held_out[c], e.candidates, presence[e.field]) for c, e in graded.items()}
+        return rerankers, {case: self._trial(case, each) for case, each in ranked.items()}
 
-    def _share_right(self, cases: Sequence[FieldExample], trials: Mapping[FieldExample, Trial]) -> float:
+    def _rights(self, cases: Sequence[FieldExample], trials: Mapping[FieldExample, Trial]) -> Floats:
         """A list counts by its members. A label that its document lacks is beyond any reader."""
         usable = [trials[case] for case in cases if case.is_usable]
         many = self._options[self._rows[cases[0]]].many
-        return float(np.mean([marking.correctness(e.answers, e.example, many=many)[many] for e in usable] or [1]))
+        return np.array([marking.correctness(each.answers, each.example, many=many)[many] for each in usable] or [1])
 
     def finish(self, runtime: Runtime, stop_reading_at: float, unseen: Container[str] | None = None) -> Learning:
         """After tuning, the reader is too sure of all but the `unseen` contexts, so it reads only those.
@@ -193,19 +200,19 @@ class Learner:
         wanted = {
             row: cases
             for row, cases in self.to_read(unseen).items()
-            if cases and self._share_right(self._datasets[row].cases, trials) <= 1 - _WORTH_TRYING
+            if cases and self._rights(self._datasets[row].cases, trials).mean() <= 1 - _WORTH_TRYING
         }
         with_reader, read = self._of_spans(self._read(runtime, wanted, stop_reading_at))
         fields, unread = [], set()
         for row, dataset in enumerate(self._datasets):
             about = dataset.name, dataset.field.question, row, dataset.present
             field = LearntField(*about, self._passage_rerankers[row], self._expansion()[row], members=dataset.members)
-            field = replace(field, kind=self._options[row].type, many=self._options[row].many)
+            field = replace(
+                field, kind=self._options[row].type, many=self._options[row].many, presence=dataset.presence
+            )
             if row in self._span_rankers:
                 cases = [case for case in dataset.cases if case in read]
-                reads = (
-                    bool(cases) and self._share_right(cases, read) - self._share_right(cases, trials) >= _WORTH_READING
-                )
+                reads = bool(cases) and _is_a_gain(self._rights(cases, read) - self._rights(cases, trials))
                 spans = (with_reader if reads else without)[row]
                 field = replace(field, spans=spans, span_ranker=self._span_rankers[row], reads=reads)
                 for case in dataset.cases if reads else ():

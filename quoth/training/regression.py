@@ -19,13 +19,18 @@ class Rows:
         inputs = np.atleast_2d(inputs)
         self._blocks.append((inputs, *(np.broadcast_to(each, len(inputs)) for each in (field, targets, count))))
 
-    def fit(self, fields: int, prior: Floats | None = None, own_slopes: float = _OWN_SLOPES) -> Floats:
-        """Weights for each field. With few rows they stay near a multiple of `prior`, or else near zero."""
+    def fit(
+        self, fields: int, prior: Floats | None = None, own_slopes: float = _OWN_SLOPES, trust: float = 1
+    ) -> Floats:
+        """Weights for each field. With few rows they stay near a multiple of `prior`, or else near zero.
+
+        More `trust` in the prior holds them nearer.
+        """
         prior = np.zeros(self._width) if prior is None else prior
         if not self._blocks:
             return np.tile(prior, (fields, 1))
         inputs, owners, targets, counts = map(np.concatenate, zip(*self._blocks, strict=True))
-        mean, spread = np.append(inputs.mean(0)[:-1], 0), np.append(inputs.std(0)[:-1] + 0.05, 1)
+        mean, spread = np.append(inputs.mean(0)[:-1], 0), np.append(trust * (inputs.std(0)[:-1] + 0.05), 1)
         scaled, freedom = (inputs - mean) / spread, np.append(np.full(self._width - 1, own_slopes), _OWN_BIAS)
         columns = owners[:, None] * self._width + np.arange(self._width)
         own = sparse.csr_matrix(

@@ -125,7 +125,9 @@ def test_only_a_clear_loss_counts_as_worse():
 
 def test_a_field_that_learning_spoils_is_dropped(with_roberta, monkeypatch):
     """Its candidates are ranked upside down, which stands for a fit that has gone wrong."""
-    monkeypatch.setattr("quoth.training.reranking._fit_ranks", lambda _, fields, prior: -np.tile(prior, (fields, 1)))
+    monkeypatch.setattr(
+        "quoth.training.reranking._fit_ranks", lambda _, fields, prior, trust: -np.tile(prior, (fields, 1))
+    )
     texts = {f"The hall is old. It was built in 19{n}. It has a tin roof.": f"19{n}" for n in range(10, 22)}
     squad("l.json", {text: {"When was it built?": year} for text, year in texts.items()})
     done = quoth("train", "l.json", "--out", "reader")

@@ -23,11 +23,12 @@ from ...text.model_text import Cell
 from ..languages import name_of
 from ..protocol import Asked, Predictions
 from ..untrained import ReaderExtractor
-from .candidates import UNFITTED_RANK, RankedSegment, Spans, passages, ranked_in
+from .candidates import SPAN_FEATURES, UNFITTED_RANK, RankedSegment, Spans, passages, ranked_in
 from .expander import PassageExpander
 from .model import Learnt, LearntField
 from .proposals import Proposals
-from .reranker import Candidate, RankedCandidates, choices, shares
+from .reranker import Candidate, RankedCandidates, Reranker, choices, shares
+from .span_ranker import LEAST_CUE
 from .text import Text
 
 # With `many`, how likely a later answer must be, and one that the labelled lists lead us to expect.
@@ -35,13 +36,19 @@ _MEMBER, _EXPECTED_MEMBER = 0.4, 0.25
 _SUM = regex.compile(r"(?i)total|\b(?:sum|summe|tax|vat|balance|due)\b")
 
 
-def _rerank_spans(
-    field: LearntField, candidates: Sequence[Candidate], of_passages: RankedCandidates
-) -> RankedCandidates:
+def rerank_spans(reranker: Reranker, candidates: Sequence[Candidate], presence: float) -> RankedCandidates:
+    """A new layout looks to a fit like an absent field. So a clear label counts too, by how usual the field is."""
+    ranked = reranker.rerank(candidates)
+    cues = (each.features[SPAN_FEATURES.index("cue")] for each in candidates if each.answer is ranked.answers[0])
+    by_layout = presence / (1 + math.exp(-next(cues, 0) - LEAST_CUE))
+    return ranked._replace(answerable=max(ranked.answerable, by_layout)) if candidates else ranked
+
+
+def _ranked(field: LearntField, candidates: Sequence[Candidate], of_passages: RankedCandidates) -> RankedCandidates:
     if not candidates:
         return RankedCandidates([], [], 0.0)
     if field.spans:
-        return field.spans.rerank(candidates)
+        return rerank_spans(field.spans, candidates, field.presence)
     chosen = choices(UNFITTED_RANK, candidates)
     rights = [of_passages.rights[0] / (1 + math.exp(-each.among_candidates)) for each in chosen]
     return RankedCandidates([each.answer for each in chosen], rights, of_passages.answerable)
@@ -99,7 +106,7 @@ def finished(
 
 def likeness_of(familiarity: float, usual: float) -> float:
     """No fit has seen a document that is unlike all the labelled ones, so none can be sure of it."""
-    return min(1.0, familiarity / usual) ** 2 if usual else 1.0
+    return min(1.0, familiarity / usual) ** 3 if usual else 1.0
 
 
 @dataclass(frozen=True)
@@ -180,5 +187,5 @@ class LearntExtractor:
             likely = shares(field.passages.rank, candidates)
             spans = Spans(likeliest, likely, options, pace, inside=field.spans is None, proposals=proposals)
             results = (yield from spans.read(self.untrained().reader, question)) if field.reads else []
-            ranked = _rerank_spans(field, (yield from spans.candidates(results, field.boundaries)), of_passages)
+            ranked = _ranked(field, (yield from spans.candidates(results, field.boundaries)), of_passages)
         return as_prediction(ranked, of_passages.answers[0], options, field.members)

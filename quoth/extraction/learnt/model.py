@@ -31,6 +31,7 @@ class LearntField:
     span_ranker: SpanRanker | None = None  # from version 4, in the place of `boundaries`
     kind: str | None = None  # this and the next say how it was asked in training
     many: bool = False
+    presence: float = 0.0  # the share of the labelled documents that have it
 
     def gives_passages(self, options: AnswerOptions) -> bool:
         return options.type == "passage" or (self.spans is None and not options.names_type)

@@ -1,7 +1,7 @@
 """Choosing among a field's candidates, and saying how sure the choice is."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -42,17 +42,22 @@ def shares(weights: Floats, candidates: Sequence[Candidate]) -> Floats:
     return np.asarray(np.exp(scores - np.logaddexp.reduce(scores)))
 
 
-def choices(weights: Floats, candidates: Sequence[Candidate]) -> list[Choice]:
-    """Best first. The same words in two places are one choice, and none overlaps a better one."""
+def rivals(weights: Floats, candidates: Sequence[Candidate]) -> Iterator[Choice]:
+    """Best first. The same words in two places are one choice."""
     same: dict[str, list[tuple[float, Candidate]]] = {}
     for share, candidate in sorted(zip(shares(weights, candidates), candidates, strict=True), key=lambda x: -x[0]):
         same.setdefault(" ".join(candidate.answer.answer.casefold().split()), []).append((share, candidate))
     summed = sorted(((sum(share for share, _ in each), each[0][1]) for each in same.values()), key=lambda x: -x[0])
+    return (Choice(*candidate, float(np.clip(log_odds(share), -8, 6))) for share, candidate in summed)
+
+
+def choices(weights: Floats, candidates: Sequence[Candidate]) -> list[Choice]:
+    """The rivals that overlap no better one."""
     chosen: list[Choice] = []
-    for share, (answer, features) in itertools.islice(summed, _MOST_CHOICES):
-        taken = ((each.start, each.end) for each, *_ in chosen if each.document == answer.document)
-        if not overlaps((answer.start, answer.end), taken):
-            chosen.append(Choice(answer, features, float(np.clip(log_odds(share), -8, 6))))
+    for rival in itertools.islice(rivals(weights, candidates), _MOST_CHOICES):
+        taken = ((each.start, each.end) for each, *_ in chosen if each.document == rival.answer.document)
+        if not overlaps((rival.answer.start, rival.answer.end), taken):
+            chosen.append(rival)
     return chosen
 
 

@@ -21,7 +21,7 @@ from .span_features import SpanFeatures, band, key
 
 # So many spans, the best by their edges and their words, are also scored as wholes.
 _SHORTLIST, _STEP = 1500, 5000
-_LEAST_CUE, _SIEVE = -3.0, 2**18
+LEAST_CUE, _SIEVE = -3.0, 2**18
 INSIDE = 0.4  # the value of each token's feature within a span
 
 
@@ -44,8 +44,8 @@ class Pool:
 
     def cues_of(self, firsts: Sequence[int], lasts: Sequence[int]) -> Floats:
         """From 0, for none."""
-        found = [self.cues.get(pair, _LEAST_CUE) for pair in zip(firsts, lasts, strict=True)]
-        return np.array(found, float) - _LEAST_CUE
+        found = [self.cues.get(pair, LEAST_CUE) for pair in zip(firsts, lasts, strict=True)]
+        return np.array(found, float) - LEAST_CUE
 
     def value_spans(self) -> tuple[Indices, Indices]:
         firsts, lasts = np.array([(each.first, each.last) for each in self.values or ()], np.intp).reshape(-1, 2).T
@@ -82,7 +82,7 @@ def pool_of(features: SpanFeatures, question: str, options: AnswerOptions, pace:
     values = (yield from layout.values(options, pace)) if options.type in VALUE_TYPES else None
     yield from pace.spend(len(layout.tokens) + 100 * len(values or ()))
     cues = cues_for(wanted_by(question, options.type), layout, values)
-    by_tokens = {layout.tokens.covering(span): cue for span, cue in cues.items() if cue > _LEAST_CUE}
+    by_tokens = {layout.tokens.covering(span): cue for span, cue in cues.items() if cue > LEAST_CUE}
     return Pool(features, values, by_tokens)
 
 

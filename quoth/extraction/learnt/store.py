@@ -29,7 +29,7 @@ from .segment_ranker import SEGMENT_FEATURES, SegmentRanker
 from .span_ranker import SpanRanker
 
 FORMAT_VERSION, _FIRST_WITH_NAMES = 4, 3
-_ABOUT = ("name", "question", "row", "present", "reads", "members", "kind", "many")
+_ABOUT = ("name", "question", "row", "present", "reads", "members", "kind", "many", "presence")
 _OF_SPAN_RANKER = ("cue_weight", "absent", "longest")
 _SIDES = ("starts", "stops")
 _REMEDY = "Copy the whole folder again, or run `quoth train` again."
