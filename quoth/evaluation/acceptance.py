@@ -54,16 +54,15 @@ def figures_of(cells: Sequence[Cell], precision: float | None, threshold: float 
     accepted, documents = [each for each in cells if each.confidence >= least], {each.document for each in cells}
     doubtful = {each.document for each in cells if each.confidence < least}
     _, counts, rights = curve(cells)
-    points = np.unique(np.linspace(0, len(counts) - 1, _MOST_POINTS).round().astype(int))
+    shown = np.unique(np.linspace(0, len(counts) - 1, _MOST_POINTS).round().astype(int))
+    points = np.column_stack([counts / len(cells), rights / counts])[shown].round(4).tolist()
     return Figures(
         precision=precision,
         threshold=threshold,
         cells=len(accepted) / len(cells),
         documents=1 - len(doubtful) / len(documents),
         right=sum(each.is_right for each in accepted) / len(accepted) if accepted else None,
-        curve=[
-            {"cells": round(counts[at] / len(cells), 4), "right": round(rights[at] / counts[at], 4)} for at in points
-        ],
+        curve=[{"cells": share, "right": right} for share, right in points],
     )
 
 

@@ -37,10 +37,9 @@ def _precision(axes: Axes, figures: Figures) -> None:
         axes.axhline(100 * precision, color="0.7", linestyle="--")
     if figures["right"] is not None:
         point = 100 * figures["cells"], 100 * figures["right"]
-        axes.plot(*point, "o", color="black")
-        words = f"No check for {figures['cells']:.0%} of cells\nand {figures['documents']:.0%} of documents"
-        side = "right" if point[0] > 50 else "left"
-        axes.annotate(words, point, (0, -12), textcoords="offset points", ha=side, va="top", fontsize="small")
+        words = f"No check for {figures['cells']:.0%} of cells and {figures['documents']:.0%} of documents"
+        axes.plot(*point, "o", color="black", label=words)
+        axes.legend(loc="lower left", frameon=False)
     axes.set(title="Precision against the share accepted", xlabel="Cells accepted, surest first, %", xlim=(0, 100))
     axes.set(ylabel="Right, %", ylim=(min(75, right.min() - 5), 101))
 

@@ -19,6 +19,7 @@ from ..text.edges import UNSPACED
 from ..text.lists import cell_at
 from ..text.model_text import ADDED
 from ..text.normalizing import model_text_of
+from ..values.conventions import Mention
 from ..values.equality import comparable, essence
 from ..values.mentions import Mentions
 
@@ -118,7 +119,7 @@ def meanings(cell: str, kind: str, locales: Sequence[str]) -> frozenset[Meaning]
             return frozenset().union(*(meanings(f"{short[1]}{age}{short['year']}", kind, locales) for age in (19, 20)))
     model_text, found = model_text_of(lead + cell), set()
     for each, locale in itertools.product(("money", "number") if kind in ("money", "number") else (kind,), locales):
-        for start, end, value in Mentions(model_text, each, locale).within(0, len(model_text.text)):
+        for start, end, value, _ in Mentions(model_text, each, locale).within(0, len(model_text.text)):
             if not _WORD.search(model_text.text[len(lead) : start] + " " + model_text.text[end:]):
                 found.add(_meaning(value()))
     return frozenset(each for each in found if each is not None)
@@ -165,15 +166,16 @@ class Aligner:
         segment, cell = model_text.segment_of(shown[0]), cell_at(model_text, shown)
         return shown == (cell[:2] if cell else (segment.body, segment.end)) and segment.kind in ("row", "field")
 
-    def _mentions_of(self, kind: str) -> dict[Span, Value]:
+    def _mentions_of(self, kind: str) -> dict[Span, Mention]:
         model_text = self._model_text()
         found = Mentions(model_text, kind, self._locale).within(0, len(model_text.text))
-        return {model_text.to_source(start, end): value() for start, end, value in found}
+        return {model_text.to_source(each.start, each.end): each for each in found}
 
     def _places_of(self, kind: str) -> dict[Hashable, list[Span]]:
         """Where the document leaves a value in doubt, it stands under each reading."""
         places = dict[Hashable, list[Span]]()
-        for place, value in self._mentions(kind).items():
+        for place, mention in self._mentions(kind).items():
+            value = (mention.amount or mention.value)()
             for each in meanings(self._context[slice(*place)], kind, EITHER) if value is None else [value]:
                 places.setdefault(comparable(each), []).append(place)
         return places
@@ -220,7 +222,8 @@ class Aligner:
         """What a label that was found at these places is worth: as the document has it, or else as it was typed."""
         if kind not in VALUE_TYPES:
             return None
-        own = next((value for place in places if (value := self._mentions(kind).get(place)) is not None), None)
+        mentions = filter(None, map(self._mentions(kind).get, places))
+        own = next((value for each in mentions if (value := each.value()) is not None), None)
         typed = self._readings(label, kind)
         return next(iter(typed)) if own is None and len(typed) == 1 else own
 

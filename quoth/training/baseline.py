@@ -12,7 +12,7 @@ from .scoring import Key, Mark, key_for
 
 _FEW = 5  # documents that have a field
 _ENOUGH_TO_POOL = 8
-_GOOD, _FEW_IF_GOOD = 0.75, 3  # the share right of a field that is asked only so many
+_GOOD = 0.75  # the share right, where a field is present
 _UNTESTED = 1 / 3  # the share that a field must get right where present, if the reader was never asked
 Marks = Mapping[Key, Mark]
 
@@ -24,7 +24,7 @@ def _is_rare(dataset: FieldDataset) -> bool:
 def to_ask(datasets: Sequence[FieldDataset], learnt: Marks) -> list[Example]:
     """The fields take turns, so that each has its share if time runs out. A rare one starts where it is present.
 
-    A short field that was learnt well leaves the reader little to win, and is asked only a few.
+    A short field that was learnt well is not asked: any help that the reader can give, it has had.
     """
     turns = []
     for dataset in datasets:
@@ -32,7 +32,7 @@ def to_ask(datasets: Sequence[FieldDataset], learnt: Marks) -> list[Example]:
         present, absent = ([each for each in shuffled if bool(each.answers) == is_] for is_ in (True, False))
         in_turn = (each for pair in itertools.zip_longest(present, absent) for each in pair if each)
         is_good = not dataset.is_passage and _Evidence.of([dataset], learnt, {}).where(present=True).share >= _GOOD
-        turns.append(([*in_turn] if _is_rare(dataset) else shuffled)[: _FEW_IF_GOOD if is_good else None])
+        turns.append([*in_turn] if _is_rare(dataset) else [] if is_good else shuffled)
     return [each for turn in itertools.zip_longest(*turns) for each in turn if each]
 
 
@@ -67,9 +67,8 @@ class _Evidence:
 def _wins_usual(every: _Evidence) -> bool:
     if len(every.pairs) == len(every.own):  # where both are wrong, the nearer one wins
         return (every.lead, sum(ours.f1 - theirs.f1 for ours, theirs in every.pairs)) >= (0, 0)
-    # A sample may mislead by a label, and a very small one by two.
-    slack = 2 if len(every.pairs) <= _FEW_IF_GOOD and every.share >= _GOOD else 1
-    return every.lead >= -slack and (len(every.pairs) >= _FEW or every.where(present=True).share >= _UNTESTED)
+    # A sample may mislead by a label.
+    return every.lead >= -1 and (len(every.pairs) >= _FEW or every.where(present=True).share >= _UNTESTED)
 
 
 def _f1_lead(every: _Evidence) -> float:

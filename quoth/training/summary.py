@@ -79,7 +79,9 @@ class Summary:
         if self.acceptance:
             yield f"{describe(self.acceptance)} {self.advice}".strip()
         if both:
-            yield f"On a sample of {len(both)}: {self._change(both, 'right', '% right')}"
+            is_partial = {key for key, _ in self.trained} - {key for key, _ in both}
+            sample = f"a sample of {len(both)}{' from the harder fields' if is_partial else ''}"
+            yield f"On {sample}: {self._change(both, 'right', '% right')}"
         if both and not self.datasets:  # a long answer to a new question is seldom exact, and may still be better
             yield f"By the words that they share with the labels: {self._change(both, 'f1', ' F1')}"
         if self.unread:

@@ -78,4 +78,5 @@ def find_numbers(excerpt: Excerpt) -> Iterator[Mention]:
 def find_money(excerpt: Excerpt) -> Iterator[Mention]:
     for each in quantities(excerpt, money=True):
         if _is_money(excerpt, each):
-            yield Mention(each.start, each.end, functools.partial(_money, excerpt, each))
+            amount = functools.partial(_number, excerpt, each, is_money=True)
+            yield Mention(each.start, each.end, functools.partial(_money, excerpt, each), amount)

@@ -33,6 +33,7 @@ class Mention(NamedTuple):
     start: int
     end: int
     value: Callable[[], Value]
+    amount: Callable[[], Value] | None = None  # of money: the value without its currency, which is slow to settle
 
     def widened(self, before: regex.Match[str] | None, after: regex.Match[str] | None) -> "Mention":
         """With what else belongs to the expression. That was not understood, so the whole has no value."""

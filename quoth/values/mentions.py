@@ -61,12 +61,12 @@ class Mentions:
         is_plain = cell and not _FIGURE.fullmatch(text)
         if not (found := [*self._find(excerpt)]) and is_plain:
             self._barren.add(key)
-        for first, stop, value in found:
+        for first, stop, value, amount in found:
             first, stop = max(left, first + excerpt.offset), min(right, stop + excerpt.offset)
             while first < stop and model_text.origins[stop - 1] == ADDED:
                 stop -= 1
             if first < stop and model_text.origins[first] != ADDED:
-                yield Mention(first, stop, value)
+                yield Mention(first, stop, value, amount)
 
     def within(self, start: int, end: int) -> list[Mention]:
         """In order. Each cell is searched alone, so that a column's name never joins its value."""

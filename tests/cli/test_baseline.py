@@ -44,6 +44,12 @@ def test_all_of_a_rare_fields_labels_count(ours, theirs, is_kept):
     assert kept({"fee": (ours, theirs)}, is_passage=False) == ({"fee"} if is_kept else set())
 
 
+def test_a_reader_that_quotes_where_there_is_nothing_loses_a_rare_value():
+    fields = {"term": ("110110", "111110")}
+    assert kept(fields, is_passage=False) == {"term"}
+    assert kept(fields, is_passage=False, where_absent="10") == set()
+
+
 def test_rare_passages_are_judged_together_when_the_reader_was_asked_little():
     fields = {"won": ("1111", "000"), "tied": ("1101011", "11"), "missed": ("0011011", "00"), "near": ("101111", "11")}
     assert kept(fields, is_passage=True) == set()

@@ -98,7 +98,8 @@ def test_what_cannot_be_used_is_listed_with_its_row():
     first, second, third = read_sheet("s.csv")
     write_sheet("s.csv", [first, second | {"order": "K1"}, third | {"file": "gone.md"}], title="Title\n")
     examples, (typo, missing) = labels_of("s.csv")
-    assert len(examples) == 11 and "row 4, `order`: 'K1' is not in in/001.md" in typo
+    assert sum(bool(places) for *_, places in examples) == 10 and len(examples) == 12
+    assert "row 4, `order`: 'K1' is not in in/001.md" in typo
     assert "row 5: gone.md cannot be read" in missing
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from support.command import quoth
-from support.invoices import checked_sheet, invoice, write_sheet
+from support.invoices import checked_sheet, invoice, read_sheet, write_sheet
 
 from quoth import Answer, Quoth
 from quoth.evaluation.labels import load_labels
@@ -65,6 +65,8 @@ def test_a_piece_of_another_value_is_no_label(text, label):
 
 def test_labels_count_when_the_reader_has_no_time(tiny):
     checked_sheet("s.csv", "in", range(10))
+    rows = read_sheet("s.csv")  # the reader is tried only on a field that has mistakes
+    write_sheet("s.csv", [rows[0] | {"supplier": "Thank you"}, rows[1] | {"supplier": ""}, *rows[2:]])
     done = train("--model", tiny("bert"), "--minutes", "1e-9")
     assert done.code == 0 and "learnt without the reader" in done.out and "On 60 labels" in done.out, done.err
     text, labels = invoice(50)
@@ -118,7 +120,7 @@ def test_a_list_that_is_shorter_than_the_labels_says_so(tiny):
         Quoth("reader").extract(f"Deal 50\n\nSeller: Oak Ltd\n{more}")["parties"] for more in ("Buyer: Fir Inc", "")
     )
     assert [(each.answer, each.warning) for each in both] == [("Oak Ltd", None), ("Fir Inc", None)]
-    assert one[0].warning or min(each.score for each in one) < 0.7
+    assert [each.answer for each in one if each.score > 0.5] == ["Oak Ltd"] and (one[0].warning or len(one) > 1)
 
 
 def test_the_folder_keeps_the_locale_and_the_language_of_its_labels(tiny):

@@ -38,7 +38,7 @@ def test_the_folder_loads_every_way_and_holds_no_words_of_the_documents(train, t
     done = train()
     assert done.code == 0 and "too few labels to tell" in done.out and "untrained" in done.out, done.err
     files = {file.as_posix(): file.read_bytes() for file in Path("reader").rglob("*.*")}
-    names = ["README.md", "learnt/learnt.json", "learnt/weights.safetensors", "quoth.json"]
+    names = ["README.md", "learnt/learnt.json", "learnt/weights.safetensors", "precision.png", "quoth.json"]
     assert sorted(files) == [f"reader/{name}" for name in names]
     assert done.out.partition("\n\nWrote")[0].encode() in files["reader/README.md"]
     assert not any(word in content for content in files.values() for word in (b"Overdue", b"Ltd", b"in/00"))

@@ -49,7 +49,7 @@ def test_its_weights_keep_their_meaning_under_their_names(trained, tmp_path):
     for field in index["fields"]:
         field["passages"]["rank"] = dict(reversed(field["passages"]["rank"].items()))
     file.write_text(json.dumps(index))
-    assert index["version"] == 3 and Quoth(folder).extract(text) == trained.extract(text)
+    assert index["version"] >= 3 and Quoth(folder).extract(text) == trained.extract(text)
 
     del index["fields"][0]["passages"]["rank"]["score"]
     file.write_text(json.dumps(index))

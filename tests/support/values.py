@@ -16,7 +16,7 @@ def in_2026():
 def values(text, type_, locale=None):
     model_text = model_text_of(text)
     found = Mentions(model_text, type_, locale).within(0, len(model_text.text))
-    return [(text[slice(*model_text.to_source(start, end))], value()) for start, end, value in found]
+    return [(text[slice(*model_text.to_source(start, end))], value()) for start, end, value, _ in found]
 
 
 def money(amount, currency):

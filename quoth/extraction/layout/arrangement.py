@@ -42,7 +42,7 @@ class Layout:
                     value = functools.cache(mention.value)
                     if (text := model_text.source[slice(*span)]) not in worths:
                         yield from pace.spend(1000)
-                        worths[text] = comparable(value())
+                        worths[text] = comparable((mention.amount or value)())
                     found.append(PlacedValue(span, *self.tokens.covering(span), value, worths[text]))
             # The model's text may repeat a row's label, and with it a value.
             self._values[key] = sorted({each.first: each for each in found}.values(), key=lambda each: each.first)
