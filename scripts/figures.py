@@ -1,5 +1,6 @@
 """Writes the figures of the README, the manual and the model card from docs/results: python scripts/figures.py"""
 
+import functools
 import json
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -83,6 +84,13 @@ LEARNT = {
     "calibration_error": ("Calibration error, all 41 fields", "{:.3f}"),
     "time_share": ("Time for 41 fields, as a share of the untrained reader's", "{:.1%}"),
 }
+BUSINESS = {
+    "deepform": ("Invoices, as PDFs (DeepForm)", "cells"),
+    "sroie": ("Receipts, as photos (SROIE)", "cells"),
+    "kleister-nda": ("Agreements, as PDFs (Kleister NDA)", "f1"),
+}
+BY_FIELD = {"cells": "Cells right, %", "f1": "F1"}
+LABELLED = (0, 10, 50)
 CARD = ("short", "reddit", "covidqa", "policyqa", "squad2", "xquad.en", "xquad.de", "xquad.es", "xquad.zh")
 Report = dict[str, Any]  # of scripts/quality.py
 Results = dict[tuple[str, str], Report]
@@ -128,14 +136,56 @@ def exact_quotes(results: Results) -> str:
     return "Every answer was an exact quote." if least == 100 else f"At least {least:.1f}% were exact quotes."
 
 
-def invoices(model: str, labelled: int, key: str) -> str:
-    run = load_business().get(f"deepform {model} {labelled}")
-    return f"{run[key]:.0f}" if run else "not measured"
+def _share(run: Report, *keys: str) -> str:
+    figure = functools.reduce(lambda found, key: found and found.get(key), keys, run)
+    return "" if figure is None else f"{figure:.0f}"
 
 
-def invoices_table() -> str:
-    rows = [[str(n), invoices(ROBERTA, n, "cells"), invoices(ROBERTA, n, "whole")] for n in (0, 10, 50)]
-    return table([f"Labelled, for {NAMES[ROBERTA]}", "Cells right, %", "Invoices wholly right, %"], rows)
+def _of_supplier(run: Report, kind: str) -> str:
+    return f"{run[kind]['cells']:.0f} of {run[kind]['documents']}" if run.get(kind, {}).get("documents") else ""
+
+
+def business_runs(name: str) -> dict[int, Report]:
+    return {count: load_business()[f"{name} {ROBERTA} {count}"] for count in LABELLED}
+
+
+def business_table() -> str:
+    rows = [
+        [
+            f"{title}, {run['documents']} files" * (not count),
+            str(count),
+            *(_share(run, key) for key in ("cells", "f1", "whole")),
+            *(_of_supplier(run, kind) for kind in ("seen", "unseen")),
+            *(_share(run, "accepted", key) for key in ("cells", "right", "documents")),
+        ]
+        for name, (title, _) in BUSINESS.items()
+        for count, run in business_runs(name).items()
+    ]
+    header = ["Set", "Labelled", "Cells right, %", "F1", "Wholly right, %"]
+    header += ["Seen suppliers: cells right, % of files", "Unseen suppliers"]
+    return table([*header, "Not doubtful: cells, %", "Right of those, %", "Not doubtful: documents, %"], rows)
+
+
+def business_headline() -> str:
+    rows = []
+    for name, (title, key) in BUSINESS.items():
+        runs = business_runs(name)
+        share, right = (_share(runs[LABELLED[-1]], "accepted", each) for each in ("cells", "right"))
+        accepted = f"{share}% of cells, {right}% of them right" if right else "none"
+        rows.append([title, BY_FIELD[key], *(_share(run, key) for run in runs.values()), accepted])
+    counts = [f"{count} labelled" if count else "Untrained" for count in LABELLED]
+    return table(["Documents", "Measure", *counts, f"Need no check, with {LABELLED[-1]}"], rows)
+
+
+def draw_business(file: Path) -> None:
+    picture = Figure(figsize=(7, 3.4), layout="constrained")
+    axes = picture.subplots()
+    for name, (title, key) in BUSINESS.items():
+        runs = business_runs(name)
+        axes.plot(list(runs), [run[key] for run in runs.values()], marker="o", label=f"{title}: {BY_FIELD[key]}")
+    axes.set(xlabel="Labelled documents", xticks=LABELLED, ylim=(50, 100))
+    axes.legend(loc="lower right", frameon=False)
+    picture.savefig(file, dpi=100)
 
 
 def ocr_table() -> str:
@@ -148,22 +198,13 @@ def ocr_table() -> str:
 
 
 def headline(results: Results) -> str:
-    models, count = (BIG, ROBERTA), load_business()[f"deepform {ROBERTA} 0"]["documents"]
-    real = [
-        [
-            "Real invoices (DeepForm)",
-            "Cells right, untrained, %",
-            f"{count} PDFs",
-            *(invoices(m, 0, "cells") for m in models),
-        ],
-        ["", "After 10 labelled, %", f"{count} PDFs", *(invoices(m, 10, "cells") for m in models)],
-    ]
+    models = BIG, ROBERTA
     rows = [
         [*titles, f"{counted(results[BIG, name], key)} questions", *(f"{results[m, name][key]:.0f}" for m in models)]
         for name, key, titles in measures(HEADLINE)
     ]
     header = ["Data", "Measure", "On", f"{NAMES[BIG]}, the default", NAMES[ROBERTA]]
-    return f"{table(header, real + rows)}\n\n{pages.headline()}"
+    return f"{table(header, rows)}\n\n{pages.headline()}"
 
 
 def by_contracts(training: Mapping[str, Report]) -> dict[int, Report]:
@@ -213,7 +254,8 @@ def write_text(root: Path) -> None:
     results, training = load_results(), load_training()
     for page, name, content in (
         ("README.md", "figures", headline(results)),
-        ("docs/figures.md", "invoices", invoices_table()),
+        ("README.md", "business", business_headline()),
+        ("docs/figures.md", "business", business_table()),
         ("docs/figures.md", "ocr", ocr_table()),
         ("docs/figures.md", "quality", f"{quality_table(results)}\n\n{exact_quotes(results)}"),
         *(("docs/figures.md", name, content) for name, content in pages.sections().items()),
@@ -228,6 +270,7 @@ def write_text(root: Path) -> None:
 if __name__ == "__main__":
     write_text(ROOT)
     stored = load_results()
+    draw_business(ROOT / "docs/business.png")
     draw({short: stored[model, "reddit"] for model, short in measured(stored).items()}, ROOT / "docs/calibration.png")
     trained = {count: run["plotted"] for count, run in by_contracts(load_training()).items()}
     draw_learning({0: stored[ROBERTA, "more clauses"]} | trained, ROOT / "docs/training.png")

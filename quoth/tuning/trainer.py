@@ -38,7 +38,7 @@ class TuningTrainer(Trainer):
 
     def _checkpoint(self, folder: Path, template: str | None) -> Path:
         digest = hashlib.sha256(f"{self._runtime.identity} {template}".encode())
-        for each in self._examples:
+        for each in (each for each in self._examples if each.places or not each.answers):  # no other is tuned on
             digest.update(repr((each.question, each.places, len(each.context), each.context[:200])).encode())
         return folder.with_name(f".{folder.name}.tuning-{digest.hexdigest()[:16]}.safetensors")
 
@@ -92,8 +92,7 @@ class TuningTrainer(Trainer):
         if own:
             self._keep(dataclasses.replace(own, identity=identity), summary)
             return
-        if (
-            earlier := untuned.load().extractor.calibrator
-        ) and not untuned.causal:  # a probe would not outlive the tuning
+        earlier = untuned.load().extractor.calibrator
+        if earlier and not untuned.causal:  # a probe would not outlive the tuning
             self._values["calibration"] = dataclasses.replace(earlier, identity=identity).to_dict()
         summary.notes.append("Too few labels were set aside to calibrate other questions. Run `quoth calibrate`.")
