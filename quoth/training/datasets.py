@@ -159,6 +159,13 @@ def _is_prose(text: str) -> bool:
     return len(_PROSE.findall(text)) >= (0.15 if text.isupper() else 0.4) * len(text.split())
 
 
+def stand_in_prose(cases: Sequence[FieldExample]) -> bool:
+    """Whether a fifth of the labels are in sentences. Hardly any of a form are."""
+    found = [(case.text.document.model_text, start) for case in cases for start, _ in case.places[:1]]
+    texts = [model_text.shown(model_text.segment_of(start)) for model_text, start in found]
+    return 5 * sum(len(text) >= _LONG and _is_prose(text) for text in texts) > len(texts)
+
+
 def _is_passage(field: Field, cases: Sequence[FieldExample]) -> bool | None:
     lengths = [end - start for case in cases for start, end in case.places]
     if field.type or not lengths:

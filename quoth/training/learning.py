@@ -13,6 +13,7 @@ from ..engine.jobs import Deadline, Pace
 from ..evaluation import marking
 from ..evaluation.trials import Trial
 from ..extraction.learnt import extractor
+from ..extraction.learnt.boundaries import BoundaryScorer
 from ..extraction.learnt.candidates import SPAN_FEATURES, RankedSegment, Spans, dice, passages, ranked_in
 from ..extraction.learnt.expander import PassageExpander
 from ..extraction.learnt.features import Floats
@@ -23,16 +24,19 @@ from ..extraction.learnt.segment_ranker import SEGMENT_FEATURES, SegmentRanker
 from ..extraction.learnt.span_ranker import Pool, ScoredSpans, SpanRanker
 from ..extraction.routing import conclude
 from ..options import AnswerOptions, Habits
+from ..results import VALUE_TYPES
 from ..runtime import Runtime
 from ..values.equality import essence
-from .datasets import FieldDataset, FieldExample
+from .boundaries import BoundaryData
+from .datasets import FieldDataset, FieldExample, stand_in_prose
 from .expanding import fit_expansion
 from .reranking import Graded, fit_rerankers, passage_grade
 from .segment_ranking import fit_segment_ranker
 from .span_ranking import SpanData, span_example
 
 _BY_SCORE = np.array([float(name == "score") for name in SEGMENT_FEATURES])
-_BY_SPAN_RANKER = np.array([float(name == "span_share") for name in SPAN_FEATURES])
+_SPAN_PRIOR = {"span_share": 1, "starts": 0.5, "stops": 0.5, "read": 0.3}
+_BY_SPAN_RANKER = np.array([float(_SPAN_PRIOR.get(name, 0)) for name in SPAN_FEATURES])
 # Labels, of one field and of all: more would hardly move the few weights that they are for.
 _ENOUGH_READ, _MOST_READ = 40, 600
 # The reader is tried on a field with more than the first share wrong, and kept if it mends the second.
@@ -67,8 +71,10 @@ def _grade(row: int, case: FieldExample, candidates: Sequence[Candidate], kind: 
     return Graded(row, case.fold, bool(example.answers), candidates, np.array(grades), frozenset(rights))
 
 
-def _is_a_gain(changes: Floats) -> bool:
-    """Worth the time, and more than luck: two labels won and none lost, or five won and one lost."""
+def _is_worth_reading(changes: Floats, *, in_prose: bool) -> bool:
+    """In prose it nearly always helps, by less than a few labels can show. In a form, it must beat luck."""
+    if in_prose:
+        return bool(changes.sum() >= 0)
     return bool(changes.mean() >= _WORTH_READING and changes.sum() ** 2 >= 2 * (changes**2).sum())
 
 
@@ -93,6 +99,8 @@ class Learner:
         }
         self._expansion = functools.cache(self._fit_expansion)
         self._proposals, self._span_rankers = dict[FieldExample, Proposals](), dict[int, SpanRanker]()
+        self._boundary_data = functools.cache(lambda row: BoundaryData({c: likeliest[c] for c in datasets[row].cases}))
+        self._boundaries = functools.cache(self._fit_boundaries)
         short = [row for row, dataset in enumerate(datasets) if not dataset.is_passage]
         for row in tqdm(short, "Learning spans", unit="field", leave=False):
             self._learn_spans(row)
@@ -126,6 +134,10 @@ class Learner:
             run(self._proposals[case].add(case.text, pool, pace))
         self._span_rankers[row] = fit(None)
 
+    def _fit_boundaries(self, row: int, without_fold: int | None = None) -> BoundaryScorer | None:
+        """A value's edges are given."""
+        return None if self._options[row].type in VALUE_TYPES else self._boundary_data(row).fit(without_fold)
+
     def _rerankers(
         self, graded: dict[FieldExample, Graded], prior: Floats
     ) -> tuple[list[Reranker], dict[FieldExample, Reranker]]:
@@ -152,7 +164,8 @@ class Learner:
         options, likely = self._options[row], shares(self._by_segment[case].rank, self._segments[case].candidates)
         spans = Spans(self._likeliest[case], likely, options, self._pace, proposals=self._proposals[case])
         results = runtime.run(spans.read(runtime.reader, self._questions[row])) if reads else []
-        return _grade(row, case, runtime.run(spans.candidates(results, None)), options.type)
+        boundaries = self._boundaries(row, case.fold) if reads else None
+        return _grade(row, case, runtime.run(spans.candidates(results, boundaries)), options.type)
 
     def _read(
         self, runtime: Runtime, wanted: dict[int, list[FieldExample]], stop_at: float
@@ -187,14 +200,13 @@ class Learner:
 
     def _rights(self, cases: Sequence[FieldExample], trials: Mapping[FieldExample, Trial]) -> Floats:
         """A list counts by its members. A label that its document lacks is beyond any reader."""
-        usable = [trials[case] for case in cases if case.is_usable]
-        many = self._options[self._rows[cases[0]]].many
-        return np.array([marking.correctness(each.answers, each.example, many=many)[many] for each in usable] or [1])
+        usable = [(trials[case], self._options[self._rows[case]].many) for case in cases if case.is_usable]
+        return np.array([marking.correctness(e.answers, e.example, many=many)[many] for e, many in usable] or [1])
 
     def finish(self, runtime: Runtime, stop_reading_at: float, unseen: Container[str] | None = None) -> Learning:
         """After tuning, the reader is too sure of all but the `unseen` contexts, so it reads only those.
 
-        A field is answered without the reader unless that did better with it.
+        A field that reads has boundaries too: they take time, and help where the reader does.
         """
         without, trials = self._of_spans({case: self._spans(case, runtime, reads=False) for case in self._proposals})
         wanted = {
@@ -203,7 +215,7 @@ class Learner:
             if cases and self._rights(self._datasets[row].cases, trials).mean() <= 1 - _WORTH_TRYING
         }
         with_reader, read = self._of_spans(self._read(runtime, wanted, stop_reading_at))
-        fields, unread = [], set()
+        fields, unread, in_prose = [], set(), stand_in_prose([*self._proposals])
         for row, dataset in enumerate(self._datasets):
             about = dataset.name, dataset.field.question, row, dataset.present
             field = LearntField(*about, self._passage_rerankers[row], self._expansion()[row], members=dataset.members)
@@ -212,9 +224,11 @@ class Learner:
             )
             if row in self._span_rankers:
                 cases = [case for case in dataset.cases if case in read]
-                reads = bool(cases) and _is_a_gain(self._rights(cases, read) - self._rights(cases, trials))
+                changes = self._rights(cases, read) - self._rights(cases, trials)
+                reads = bool(cases) and _is_worth_reading(changes, in_prose=in_prose)
                 spans = (with_reader if reads else without)[row]
                 field = replace(field, spans=spans, span_ranker=self._span_rankers[row], reads=reads)
+                field = replace(field, boundaries=self._boundaries(row) if reads else None)
                 for case in dataset.cases if reads else ():
                     del trials[case]
                 trials |= {case: read[case] for case in cases if reads}

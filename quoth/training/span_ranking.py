@@ -18,7 +18,7 @@ from .segment_ranking import shared_keys
 
 _PENALTY = 0.3
 _CUE, _CUE_PENALTY = 1.0, 3.0  # the cue's weight before any label, and how firmly it is held
-_ROUNDS, _RIVALS, _MOST_PLACES = 2, 120, 20
+_ROUNDS, _RIVALS, _MOST_PLACES = 4, 120, 20
 Rank = Callable[[SpanRanker, Pool], ScoredSpans]
 Pair = tuple[int, int]  # a span's first token and its last
 

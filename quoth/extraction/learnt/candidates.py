@@ -1,6 +1,6 @@
-"""What may be a field's answer: the likeliest segments, or spans from the span ranker and the reader.
+"""What may be a field's answer: the likeliest segments, or spans from the span ranker, the boundaries and the reader.
 
-A folder from before version 4 has boundaries in the place of the span ranker.
+A folder from before version 4 has no span ranker.
 """
 
 import itertools
@@ -57,7 +57,7 @@ UNFITTED_RANK = np.array([float(name in ("segment_share", "read")) for name in S
 _TOKENS_READ, _MARGIN, _PASS_TOKENS = 300, 16, 24  # for a field; around a segment; what a pass costs beyond its text
 _LEAST_SHARE = 0.02  # of the likeliest segment's: no other is worth reading
 _READERS_SPANS, _LEAST_STARTS, _LIKELY_START = 6, 8, -2.0
-_OF_ANY_PLACE = ("segment_share", "segment_score", "read", "near_read")
+_OF_ANY_PLACE = ("segment_share", "segment_score", "read", "near_read", "starts", "stops")
 _UNREAD, _NEARBY = 1e-4, 20_000
 
 
@@ -200,26 +200,31 @@ class Spans:
             best = sorted(result.spans, key=lambda span: -span.score)[: max(_READERS_SPANS, self._options.top_k)]
             yield from ((self._texts[result.window.document.model_text], (each.start, each.end)) for each in best)
 
-    def _proposed(self, proposals: Proposals, results: Sequence[WindowResult]) -> Job[list[Candidate]]:
+    def _proposed(
+        self,
+        proposals: Proposals,
+        others: Sequence[tuple[Text, Span]],
+        results: Sequence[WindowResult],
+        boundaries: BoundaryScorer | None,
+    ) -> Job[list[Candidate]]:
         """An answer that stands in several places has the best that is said of any."""
-        read = [(text, text.document.model_text.to_source(*span)) for text, span in self._readers(results)]
+        places = [(text, text.document.model_text.to_source(*span)) for text, span in others]
         candidates = []
-        for proposal in proposals.with_those_at(read):
+        for proposal in proposals.with_those_at(places):
             yield from self._pace.spend(2000 * len(proposal.places))
             shown = ((text, text.document.model_text.from_source(*span)) for text, span in proposal.places)
-            each = [self._features(text, span, results, None) for text, span in shown if span]
-            features = each[0] | {name: max(one[name] for one in each) for name in _OF_ANY_PLACE}
+            each = [self._features(text, span, results, boundaries) for text, span in shown if span]
+            features = each[0] | {name: max(one.get(name, 0) for one in each) for name in _OF_ANY_PLACE}
             candidates.append(_candidate(proposal.answer, features | proposal.features))
         return candidates
 
     def candidates(self, results: Sequence[WindowResult], boundaries: BoundaryScorer | None) -> Job[list[Candidate]]:
+        is_value = self._options.type in VALUE_TYPES
+        spans = (yield from self._by_boundaries(boundaries)) if boundaries and not is_value else []
+        spans = [*(each for each in spans if self._fits(*each)), *self._readers(results)]
         if self._proposals:
-            return (yield from self._proposed(self._proposals, results))
-        if self._options.type in VALUE_TYPES:
-            found = yield from self._values(results)
-        else:
-            spans = (yield from self._by_boundaries(boundaries)) if boundaries else []
-            found = dict.fromkeys([*(each for each in spans if self._fits(*each)), *self._readers(results)])
+            return (yield from self._proposed(self._proposals, spans, results, boundaries))
+        found = (yield from self._values(results)) if is_value else dict.fromkeys(spans)
         candidates = []
         for (text, span), value in found.items():
             yield from self._pace.spend(2000)

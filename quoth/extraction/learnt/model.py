@@ -28,7 +28,7 @@ class LearntField:
     boundaries: BoundaryScorer | None = None
     reads: bool = True  # whether `spans` was fitted with the reader's opinion
     members: int = 1  # how many its lists nearly always have at least
-    span_ranker: SpanRanker | None = None  # from version 4, in the place of `boundaries`
+    span_ranker: SpanRanker | None = None  # from version 4
     kind: str | None = None  # this and the next say how it was asked in training
     many: bool = False
     presence: float = 0.0  # the share of the labelled documents that have it

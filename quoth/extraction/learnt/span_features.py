@@ -69,6 +69,8 @@ class SpanFeatures:
         self._lines: Indices = np.cumsum(tokens.gaps >= Gap.LINE, dtype=np.intp)
         self._blocks = np.cumsum(tokens.gaps >= Gap.BLOCK)
         self._brackets = np.cumsum([0, *((text == "(") - (text == ")") for text in texts)])
+        kinds = [[text[0].islower() for text in texts], [text[0].isupper() for text in texts], self._has_digits]
+        self._kinds = np.pad(np.cumsum([*kinds, ~self.is_wordlike], 1), ((0, 0), (1, 0)))  # counted up to each token
         self._repeats = functools.cache(self._repeats_of)
 
     def _at(self, tokens: Indices) -> Indices:
@@ -162,6 +164,7 @@ class SpanFeatures:
     def _placed(self, tokens: Indices) -> Iterator[Keys]:
         yield key("line", band(self._lines[tokens]))
         yield key("lines after", band(self._lines[-1] - self._lines[tokens]))
+        yield from (key(f"before {count}", tokens < count) for count in (8, 30, 100, 300, 1000))
         yield key("tenth", 10 * tokens // len(self.tokens))
         if self.tokens.has_boxes:
             page, (x, y) = self.tokens.pages[tokens], self.tokens.boxes[tokens, :2].clip(0, 9).T
@@ -225,5 +228,8 @@ class SpanFeatures:
         yield key("brackets", brackets[stops] == brackets[firsts])
         yield key("words", self._of_words[stops] - self._of_words[firsts])
         yield key("shapes", self._of_shapes[stops] - self._of_shapes[firsts])
+        counts = np.minimum(self._kinds[:, stops] - self._kinds[:, firsts], 2)
+        yield from (key(f"count {kind}", each) for kind, each in enumerate(counts))
+        yield key("kinds", *(counts[:3] > 0))
         yield key("repeats", band(repeats))
         yield key("first", is_first, repeats > 1)

@@ -121,7 +121,9 @@ def _read_field(stored: Json, arrays: Arrays) -> LearntField:
         ranker = SpanRanker(
             keys, weights, float(numbers["cue_weight"]), float(numbers["absent"]), int(numbers["longest"])
         )
-        return dataclasses.replace(field, span_ranker=ranker)
+        field = dataclasses.replace(field, span_ranker=ranker)
+        if "boundaries" not in stored:
+            return field
     numbers = {name: float(each) for name, each in stored["boundaries"].items()}
     starts, stops = (
         Linear(arrays[f"{field.row}.{side}.keys"], arrays[f"{field.row}.{side}.weights"], numbers[f"{side}_bias"])
