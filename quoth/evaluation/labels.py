@@ -109,10 +109,8 @@ def _of_files(file: Path, fields: Fields | None, locale: str | None) -> Iterator
         if source.warning:
             yield f"{at}: {source.warning}"
         for name, labels in line.labels.items():
-            blank, field = (
-                Example(line.name, source, fields[name].question, (), name=name, field=fields[name]),
-                fields[name],
-            )
+            field = fields[name]
+            blank = Example(line.name, source, field.question, (), name=name, field=field)
             try:
                 members = {label: aligner.find(label, field.type) for label in labels}
             except InputError as error:

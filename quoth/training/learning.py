@@ -14,23 +14,22 @@ from ..evaluation import marking
 from ..evaluation.trials import Trial
 from ..extraction.learnt import extractor
 from ..extraction.learnt.boundaries import BoundaryScorer
-from ..extraction.learnt.candidates import SPAN_FEATURES, RankedSegment, Spans, dice, passages, ranked_in
+from ..extraction.learnt.candidates import SPAN_FEATURES, RankedSegment, Spans, passages, ranked_in
 from ..extraction.learnt.expander import PassageExpander
 from ..extraction.learnt.features import Floats
 from ..extraction.learnt.model import Learnt, LearntField
 from ..extraction.learnt.proposals import Proposals
-from ..extraction.learnt.reranker import Candidate, RankedCandidates, Reranker, shares
+from ..extraction.learnt.reranker import RankedCandidates, Reranker, shares
 from ..extraction.learnt.segment_ranker import SEGMENT_FEATURES, SegmentRanker
 from ..extraction.learnt.span_ranker import Pool, ScoredSpans, SpanRanker
 from ..extraction.routing import conclude
 from ..options import AnswerOptions, Habits
 from ..results import VALUE_TYPES
 from ..runtime import Runtime
-from ..values.equality import essence
 from .boundaries import BoundaryData
 from .datasets import FieldDataset, FieldExample, stand_in_prose
 from .expanding import fit_expansion
-from .reranking import Graded, fit_rerankers, passage_grade
+from .reranking import Graded, fit_rerankers, graded_for
 from .segment_ranking import fit_segment_ranker
 from .span_ranking import SpanData, span_example
 
@@ -51,26 +50,6 @@ class Learning:
     unread: set[FieldDataset]  # for lack of time
 
 
-def _grade(row: int, case: FieldExample, candidates: Sequence[Candidate], kind: str) -> Graded:
-    """A passage is right if it overlaps a label, and anything else if it equals one.
-
-    So is the label's own quote where the document leaves its value null: it is not the candidate that is at fault.
-    """
-    model_text, example = case.text.document.model_text, case.example
-    places, grades, rights = [model_text.to_source(*place) for place in case.places], [], set()
-    for answer, _ in candidates:
-        if kind == "passage":
-            fit = max((dice((answer.start, answer.end), place) for place in places), default=0.0)
-            right, grade = fit > 0, passage_grade(fit)
-        else:
-            is_its_quote = answer.value is None and essence(answer.answer) in map(essence, example.answers)
-            right = is_its_quote or marking.is_label(answer, example)
-            grade = right or marking.overlap(answer, example) ** 2 * 0.8
-        grades.append(float(grade))
-        rights |= {(answer.start, answer.end)} if right else set()
-    return Graded(row, case.fold, bool(example.answers), candidates, np.array(grades), frozenset(rights))
-
-
 def _is_worth_reading(changes: Floats, *, in_prose: bool) -> bool:
     """In prose it nearly always helps, by less than a few labels can show. In a form, it must beat luck."""
     if in_prose:
@@ -89,7 +68,7 @@ class Learner:
         self._segment_ranker = functools.cache(self._fit_segment_ranker)
         self._likeliest = likeliest = dict(self._rank_segments())
         self._segments = {
-            case: _grade(row, case, passages(likeliest[case], self._options[row]), "passage")
+            case: graded_for(row, case, passages(likeliest[case], self._options[row]), "passage")
             for case, row in self._rows.items()
         }
         self._passage_rerankers, self._by_segment = self._rerankers(self._segments, _BY_SCORE)
@@ -165,7 +144,7 @@ class Learner:
         spans = Spans(self._likeliest[case], likely, options, self._pace, proposals=self._proposals[case])
         results = runtime.run(spans.read(runtime.reader, self._questions[row])) if reads else []
         boundaries = self._boundaries(row, case.fold) if reads else None
-        return _grade(row, case, runtime.run(spans.candidates(results, boundaries)), options.type)
+        return graded_for(row, case, runtime.run(spans.candidates(results, boundaries)), options.type)
 
     def _read(
         self, runtime: Runtime, wanted: dict[int, list[FieldExample]], stop_at: float
@@ -203,6 +182,13 @@ class Learner:
         usable = [(trials[case], self._options[self._rows[case]].many) for case in cases if case.is_usable]
         return np.array([marking.correctness(e.answers, e.example, many=many)[many] for e, many in usable] or [1])
 
+    def _passage_field(self, row: int) -> LearntField:
+        """What every field has. A short one adds to it."""
+        dataset, options = self._datasets[row], self._options[row]
+        about = dataset.name, dataset.field.question, row, dataset.present
+        field = LearntField(*about, self._passage_rerankers[row], self._expansion()[row], members=dataset.members)
+        return replace(field, kind=options.type, many=options.many, presence=dataset.presence)
+
     def finish(self, runtime: Runtime, stop_reading_at: float, unseen: Container[str] | None = None) -> Learning:
         """After tuning, the reader is too sure of all but the `unseen` contexts, so it reads only those.
 
@@ -217,25 +203,19 @@ class Learner:
         with_reader, read = self._of_spans(self._read(runtime, wanted, stop_reading_at))
         fields, unread, in_prose = [], set(), stand_in_prose([*self._proposals])
         for row, dataset in enumerate(self._datasets):
-            about = dataset.name, dataset.field.question, row, dataset.present
-            field = LearntField(*about, self._passage_rerankers[row], self._expansion()[row], members=dataset.members)
-            field = replace(
-                field, kind=self._options[row].type, many=self._options[row].many, presence=dataset.presence
-            )
-            if row in self._span_rankers:
-                cases = [case for case in dataset.cases if case in read]
-                changes = self._rights(cases, read) - self._rights(cases, trials)
-                reads = bool(cases) and _is_worth_reading(changes, in_prose=in_prose)
-                spans = (with_reader if reads else without)[row]
-                field = replace(field, spans=spans, span_ranker=self._span_rankers[row], reads=reads)
-                field = replace(field, boundaries=self._boundaries(row) if reads else None)
-                for case in dataset.cases if reads else ():
-                    del trials[case]
-                trials |= {case: read[case] for case in cases if reads}
-                unread |= {dataset} if row in wanted and not cases else set()
-            else:
+            field = self._passage_field(row)
+            if row not in self._span_rankers:
+                fields.append(field)
                 trials |= {case: self._trial(case) for case in dataset.cases}
-            fields.append(field)
+                continue
+            field, cases = replace(field, span_ranker=self._span_rankers[row]), [e for e in dataset.cases if e in read]
+            if cases and _is_worth_reading(self._rights(cases, read) - self._rights(cases, trials), in_prose=in_prose):
+                fields.append(replace(field, spans=with_reader[row], boundaries=self._boundaries(row)))
+                trials = {case: each for case, each in trials.items() if self._rows[case] != row}
+                trials |= {case: read[case] for case in cases}
+            else:
+                fields.append(replace(field, spans=without[row], reads=False))
+                unread |= {dataset} if row in wanted and not cases else set()
         languages = sorted({case.text.document.language or "" for case in self._rows} - {""})
         learnt = Learnt(self._segment_ranker(), fields, languages, self._habits, familiarity=self._usual_familiarity)
         return Learning(learnt, trials, unread)

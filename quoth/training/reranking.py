@@ -6,8 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..evaluation import marking
+from ..extraction.learnt.candidates import dice
 from ..extraction.learnt.features import Floats
 from ..extraction.learnt.reranker import CHOICE_FEATURES, Candidate, Choice, Reranker, choices, rivals
+from ..values.equality import essence
+from .datasets import FieldExample
 from .regression import Rows
 
 _LATER_CHOICES = 8
@@ -33,6 +37,26 @@ class Graded:
 def passage_grade(fit: float) -> float:
     """Half for touching a label, and half for having its edges."""
     return (fit > 0) * (1 + fit) / 2
+
+
+def graded_for(row: int, case: FieldExample, candidates: Sequence[Candidate], kind: str) -> Graded:
+    """A passage is right if it overlaps a label, and anything else if it equals one.
+
+    So is the label's own quote where the document leaves its value null: it is not the candidate that is at fault.
+    """
+    model_text, example = case.text.document.model_text, case.example
+    places, grades, rights = [model_text.to_source(*place) for place in case.places], [], set()
+    for answer, _ in candidates:
+        if kind == "passage":
+            fit = max((dice((answer.start, answer.end), place) for place in places), default=0.0)
+            right, grade = fit > 0, passage_grade(fit)
+        else:
+            is_its_quote = answer.value is None and essence(answer.answer) in map(essence, example.answers)
+            right = is_its_quote or marking.is_label(answer, example)
+            grade = right or marking.overlap(answer, example) ** 2 * 0.8
+        grades.append(float(grade))
+        rights |= {(answer.start, answer.end)} if right else set()
+    return Graded(row, case.fold, bool(example.answers), candidates, np.array(grades), frozenset(rights))
 
 
 def _fit_ranks(data: Sequence[Graded], fields: int, prior: Floats, trust: float) -> Floats:

@@ -103,8 +103,9 @@ def test_a_requests_own_settings_hold(trained):
     assert len(scores) == 3 and scores == sorted(scores, reverse=True) and sum(scores) <= 1
 
 
-def test_every_learnt_answer_is_a_quote_whatever_the_text(trained):
-    pick = random.Random(0)
+@pytest.mark.parametrize("version", [1, 4])
+def test_every_learnt_answer_is_a_quote_whatever_the_text(trained, version):
+    pick, trained = random.Random(0), Quoth(TRAINED.with_name("trained4")) if version == 4 else trained
     pieces = [*invoice(106)[0].split("\n"), "\U0001f600", "**", "[a](b)", "\u4eca\u5929", "|", "\r\n", "x" * 200, "."]
     for size in (1, 1, 1, 2, 4, 8, 16, 30):
         text = "".join(pick.choice(pieces) + pick.choice(" \n") for _ in range(size)) + "."
@@ -117,7 +118,7 @@ def test_every_learnt_answer_is_a_quote_whatever_the_text(trained):
     ("name", "content", "message"),
     [
         ("weights.safetensors", "x", "damaged"),
-        ("learnt.json", '{"version": 4}', "Upgrade"),
+        ("learnt.json", '{"version": 99}', "Upgrade"),
         ("learnt.json", "{", "read"),
     ],
 )

@@ -58,3 +58,11 @@ def test_its_weights_keep_their_meaning_under_their_names(trained, tmp_path):
     file.write_text(json.dumps(index))
     with pytest.raises(LoadError, match="`colour`, a feature that only a newer Quoth may have"):
         Quoth(folder)
+
+
+@pytest.mark.parametrize("name", ["100.pdf", "101.pdf"])
+def test_a_folder_of_version_4_answers_and_accepts_as_it_did(name):
+    folder = Path(__file__).with_name("trained4")
+    found = Quoth(folder).extract(folder / name)
+    for field, was in json.loads((folder / "answers.json").read_text())[name].items():
+        assert {key: getattr(found[field], key) for key in was} == was | {"score": pytest.approx(was["score"], abs=0.02)}
