@@ -166,6 +166,14 @@ def business_table() -> str:
     return table([*header, "Not doubtful: cells, %", "Right of those, %", "Not doubtful: documents, %"], rows)
 
 
+def business_time() -> str:
+    seconds = business_runs("deepform")[LABELLED[-1]]["seconds"]
+    return (
+        f"Training on {LABELLED[-1]} invoices takes {seconds['training']:.0f} seconds of CPU. Each later one takes "
+        f"{seconds['document']:.1f}, with its share of the start, and with OCR of its logos."
+    )
+
+
 def business_headline() -> str:
     rows = []
     for name, (title, key) in BUSINESS.items():
@@ -255,7 +263,7 @@ def write_text(root: Path) -> None:
     for page, name, content in (
         ("README.md", "figures", headline(results)),
         ("README.md", "business", business_headline()),
-        ("docs/figures.md", "business", business_table()),
+        ("docs/figures.md", "business", f"{business_table()}\n\n{business_time()}"),
         ("docs/figures.md", "ocr", ocr_table()),
         ("docs/figures.md", "quality", f"{quality_table(results)}\n\n{exact_quotes(results)}"),
         *(("docs/figures.md", name, content) for name, content in pages.sections().items()),

@@ -51,10 +51,10 @@ class Learning:
 
 
 def _is_worth_reading(changes: Floats, *, in_prose: bool) -> bool:
-    """In prose it nearly always helps, by less than a few labels can show. In a form, it must beat luck."""
-    if in_prose:
-        return bool(changes.sum() >= 0)
-    return bool(changes.mean() >= _WORTH_READING and changes.sum() ** 2 >= 2 * (changes**2).sum())
+    """A form needs a clear gain. In prose it helps by less than a few labels show, so only a clear loss counts."""
+    gains = -changes if in_prose else changes
+    is_clear = gains.mean() >= _WORTH_READING and gains.sum() ** 2 >= 2 * (gains**2).sum()
+    return bool(is_clear != in_prose)
 
 
 class Learner:

@@ -12,11 +12,13 @@ from .features import Keys, SparseFeatures, sparse_features
 from .span_features import SpanFeatures
 from .span_ranker import Pool, pool_of
 
+_OPENING = 10_000  # keys, or about 15 pages. The longer a text is, the more of its words are rare.
+
 
 class Text:
     def __init__(self, document: NormalizedDocument) -> None:
         self.document, self.edges = document, Edges(document.model_text)
-        self.keys: Keys = np.empty(0, np.uint32)  # each of `sparse` once
+        self.keys: Keys = np.empty(0, np.uint32)  # those of its opening, by which it is familiar or not
         self._sparse: SparseFeatures | None = None
         self._features: SpanFeatures | None = None
         self._tokenized: TokenizedDocument | None = None
@@ -24,7 +26,7 @@ class Text:
     def sparse(self, pace: Pace) -> Job[SparseFeatures]:
         if self._sparse is None:
             self._sparse = yield from pace.run(sparse_features(self.document.model_text))
-            self.keys = np.unique(self._sparse.keys)
+            self.keys = np.unique(self._sparse.keys[:_OPENING])
         return self._sparse
 
     def pool(self, question: str, options: AnswerOptions, pace: Pace) -> Job[Pool]:
