@@ -5,14 +5,12 @@ many of the first documents, and fills a sheet in FOLDER for those after the 60t
 For CPU times that include OCR, set QUOTH_PAGE_CACHE_MB=0.
 """
 
-import contextlib
 import json
 import re
 import resource
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
-from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
 from statistics import fmean
@@ -53,15 +51,12 @@ def _letters(text: str) -> str:
 
 
 def _of_label(label: str, kind: str | None) -> Any:
-    """An amount, a duration or a date by its value, and other text by its letters and digits."""
+    """An amount or a duration by its value, and an ISO date or other text by its letters and digits."""
     if kind == "money":
         return Decimal(re.sub(r"[^\d.-]", "", label))
     if kind == "duration":
         count, unit = label.split()
         return Decimal(str(round(float(count) * _DAYS[unit.rstrip("s")], 2)))
-    for form in ("%b%d/%y", "%B %d, %Y") if kind == "date" else ():
-        with contextlib.suppress(ValueError):
-            return f"{datetime.strptime(label, form):%Y%m%d}"
     return _letters(label)
 
 

@@ -65,4 +65,6 @@ def test_a_folder_of_version_4_answers_and_accepts_as_it_did(name):
     folder = Path(__file__).with_name("trained4")
     found = Quoth(folder).extract(folder / name)
     for field, was in json.loads((folder / "answers.json").read_text())[name].items():
-        assert {key: getattr(found[field], key) for key in was} == was | {"score": pytest.approx(was["score"], abs=0.02)}
+        assert {key: getattr(found[field], key) for key in was} == was | {
+            "score": pytest.approx(was["score"], abs=0.02)
+        }
