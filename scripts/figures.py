@@ -1,6 +1,5 @@
 """Writes the figures of the README, the manual and the model card from docs/results: python scripts/figures.py"""
 
-import functools
 import json
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -137,7 +136,9 @@ def exact_quotes(results: Results) -> str:
 
 
 def _share(run: Report, *keys: str) -> str:
-    figure = functools.reduce(lambda found, key: found and found.get(key), keys, run)
+    figure: Any = run
+    for key in keys:
+        figure = figure[key]
     return "" if figure is None else f"{figure:.0f}"
 
 
