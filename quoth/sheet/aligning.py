@@ -215,8 +215,9 @@ class Aligner:
     def as_labelled(self, label: str, kind: str | None, place: Span) -> str:
         """The words at a place, unless OCR misread them: an answer with its slips would be wrong."""
         quote = self._context[slice(*place)]
-        is_misread = kind not in VALUE_TYPES and not self._by_letters(label) and place in self._misread(label)
-        return label if is_misread and _bare(label) != _bare(quote) else quote
+        if kind in VALUE_TYPES or _bare(label) == _bare(quote):
+            return quote
+        return label if not self._by_letters(label) and place in self._misread(label) else quote
 
     def value_of(self, label: str, kind: str | None, places: Sequence[Span]) -> Value:
         """What a label that was found at these places is worth: as the document has it, or else as it was typed."""

@@ -50,11 +50,13 @@ class Learning:
     unread: set[FieldDataset]  # for lack of time
 
 
+def _is_clear_gain(changes: Floats) -> bool:
+    return bool(changes.mean() >= _WORTH_READING and changes.sum() ** 2 >= 2 * (changes**2).sum())
+
+
 def _is_worth_reading(changes: Floats, *, in_prose: bool) -> bool:
     """A form needs a clear gain. In prose it helps by less than a few labels show, so only a clear loss counts."""
-    gains = -changes if in_prose else changes
-    is_clear = gains.mean() >= _WORTH_READING and gains.sum() ** 2 >= 2 * (gains**2).sum()
-    return bool(is_clear != in_prose)
+    return not _is_clear_gain(-changes) if in_prose else _is_clear_gain(changes)
 
 
 class Learner:
