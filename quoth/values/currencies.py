@@ -100,7 +100,8 @@ def whose_dollars() -> dict[str, str]:
 def _any_name() -> tuple[regex.Pattern[str], frozenset[str]]:
     """With the first word of each."""
     known = names("en", None)
-    return regex.compile(known.pattern), frozenset(_OPENING.findall(name)[0].lower() for name in known.meanings)
+    openings = (next(_OPENING.finditer(name))[0].lower() for name in known.meanings)
+    return regex.compile(known.pattern), frozenset(openings)
 
 
 def _names_found(text: str) -> Iterator[regex.Match[str]]:

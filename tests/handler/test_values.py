@@ -74,6 +74,7 @@ def test_what_only_looks_like_a_value(type_, text):
         ("number", "1.200", "de", 1200),
         ("number", "1.200 und 3,50", None, 1200),
         ("money", "$5", "en-CA", money(5, "CAD")),
+        ("money", "Total 5.00. Prices are in euros.", None, money(5, "EUR")),
         ("money", "$5. Prices are in AUD.", None, money(5, "AUD")),
         ("money", "Total 20,00\nNetto 1.450,00 €", None, money(20, "EUR")),
     ],
