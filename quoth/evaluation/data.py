@@ -7,6 +7,7 @@ import re
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -93,15 +94,25 @@ def _by_rows(at: str, columns: Any) -> Any:
     return [{"text": text, "answer_start": start} for text, start in zip(texts, starts, strict=False)]
 
 
-def _of_lines(text: str) -> Iterator[Example]:
-    contexts: dict[str, str] = {}  # so that each is held once
+def read_text(file: Path) -> str:
+    return re.sub(r"\r(?!\n)", "\n", decode_text(read_bytes(file), str(file)))  # a lone CR ends a line too
+
+
+def json_lines(text: str) -> Iterator[tuple[int, Any]]:
+    """With their numbers. A fraction is a Decimal, so that an amount keeps its digits."""
     for number, line in enumerate(text.split("\n"), 1):
         if checks.is_blank(line.strip("\x1a")):
             continue
         try:
-            at, item = f"line {number}", json.loads(line.removeprefix("\ufeff"))
-        except ValueError as error:
+            yield number, json.loads(line.removeprefix("\ufeff"), parse_float=Decimal)
+        except (ValueError, RecursionError) as error:
             raise InputError(f"Line {number} is not JSON ({error}).") from None
+
+
+def _of_lines(text: str) -> Iterator[Example]:
+    contexts: dict[str, str] = {}  # so that each is held once
+    for number, item in json_lines(text):
+        at = f"line {number}"
         context = checks.text(f"{at}.context", checks.mapping(at, item).get("context"))
         item |= {key: _by_rows(f"{at}.{key}", item.get(key)) for key in ("answers", "spans")}
         context = contexts.setdefault(context, context)
@@ -124,7 +135,7 @@ def _examples(content: Any) -> Iterator[Example]:
 
 
 def load_examples(file: Path) -> list[Example]:
-    text = re.sub(r"\r(?!\n)", "\n", decode_text(read_bytes(file), str(file)))  # a lone CR ends a line too
+    text = read_text(file)
     lines = _is_lines(file, text)
     kind, shape = ("JSON Lines of questions", _LINE) if lines else ("SQuAD-format JSON", _SHAPE)
     try:

@@ -1,6 +1,5 @@
 """JSON Lines of `{"file", "labels"}`: for each document, its fields' values."""
 
-import json
 import re
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
@@ -10,8 +9,9 @@ from typing import Any, NamedTuple
 from .. import checks
 from ..errors import InputError
 from ..fields import Field, plain
-from ..parsers.plain import decode_text, read_bytes
+from ..parsers.plain import read_bytes
 from ..sheet.table import find_document
+from .data import json_lines, read_text
 
 _SHAPE = '{"file": "invoices/1.pdf", "labels": {"total": "12.50", "buyers": ["A Ltd", "B Ltd"], "due": null}}'
 _OPENING = re.compile(rb'(?i)\W*\{[^\r\n]*"labels"\s*:\s*\{')
@@ -40,22 +40,16 @@ def _members(at: str, value: Any, field: Field) -> list[str]:
 
 
 def _lines(file: Path, fields: Mapping[str, Field]) -> Iterator[Line]:
-    for number, text in enumerate(re.split(r"\r\n?|\n", decode_text(read_bytes(file), str(file))), 1):
-        if checks.is_blank(text.strip("\x1a")):
-            continue
-        try:
-            item = json.loads(text.removeprefix("\ufeff"), parse_float=Decimal)
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"line {number} is not JSON ({error}).") from None
+    for number, item in json_lines(read_text(file)):
         at = f"line {number}"
-        item = {plain(key): each for key, each in checks.mapping(at, item).items()}
-        given = {plain(key): each for key, each in checks.mapping(f"{at}.labels", item.get("labels")).items()}
+        entry = {plain(key): each for key, each in checks.mapping(at, item).items()}
+        given = {plain(key): each for key, each in checks.mapping(f"{at}.labels", entry.get("labels")).items()}
         labels = {
             name: _members(f"{at}.labels.{name}", given[plain(name)], field)
             for name, field in fields.items()
             if plain(name) in given
         }
-        name = checks.text(f"{at}.file", item.get("file")).strip()
+        name = checks.text(f"{at}.file", entry.get("file")).strip()
         yield Line(number, name, find_document(name, file), labels)
 
 

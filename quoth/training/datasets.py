@@ -11,6 +11,7 @@ import regex
 from ..engine.jobs import Deadline, Pace
 from ..evaluation.data import Example
 from ..evaluation.folds import fold_of_each
+from ..extraction.layout.arrangement import is_vague
 from ..extraction.learnt.candidates import dice
 from ..extraction.learnt.features import SparseFeatures, words_before
 from ..extraction.learnt.text import Text
@@ -82,6 +83,11 @@ class FieldDataset:
         sizes = sorted(len(case.places) for case in self.cases if case.places and self.field.many)
         is_steady = len(sizes) >= _RECURS and 2 * sizes.count(statistics.mode(sizes)) >= len(sizes)
         return sizes[len(sizes) // 3] if is_steady else 1
+
+    @property
+    def needs_day(self) -> bool:
+        dates = [each for case in self.cases for each in case.example.values if each and self.field.type == "date"]
+        return len(dates) >= _RECURS and not any(map(is_vague, dates))
 
     @property
     def as_asked(self) -> Field:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
+from ..extraction.layout.tokens import Floats
 from ..extraction.learnt.candidates import dice
 from ..extraction.learnt.expander import EXPANSION_FEATURES, PassageExpander
-from ..extraction.learnt.features import Floats
 from .datasets import FieldExample
 from .regression import Rows
 from .reranking import passage_grade

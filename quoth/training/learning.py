@@ -12,11 +12,11 @@ from tqdm import tqdm
 from ..engine.jobs import Deadline, Pace
 from ..evaluation import marking
 from ..evaluation.trials import Trial
+from ..extraction.layout.tokens import Floats
 from ..extraction.learnt import extractor
 from ..extraction.learnt.boundaries import BoundaryScorer
 from ..extraction.learnt.candidates import SPAN_FEATURES, RankedSegment, Spans, passages, ranked_in
 from ..extraction.learnt.expander import PassageExpander
-from ..extraction.learnt.features import Floats
 from ..extraction.learnt.model import Learnt, LearntField
 from ..extraction.learnt.proposals import Proposals
 from ..extraction.learnt.reranker import RankedCandidates, Reranker, shares
@@ -107,7 +107,8 @@ class Learner:
         def rank(ranker: SpanRanker, pool: Pool) -> ScoredSpans:
             return run(ranker.rank(pool, options.max_answer_len, pace))
 
-        pools = {case: run(case.text.pool(dataset.field.question, options, pace)) for case in dataset.cases}
+        question, needs_day = dataset.field.question, dataset.needs_day
+        pools = {case: run(case.text.pool(question, options, pace, needs_day=needs_day)) for case in dataset.cases}
         examples = (span_example(case, pool, many=options.many) for case, pool in pools.items())
         fit = functools.cache(SpanData([*filter(None, examples)], rank).fit)
         for case, pool in pools.items():
@@ -189,7 +190,9 @@ class Learner:
         dataset, options = self._datasets[row], self._options[row]
         about = dataset.name, dataset.field.question, row, dataset.present
         field = LearntField(*about, self._passage_rerankers[row], self._expansion()[row], members=dataset.members)
-        return replace(field, kind=options.type, many=options.many, presence=dataset.presence)
+        return replace(
+            field, kind=options.type, many=options.many, presence=dataset.presence, needs_day=dataset.needs_day
+        )
 
     def finish(self, runtime: Runtime, stop_reading_at: float, unseen: Container[str] | None = None) -> Learning:
         """After tuning, the reader is too sure of all but the `unseen` contexts, so it reads only those.

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
-from ..extraction.learnt.features import Floats
+from ..extraction.layout.tokens import Floats
 
 _OWN_SLOPES, _OWN_BIAS = 0.25, 1.5  # how freely a field may differ
 

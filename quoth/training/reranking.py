@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..evaluation import marking
+from ..extraction.layout.tokens import Floats
 from ..extraction.learnt.candidates import dice
-from ..extraction.learnt.features import Floats
 from ..extraction.learnt.reranker import CHOICE_FEATURES, Candidate, Choice, Reranker, choices, rivals
 from ..values.equality import essence
 from .datasets import FieldExample

@@ -6,7 +6,8 @@ import numpy as np
 from scipy.sparse import csr_matrix, vstack
 from sklearn.svm import LinearSVC
 
-from ..extraction.learnt.features import Floats, Keys, SparseFeatures, keys_of
+from ..extraction.layout.tokens import Floats
+from ..extraction.learnt.features import Keys, SparseFeatures, keys_of
 from ..extraction.learnt.segment_ranker import SegmentRanker, Sparse, blend, tf_idf
 from .datasets import FieldExample
 

@@ -10,7 +10,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy import optimize, sparse
 
-from ..extraction.learnt.features import Floats, Indices, Keys, look_up
+from ..extraction.layout.tokens import Floats, Indices
+from ..extraction.learnt.features import Keys, look_up
+from ..extraction.learnt.span_features import CUTS_A_NAME
 from ..extraction.learnt.span_ranker import INSIDE, Pool, ScoredSpans, SpanRanker
 from ..text.cutting import Span
 from .datasets import FieldExample
@@ -18,6 +20,7 @@ from .segment_ranking import shared_keys
 
 _PENALTY = 0.3
 _CUE, _CUE_PENALTY = 1.0, 3.0  # the cue's weight before any label, and how firmly it is held
+_CUT = -3.0  # likewise, for half a name. Labels that all have one word would not show it
 _ROUNDS, _RIVALS, _MOST_PLACES = 4, 120, 20
 Rank = Callable[[SpanRanker, Pool], ScoredSpans]
 Pair = tuple[int, int]  # a span's first token and its last
@@ -134,9 +137,10 @@ def _softmax(scores: Floats, contests: Indices) -> tuple[Floats, Floats]:
 
 
 def _fit(examples: Sequence[_Rows], longest: int) -> SpanRanker:
-    known = shared_keys([each.distinct for each in examples])
+    known = np.union1d(shared_keys([each.distinct for each in examples]), CUTS_A_NAME)
     prior, penalties = np.zeros(len(known) + 2), np.full(len(known) + 2, _PENALTY)
     prior[-2], penalties[-2] = _CUE, _CUE_PENALTY
+    prior[look_up(known, CUTS_A_NAME)[0]] = _CUT
     weights = prior
     if examples:
         matrix = sparse.vstack([each.matrix(known) for each in examples], "csr")

@@ -11,7 +11,8 @@ from .conventions import Excerpt
 IN_DIGITS = (
     r"(?<![\w./]|(?<!\p{L}|\d[./]\d\d\d?\d?|\b\d\d?\.?)-)"
     r"(?P<first>\d{1,2}) ?(?P<mark>[./-]) ?(?P<second>\d{1,2}) ?(?P=mark) ?"
-    r"(?:(?P<third>[12]\d{3})|'?(?P<third>\d\d))(?![\w]|[./]\d|-\d(?!\d?[./]))"
+    r"(?:(?P<third>20\d\d|[12]\d{3}(?!:\d\d))|'?(?P<third>\d\d))"
+    r"(?:(?![\w]|[./]\d|-\d(?!\d?[./]))|(?=[012]\d:[0-5]\d))"  # OCR may lose the space before a time
 )
 NO_DATE = regex.compile(
     r"(?ir)(?:\b(?:sort code|code|ref|reference|no|nr|number|account|tel|phone|version|part)\b|#)[\s.:]*"

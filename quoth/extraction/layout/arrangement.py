@@ -23,6 +23,11 @@ class PlacedValue(NamedTuple):
     worth: Any  # comparable. It is that of the first value that is written alike, which is quicker to find
 
 
+def is_vague(date: Value) -> bool:
+    """Whether it is a year or a month, with no day."""
+    return isinstance(date, str) and date.count("-") < 2
+
+
 class Layout:
     def __init__(self, document: NormalizedDocument, tokens: Tokens, phrases: Phrases) -> None:
         self.document, self.tokens, self.phrases = document, tokens, phrases

@@ -9,12 +9,17 @@ from collections.abc import Iterator, Sequence
 
 import regex
 
+from ...engine.jobs import Job, Pace
+from ...options import AnswerOptions
+from ...results import VALUE_TYPES
 from ...text.cutting import Span
 from . import names
-from .arrangement import Layout, PlacedValue
+from .arrangement import Layout, PlacedValue, is_vague
 from .labelling import Label, Labels
 from .names import Cues
+from .parties import parties
 from .phrases import NONE
+from .prose import how_long
 from .tokens import Gap
 from .wanted import END, START, TOTAL, Wanted, term_of, terms_of
 
@@ -22,8 +27,6 @@ _RANGE = regex.compile(r"(?i)\s*(?:[-\u2013\u2014~]|to|through|thru|until)\s*")
 _CODE = regex.compile(r"(?=\S*\d)[^\s:#]*[\p{L}\p{N}](?![\w%])")
 _GOES_ON = regex.compile(r"(?r)(?:[,&/-]|\b(?:for|of|and|to|the))")
 _IS_A_FIGURE = regex.compile(r"\d\d?[./-]\d\d?[./-]\d{2,4}|[\p{Sc}\d.,]*[.,]\d\d|\d\d?")
-_LASTS = terms_of(["last", "term", "duration", "terminate", "end", "continue", "remain", "force"])
-_SENTENCE = 22  # tokens before a value in prose, in which its subject may stand
 
 
 def _of_label(wanted: Wanted, label: frozenset[str]) -> float:
@@ -53,13 +56,6 @@ def _ranges(text: str, values: Sequence[PlacedValue]) -> dict[int, tuple[str, in
         if _RANGE.fullmatch(text, values[at - 1].span[1], values[at].span[0]):
             ends |= {at - 1: (START, at), at: (END, at - 1)}
     return ends
-
-
-def _in_prose(wanted: Wanted, layout: Layout, value: PlacedValue) -> float:
-    """Only how long something lasts is told by the words before it. The rest is for a reader."""
-    before = layout.tokens.texts[max(0, value.first - _SENTENCE) : value.first]
-    said = terms_of(before[max((at for at, text in enumerate(before) if text == "."), default=0) :])
-    return 0.5 if wanted.kind == "duration" and said & _LASTS and wanted.subject <= said else -math.inf
 
 
 def _values(wanted: Wanted, layout: Layout, values: Sequence[PlacedValue]) -> Cues:
@@ -161,11 +157,19 @@ def _texts(wanted: Wanted, layout: Layout) -> Cues:
     return cues
 
 
-def cues_for(wanted: Wanted, layout: Layout, values: Sequence[PlacedValue] | None) -> Cues:
-    """By spans of the source. `values` are those of the type, if one is asked for."""
-    if wanted.asks_how_long and values is not None:
-        lasting = {each.span: cue for each in values if (cue := _in_prose(wanted, layout, each)) > -math.inf}
-        return _values(wanted, layout, values) | lasting
-    if values is not None:
-        return _values(wanted, layout, values)
-    return names.parties(layout) if wanted.asks_for_parties else _texts(wanted, layout)
+def _cues(wanted: Wanted, layout: Layout, values: Sequence[PlacedValue] | None) -> Cues:
+    if values is None:
+        return parties(layout.document.given.text) if wanted.asks_for_parties else _texts(wanted, layout)
+    in_prose = {each.span: how_long(wanted, layout, each) for each in values if wanted.asks_how_long}
+    return _values(wanted, layout, values) | {span: cue for span, cue in in_prose.items() if cue > -math.inf}
+
+
+def values_and_cues(
+    wanted: Wanted, layout: Layout, options: AnswerOptions, pace: Pace, *, needs_day: bool = False
+) -> Job[tuple[Sequence[PlacedValue] | None, Cues]]:
+    """The values of the type, if one is asked for, and the cues by spans of the source."""
+    values = (yield from layout.values(options, pace)) if options.type in VALUE_TYPES else None
+    if values and needs_day and options.type == "date":
+        values = [each for each in values if not is_vague(each.worth)]
+    yield from pace.spend(len(layout.tokens) + 100 * len(values or ()))
+    return values, _cues(wanted, layout, values)

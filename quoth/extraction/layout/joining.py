@@ -10,10 +10,10 @@ from ...options import AnswerOptions
 from ...qa.prediction import Prediction
 from ...qa.questions import misfits
 from ...qa.quoting import quote_source
-from ...results import VALUE_TYPES, Answer
+from ...results import Answer
 from ...values.equality import comparable, essence
-from .arrangement import Layout
-from .cues import cues_for
+from .arrangement import Layout, is_vague
+from .cues import values_and_cues
 from .wanted import Wanted, wanted_by
 
 _LEAST_CUE, _MOST_CUES = -1.5, 20
@@ -29,9 +29,8 @@ def _cued(wanted: Wanted, layouts: Sequence[Layout], options: AnswerOptions, pac
     """Best first, and one for each meaning. Their scores are log odds."""
     found = list[Answer]()
     for layout in layouts:
-        values = (yield from layout.values(options, pace)) if options.type in VALUE_TYPES else None
-        yield from pace.spend(len(layout.tokens) + 100 * len(values or ()))
-        cues, value_at = cues_for(wanted, layout, values), {each.span: each.value for each in values or ()}
+        values, cues = yield from values_and_cues(wanted, layout, options, pace)
+        value_at = {each.span: each.value for each in values or ()}
         for span in sorted(cues, key=lambda span: -cues[span])[:_MOST_CUES]:
             first, last = layout.tokens.covering(span)
             if cues[span] > _LEAST_CUE and last - first < options.max_answer_len:
@@ -54,8 +53,8 @@ def _alone(question: str, wanted: Wanted, read: Answer) -> float | None:
 
     It is as sure of a bare year as of a date, and of any period in a contract as of the contract's own.
     """
-    is_vague = wanted.kind == "date" and "date" in question and len(str(read.value or "")) in (4, 7)
-    return min(log_odds(read.score), 1.0) - 2.5 if is_vague or wanted.asks_how_long else None
+    lacks_day = wanted.kind == "date" and "date" in question and is_vague(read.value)
+    return min(log_odds(read.score), 1.0) - 2.5 if lacks_day or wanted.asks_how_long else None
 
 
 def joined(

@@ -1,7 +1,6 @@
-"""Names and addresses that have no label: in a letterhead, or among the parties of an agreement's opening."""
+"""Names and addresses that have no label, as in a letterhead."""
 
 import math
-from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
@@ -11,22 +10,12 @@ from ...text.cutting import Span
 from .arrangement import Layout
 
 Cues = dict[Span, float]
-_LEGAL_FORM = (
+LEGAL_FORM = (
     r"(?i:inc(?:orporated)?|corp(?:oration)?|l\.?l\.?[cp]|l\.?p|ltd|limited|p\.?l\.?c|gmbh(?: & co\.? kg)?|pty|pte"
     r"|(?:s[do0]n\.? ?)?bhd|berhad|s/b|s\.?a\.?r\.?l|s\.p\.a|s\.r\.l|[bn]\.v|s\.a|n\.a)(?![\w'])\.?"
     r"|(?:AG|SA|SAS|BV|NV|AB|KG|Oy|Co|CO|Company|COMPANY)\b\.?"
 )
-_CAPITALIZED = r"(?:\p{Ll}?\p{Lu}(?:\.\p{Lu})*[\w'\u2019/-]*\.?|&)"
-_ORGANISATION = regex.compile(
-    rf"(?<![\w\"\u201c-])(?:(?!(?i:and|between|by|with|of|to|this|agreement|as|mrs?|ms)\b){_CAPITALIZED}[ \n]){{0,6}}"
-    rf"(?!(?i:and|the|a|an)\b){_CAPITALIZED}(?:,?\s(?:{_LEGAL_FORM}))+"
-)
-_PERSON = regex.compile(
-    r"(?<=\b(?:between|and|I,)\s)\p{Lu}[\p{L}-]+(?:\s\p{Lu}(?:\.|[\p{L}'-]+)){0,2}\s\p{Lu}[\p{L}'-]+"
-    r"(?<!(?i:agreement|contract|release|plan|policy))(?=,?\s?(?:an?\s[^()]{0,120})?\((?:[\w ,]{0,30})[\"\u201c])"
-)
-_GETS_A_NAME = regex.compile(r"[^()]{0,200}\([^()]{0,80}[\"\u201c]")  # as in: Oak Ltd, of Leeds (the "Seller")
-_TO_LEGAL_FORM = regex.compile(rf"(?r)\b(?:{_LEGAL_FORM})")
+_TO_LEGAL_FORM = regex.compile(rf"(?r)\b(?:{LEGAL_FORM})")
 _REGISTRATION = regex.compile(r"\s*(?:\([^()]*\d{4}[^()]*\)?|\b[A-Z]{0,2}\d{5,}-?[A-Z]?)$")
 _NO_NAME = regex.compile(
     r"(?i)invoice|receipt|\b(?:welcome|thank|page|copy|order|statement|date|bill|cash|original|duplicate)\b|www\.|@|:"
@@ -43,21 +32,7 @@ _STREET = regex.compile(
 _POSTCODE = regex.compile(
     r"(?<![\d-])\d{4,6}(?:-\d{4})?(?![\d-])|\b[A-Z]{1,2}\d[A-Z\d]? ?\d[A-Z]{2}\b|\b[A-Z]\d[A-Z] \d"
 )
-_OPENING, _HEAD, _LONGEST_ADDRESS = 2500, 14, 6  # characters; phrases; lines
-
-
-def parties(layout: Layout) -> Cues:
-    """Those that an opening names are likely, and more so if it gives them a short name."""
-    text, cues, seen = layout.document.given.text, Cues(), Counter[str]()
-    for found in _PERSON.finditer(text, 0, _OPENING):
-        cues[found.span()] = 1.5
-    for found in _ORGANISATION.finditer(text, 0, _OPENING):
-        if "\n\n" in found[0] or regex.search(r"(?i)\ban?\s$", text[max(0, found.start() - 4) : found.start()]):
-            continue
-        seen[name := found[0].casefold().split()[0].strip(",")] += 1
-        is_named = bool(_GETS_A_NAME.match(text, found.end()))
-        cues[found.span()] = 0.2 + 1.5 * is_named - 1.2 * max(0, [*seen].index(name) - 1) - found.start() / _OPENING
-    return cues
+_HEAD, _LONGEST_ADDRESS = 14, 6  # phrases; lines
 
 
 def _line(layout: Layout, phrase: int) -> tuple[Span, str]:

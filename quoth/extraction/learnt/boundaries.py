@@ -9,7 +9,8 @@ import numpy as np
 
 from ...text.cutting import Span
 from ...text.model_text import ModelText
-from .features import Floats, Keys, edge_keys, look_up
+from ..layout.tokens import Floats
+from .features import Keys, edge_keys, look_up
 
 _LONGEST_SEGMENT, _LONGEST_SPAN = 3000, 400  # characters
 _ENDS_TRIED = 2

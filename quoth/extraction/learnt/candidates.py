@@ -24,9 +24,8 @@ from ...qa.windows import TokenizedDocument, Window, Windowing
 from ...requests import Question
 from ...results import VALUE_TYPES, Answer, Value
 from ...text.cutting import Span, cut_blocks
-from ..layout.tokens import count_tokens
+from ..layout.tokens import Floats, Indices, count_tokens
 from .boundaries import BoundaryScorer
-from .features import Floats, Indices
 from .proposals import Proposals
 from .reranker import Candidate
 from .segment_ranker import SEGMENT_FEATURES

@@ -8,8 +8,8 @@ from ...options import AnswerOptions
 from ...qa.passages import with_its_list
 from ...qa.quoting import quote_segments
 from ...qa.targets import overlaps
+from ..layout.tokens import Floats
 from .candidates import RankedSegment
-from .features import Floats
 from .reranker import Candidate, RankedCandidates, shares
 from .segment_ranker import SEGMENT_FEATURES
 

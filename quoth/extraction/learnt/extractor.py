@@ -183,7 +183,8 @@ class LearntExtractor:
                 trained_as = options if options.names_type else replace(options, type=field.kind or "text")
                 proposals = Proposals(self.learnt.segment_ranker, field.span_ranker, options)
                 for text in texts:
-                    yield from proposals.add(text, (yield from text.pool(field.question, trained_as, pace)), pace)
+                    pool = yield from text.pool(field.question, trained_as, pace, needs_day=field.needs_day)
+                    yield from proposals.add(text, pool, pace)
             likely = shares(field.passages.rank, candidates)
             spans = Spans(likeliest, likely, options, pace, inside=field.spans is None, proposals=proposals)
             results = (yield from spans.read(self.untrained().reader, question)) if field.reads else []

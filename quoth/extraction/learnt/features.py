@@ -12,10 +12,9 @@ from numpy.typing import NDArray
 from ...text.edges import UNSPACED
 from ...text.model_text import ModelText
 from ...text.terms import stems, words
+from ..layout.tokens import Floats, Indices
 
 Keys = NDArray[np.uint32]
-Floats = NDArray[np.floating]
-Indices = NDArray[np.intp]
 
 WORD, PAIR, LAYOUT = range(3)  # a key's two lowest bits
 _DIGIT = regex.compile(r"\d")

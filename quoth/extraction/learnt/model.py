@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from ...fields import plain
 from ...options import AnswerOptions, Habits
 from ...requests import Question
+from ..layout.tokens import Floats
 from .boundaries import BoundaryScorer
-from .features import Floats
 from .reranker import Reranker
 from .segment_ranker import SegmentRanker
 from .span_ranker import SpanRanker
@@ -32,6 +32,7 @@ class LearntField:
     kind: str | None = None  # this and the next say how it was asked in training
     many: bool = False
     presence: float = 0.0  # the share of the labelled documents that have it
+    needs_day: bool = False  # whether its labels are dates that all have one, so that a year or a month is none
 
     def gives_passages(self, options: AnswerOptions) -> bool:
         return options.type == "passage" or (self.spans is None and not options.names_type)

@@ -10,7 +10,7 @@ import numpy as np
 from ...calibration import log_odds
 from ...qa.targets import overlaps
 from ...results import Answer
-from .features import Floats
+from ..layout.tokens import Floats
 
 _MOST_CHOICES = 400
 CHOICE_FEATURES = ("among_candidates", "bias")  # what a choice has beyond its candidate's

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .features import LAYOUT, WORD, Floats, Indices, Keys, SparseFeatures, look_up
+from ..layout.tokens import Floats, Indices
+from .features import LAYOUT, WORD, Keys, SparseFeatures, look_up
 
 SEGMENT_FEATURES = (
     "score",  # the linear model's

@@ -31,6 +31,9 @@ def key(name: str, *parts: NDArray[np.integer] | NDArray[np.bool_]) -> Keys:
     return (mixed >> np.uint64(32)).astype(np.uint32)
 
 
+CUTS_A_NAME = key("cuts a name", np.array([True]))
+
+
 def band(counts: Indices) -> Indices:
     """Small counts stay apart, and large ones fall together."""
     return np.searchsorted(_PLACES, counts, "right")
@@ -72,6 +75,15 @@ class SpanFeatures:
         kinds = [[text[0].islower() for text in texts], [text[0].isupper() for text in texts], self._has_digits]
         self._kinds = np.pad(np.cumsum([*kinds, ~self.is_wordlike], 1), ((0, 0), (1, 0)))  # counted up to each token
         self._repeats = functools.cache(self._repeats_of)
+
+    @functools.cached_property
+    def _in_a_name(self) -> NDArray[np.bool_]:
+        """Whether the gap before each token is between two capitalized words of one sentence."""
+        is_titled = np.array([text.istitle() and text.isalpha() for text in self.tokens.texts], bool)
+        is_lower, sizes = self._kinds[0], np.diff([*self.phrases.firsts, len(self.tokens)])
+        in_prose = 2 * (is_lower[self.phrases.lasts + 1] - is_lower[self.phrases.firsts]) > sizes
+        follows = np.append(False, (is_titled & in_prose[self.phrases.of_token])[:-1])
+        return np.append(follows & is_titled & np.isin(self.tokens.gaps, (Gap.SPACE, Gap.LINE)), False)
 
     def _at(self, tokens: Indices) -> Indices:
         return np.where((tokens >= 0) & (tokens < len(self.tokens)), tokens, NONE)
@@ -233,3 +245,4 @@ class SpanFeatures:
         yield key("kinds", *(counts[:3] > 0))
         yield key("repeats", band(repeats))
         yield key("first", is_first, repeats > 1)
+        yield key("cuts a name", self._in_a_name[firsts] | self._in_a_name[stops])

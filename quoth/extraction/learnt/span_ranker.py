@@ -10,13 +10,12 @@ from numpy.typing import NDArray
 
 from ...engine.jobs import Job, Pace
 from ...options import AnswerOptions
-from ...results import VALUE_TYPES
 from ...text.cutting import Span
 from ..layout.arrangement import Layout, PlacedValue
-from ..layout.cues import cues_for
-from ..layout.tokens import Gap
+from ..layout.cues import values_and_cues
+from ..layout.tokens import Floats, Gap, Indices
 from ..layout.wanted import wanted_by
-from .features import Floats, Indices, Keys, look_up
+from .features import Keys, look_up
 from .span_features import SpanFeatures, band, key
 
 # So many spans, the best by their edges and their words, are also scored as wholes.
@@ -77,11 +76,9 @@ class Pool:
         return self.layout.document.model_text.with_markup(int(tokens.starts[first]), int(tokens.ends[last]))
 
 
-def pool_of(features: SpanFeatures, question: str, options: AnswerOptions, pace: Pace) -> Job[Pool]:
-    layout = features.layout
-    values = (yield from layout.values(options, pace)) if options.type in VALUE_TYPES else None
-    yield from pace.spend(len(layout.tokens) + 100 * len(values or ()))
-    cues = cues_for(wanted_by(question, options.type), layout, values)
+def pool_of(features: SpanFeatures, question: str, options: AnswerOptions, pace: Pace, *, needs_day: bool) -> Job[Pool]:
+    layout, wanted = features.layout, wanted_by(question, options.type)
+    values, cues = yield from values_and_cues(wanted, layout, options, pace, needs_day=needs_day)
     by_tokens = {layout.tokens.covering(span): cue for span, cue in cues.items() if cue > LEAST_CUE}
     return Pool(features, values, by_tokens)
 

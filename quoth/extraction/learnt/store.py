@@ -17,11 +17,10 @@ import safetensors.numpy
 from ...errors import LoadError
 from ...options import Habits
 from ...settings import LEARNT_INDEX, LEARNT_WEIGHTS
-from ...version import __version__
+from ..layout.tokens import Floats
 from .boundaries import BoundaryScorer, Linear
 from .candidates import SPAN_FEATURES
 from .expander import EXPANSION_FEATURES
-from .features import Floats
 from .migration import with_names
 from .model import Acceptance, Learnt, LearntField
 from .reranker import CHOICE_FEATURES, Reranker
@@ -29,7 +28,7 @@ from .segment_ranker import SEGMENT_FEATURES, SegmentRanker
 from .span_ranker import SpanRanker
 
 FORMAT_VERSION, _FIRST_WITH_NAMES = 4, 3
-_ABOUT = ("name", "question", "row", "present", "reads", "members", "kind", "many", "presence")
+_ABOUT = ("name", "question", "row", "present", "reads", "members", "kind", "many", "presence", "needs_day")
 _OF_SPAN_RANKER = ("cue_weight", "absent", "longest")
 _SIDES = ("starts", "stops")
 _REMEDY = "Copy the whole folder again, or run `quoth train` again."
@@ -77,7 +76,7 @@ def save(folder: Path, learnt: Learnt | None, **notes: Any) -> None:
     index |= {"fields": fields, "languages": learnt and learnt.languages}
     if learnt:
         index |= {"habits": vars(learnt.habits), "familiarity": learnt.familiarity}
-        index |= {"acceptance": learnt.acceptance and vars(learnt.acceptance), "trained_with": __version__}
+        index |= {"acceptance": learnt.acceptance and vars(learnt.acceptance)}
     folder.mkdir(exist_ok=True)
     (folder / LEARNT_WEIGHTS).write_bytes(content)
     (folder / LEARNT_INDEX).write_text(json.dumps(index | notes, indent=1, ensure_ascii=False) + "\n", "utf-8")

@@ -29,12 +29,12 @@ class Text:
             self.keys = np.unique(self._sparse.keys[:_OPENING])
         return self._sparse
 
-    def pool(self, question: str, options: AnswerOptions, pace: Pace) -> Job[Pool]:
+    def pool(self, question: str, options: AnswerOptions, pace: Pace, *, needs_day: bool) -> Job[Pool]:
         if self._features is None:
             layout = yield from lay_out(self.document, pace)
             yield from pace.spend(5 * len(layout.tokens))
             self._features = SpanFeatures(layout)
-        return (yield from pool_of(self._features, question, options, pace))
+        return (yield from pool_of(self._features, question, options, pace, needs_day=needs_day))
 
     def tokenized(self, windowing: Windowing, pace: Pace) -> Job[TokenizedDocument]:
         if self._tokenized is None:
