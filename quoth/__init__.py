@@ -39,7 +39,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    # The first two import torch, which takes seconds that `quoth --help` should not spend.
+    # These import much of the package, which takes time that `quoth --help` should not spend.
     if name == "Quoth":
         from .api import Quoth
 

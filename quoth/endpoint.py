@@ -6,8 +6,7 @@ import os
 from typing import Any
 
 from .errors import InputError
-from .loaded import log
-from .runtime import Runtime
+from .runtime import Runtime, log
 from .wire.platform import platform_call
 
 

@@ -1,23 +1,22 @@
 """One model, and the jobs that it can do. Every way in builds a request with `parser`, and calls this."""
 
+from __future__ import annotations
+
 import copy
 import dataclasses
+import logging
 import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .calibration import ModelIdentity
 from .engine import jobs
-from .engine.core import Engine
 from .engine.jobs import Deadline, Job, T
-from .engine.loading import hollow_engine, load_engine
 from .errors import InputError
 from .extraction.decision import Outcome, unwrap
 from .extraction.learnt import store
 from .extraction.routing import Answered, Router
-from .generation.chat import ChatFormat
-from .loaded import Causal, LoadedModel, log
 from .model.forking import fork_safe_lock
 from .model.source import resolve
 from .options import Habits
@@ -26,21 +25,35 @@ from .qa.readers.recorder import PromptRecorder
 from .requests import NO_GENERATION, AnswerRequest, ChatRequest, GenerateRequest, Question, RequestParser
 from .results import Generation, Piece
 
+if TYPE_CHECKING:  # these import torch, which fields that need no reader never wait for
+    from .engine.core import Engine
+    from .generation.chat import ChatFormat
+    from .loaded import Causal, LoadedModel
+
+log = logging.getLogger("quoth")
 _SERVING_SECONDS = 60
 _NO_DEADLINE = Deadline(None)
 
 
 class Runtime:
     def __init__(
-        self, path: str | os.PathLike[str] | None, arguments: Mapping[str, Any], *, weights: bool = True
+        self,
+        path: str | os.PathLike[str] | None,
+        arguments: Mapping[str, Any],
+        *,
+        weights: bool = True,
+        quiet: bool = False,
     ) -> None:
-        """Without `weights` it can show prompts, and nothing more. If its fields need no reader, that loads later."""
+        """If its fields need no reader, that loads later.
+
+        Without `weights` it can show prompts, and nothing more. If `quiet`, only a download has a progress bar.
+        """
         self.settings = settings = resolve(path, arguments)
         if settings.parameters.conflict:
             log.warning("%s", settings.parameters.conflict)
         self.learnt = store.load(Path(settings.learnt)) if settings.learnt else None
         self._habits = self.learnt.habits if self.learnt else Habits()
-        self._load_engine, self._lock = load_engine if weights else hollow_engine, fork_safe_lock()
+        self._has_weights, self._is_quiet, self._lock = weights, quiet, fork_safe_lock()
         self._model: LoadedModel | None = None
         self.parser = RequestParser(settings.parameters, True, settings.fields)
         if not self._can_wait():
@@ -52,7 +65,17 @@ class Runtime:
         questions = self.parser.named_questions(None, {}).values()
         return all(isinstance(each, Question) and self.learnt.answers_alone(each) for each in questions)
 
+    def _load_engine(self) -> Engine:
+        from .engine.loading import hollow_engine, load_engine
+        from .model.compat import hide_weights_progress
+
+        if self._is_quiet:
+            hide_weights_progress()
+        return (load_engine if self._has_weights else hollow_engine)(self.settings)
+
     def _set_up(self, engine: Engine) -> LoadedModel:
+        from .loaded import LoadedModel
+
         names = [each.name or each.question for each in self.learnt.fields] if self.learnt else []
         self.parser = RequestParser(self.settings.parameters, not engine.is_encoder, self.settings.fields)
         return LoadedModel(engine, self.settings, names)
@@ -61,7 +84,7 @@ class Runtime:
         """Only the first call has work to do."""
         with self._lock:
             if self._model is None:
-                self._model = self._set_up(self._load_engine(self.settings))
+                self._model = self._set_up(self._load_engine())
                 self._model.announce()
             return self._model
 
@@ -89,14 +112,14 @@ class Runtime:
     def info(self) -> dict[str, Any]:
         return self.load().info
 
-    def untrained(self, habits: Habits | None = None) -> "Runtime":
+    def untrained(self, habits: Habits | None = None) -> Runtime:
         """The same loaded model, without the fields that it has learnt."""
         self.load()
         other = copy.copy(self)
         other.learnt, other._habits = None, habits or self._habits
         return other
 
-    def with_settings(self, **changes: Any) -> "Runtime":
+    def with_settings(self, **changes: Any) -> Runtime:
         """The same loaded model, with another prompt or other defaults."""
         other = copy.copy(self)
         other.settings = dataclasses.replace(self.settings, **changes)

@@ -121,11 +121,9 @@ def read_labels(
 
 
 def load_runtime(arguments: argparse.Namespace, *, weights: bool = True) -> "Runtime":
-    from ..model.compat import hide_weights_progress
     from ..runtime import Runtime
 
-    hide_weights_progress()
-    return Runtime(model_path(arguments), {}, weights=weights)
+    return Runtime(model_path(arguments), {}, weights=weights, quiet=True)
 
 
 def no_answer_words(answer: Answer) -> str:

@@ -5,30 +5,33 @@ reply, None to let others run, or a `Future` to be resumed once that is done. Wh
 and which of them are shared.
 """
 
+from __future__ import annotations
+
 import contextlib
 import itertools
 import math
+import sys
 import time
 import traceback
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, wait
-from typing import Any, TypeVar
-
-import torch
-from torch import Tensor
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..errors import NumericError, OutOfMemoryError, TimeLimitError
 from ..results import Piece
 from ..text.cutting import BLOCK
 from .sequences import ForwardRequest
 
+if TYPE_CHECKING:
+    from torch import Tensor
+
 T = TypeVar("T")
 Step = list[ForwardRequest] | Piece | Future[Any] | None
-Reply = list[Tensor] | Exception | None
+Reply = list["Tensor"] | Exception | None
 Job = Generator[Step, Any, T]
 # A job that yields its values one at a time, so that a deadline loses none of those that are done.
 Yielding = Generator[Step | T, Any, None]
-Forward = Callable[[list[ForwardRequest]], list[Tensor]]
+Forward = Callable[[list[ForwardRequest]], list["Tensor"]]
 
 
 class Deadline:
@@ -135,6 +138,8 @@ def named_memory_errors() -> Iterator[None]:
     try:
         yield
     except (MemoryError, RuntimeError) as error:
+        import torch
+
         if not isinstance(error, MemoryError | torch.OutOfMemoryError) and "allocate memory" not in str(error):
             raise
         # The frames hold the failed pass's tensors, and those that are still running hold the error in a cycle.
@@ -146,9 +151,18 @@ def named_memory_errors() -> Iterator[None]:
         ) from None
 
 
+def _inference_mode() -> contextlib.AbstractContextManager[Any]:
+    """torch takes seconds to import, and a job that has not needed it yet has no tensors."""
+    if "torch" not in sys.modules:
+        return contextlib.nullcontext()
+    import torch
+
+    return torch.inference_mode()
+
+
 def advance(job: Job[T], reply: Reply) -> Step:
     """Runs a job up to its next stop. A failed pass is raised inside the job that asked for it."""
-    with torch.inference_mode(), named_memory_errors():
+    with _inference_mode(), named_memory_errors():
         return job.throw(reply) if isinstance(reply, Exception) else job.send(reply)
 
 

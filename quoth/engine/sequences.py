@@ -1,9 +1,12 @@
 """What a job asks of a model, and what a model must offer in return."""
 
-from dataclasses import dataclass
-from typing import Any, Protocol
+from __future__ import annotations
 
-from torch import Tensor, nn
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Protocol
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
 
 
 class TokenSequence:
@@ -36,7 +39,7 @@ class TokenSequence:
     def parent(self, slot: int) -> int:
         return slot - 1 if slot < self.trunk else (self.trunk - 1, *self.lineage[slot])[-2]
 
-    def outline(self) -> "TokenSequence":
+    def outline(self) -> TokenSequence:
         """A copy without the cache."""
         other = TokenSequence()
         other.tokens, other.trunk, other.lineage = [*self.tokens], self.trunk, {**self.lineage}

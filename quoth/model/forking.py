@@ -3,11 +3,10 @@
 import ctypes
 import functools
 import os
+import sys
 import threading
 import weakref
 from typing import Any
-
-import torch
 
 _OMP_PAUSE_SOFT = 1
 _locks: "weakref.WeakSet[threading.Lock]" = weakref.WeakSet()
@@ -30,6 +29,8 @@ def usable_threads(wanted: int) -> int:
 @functools.cache
 def _pause_openmp() -> Any:
     """OpenMP 5's call to end its pool of threads, which the next pass starts again. Older wheels of torch lack it."""
+    import torch
+
     return getattr(ctypes.CDLL(torch._C.__file__), "omp_pause_resource_all", None)
 
 
@@ -38,7 +39,8 @@ def _before_fork() -> None:
     for lock in list(_locks):
         lock.acquire()
         _held.append(lock)
-    if pause := _pause_openmp():  # else the child would wait for ever for the pool's threads
+    # Else the child would wait for ever for the pool's threads.
+    if "torch" in sys.modules and (pause := _pause_openmp()):
         pause(_OMP_PAUSE_SOFT)
 
 
@@ -51,7 +53,9 @@ def _after_fork() -> None:
 def _in_child() -> None:
     global _pool_is_lost
     _after_fork()
-    if not _pause_openmp():
+    if "torch" in sys.modules and not _pause_openmp():
+        import torch
+
         _pool_is_lost = True
         torch.set_num_threads(1)
 

@@ -2,6 +2,8 @@
 
 import json
 import random
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -32,7 +34,7 @@ def trained(tmp_path_factory, tiny):
 
 @pytest.fixture
 def without_reader(monkeypatch):
-    monkeypatch.setattr("quoth.runtime.load_engine", lambda _: pytest.fail("The reader was loaded."))
+    monkeypatch.setattr("quoth.engine.loading.load_engine", lambda _: pytest.fail("The reader was loaded."))
 
 
 @pytest.mark.parametrize("seed", range(100, 105))
@@ -83,6 +85,14 @@ def test_the_handler_loads_its_reader_at_start_and_python_when_it_must(trained):
     assert all(isinstance(each["accepted"], bool) for each in handler({"inputs": {"context": RECIPE}}).values())
     model.answer("Who signed?", RECIPE)
     assert model._runtime.is_loaded
+
+
+def test_fields_that_need_no_reader_import_no_torch(trained):
+    Path("new.pdf").write_bytes(form(100)[0])
+    program = "import sys; from quoth.cli import main; main(sys.argv[1:]); print({'torch', 'quoth'} & {*sys.modules})"
+    arguments = "extract", "new.pdf", "--model", trained[0], "--out", "out.csv"
+    assert subprocess.check_output([sys.executable, "-c", program, *arguments], text=True) == "{'quoth'}\n"
+    assert read_sheet("out.csv")[0]["mark"] == form(100)[1]["mark"]
 
 
 def test_eval_counts_a_wrong_cell_that_was_accepted(trained, without_reader):

@@ -9,6 +9,7 @@ from support.command import quoth
 from support.documents import lines, pdf
 from support.forms import write_lines
 from support.invoices import FIRMS
+from support.samples import ROBERTA
 
 from quoth import Quoth
 from quoth.extraction.layout.parties import parties
@@ -33,6 +34,11 @@ def test_parties_are_named_in_the_opening_or_sign_for_themselves(text, named):
     assert [text[slice(*span)] for span, cue in parties(text).items() if cue > 0] == named.split("|")
 
 
+@pytest.fixture(scope="module")
+def roberta():
+    return Quoth(ROBERTA)
+
+
 @pytest.mark.parametrize(
     ("sentence", "value"),
     [
@@ -41,16 +47,16 @@ def test_parties_are_named_in_the_opening_or_sign_for_themselves(text, named):
         ("During the term of this agreement and for one year thereafter, I will not compete.", None),
     ],
 )
-def test_an_agreement_lasts_for_its_own_term(with_roberta, sentence, value):
+def test_an_agreement_lasts_for_its_own_term(roberta, sentence, value):
     content = pdf(lines(f"Oak Ltd and Elm LLC agree as follows.\nFees are due within 30 days.\n{sentence}"))
     field = {"question": "How long does the agreement last?", "type": "duration"}
-    assert with_roberta.extract(content, {"term": field})["term"].value == value
+    assert roberta.extract(content, {"term": field})["term"].value == value
 
 
-def agreement(day, state):
+def agreement(day, state, after=", as are its changes."):
     return (
         f"This agreement is made on {day} by the two firms that sign it below.\n\n"
-        f"It is governed by the laws of the State of {state} without regard to any other."
+        f"It is governed by the laws of the State of {state}{after}"
     )
 
 
@@ -59,7 +65,8 @@ def learnt(tmp_path_factory, tiny):
     folder, pick, labelled = tmp_path_factory.mktemp("agreements"), random.Random(0), []
     fields = {"made": {"question": "When was it made?", "type": "date"}, "law": "Whose law governs it?"}
     for at, state in enumerate(["Ohio", "Texas", "Utah", "Maine", "Idaho", "Iowa", "Oregon", "Nevada"]):
-        text = f"{pick.choice(FIRMS)} agrees to what follows.\n\n{agreement(f'May {at + 13}, 2021', state)}"
+        after = pick.choice([" alone.", ", as is usual.", " without regard to others.", "."])
+        text = f"{pick.choice(FIRMS)} agrees to what follows.\n\n{agreement(f'May {at + 13}, 2021', state, after)}"
         Path(folder, f"{at}.txt").write_text(text)
         labelled.append({"file": f"{at}.txt", "labels": {"made": f"2021-05-{at + 13}", "law": state}})
     Path(folder, "fields.json").write_text(json.dumps(fields))
@@ -74,5 +81,7 @@ def test_a_year_alone_is_no_date_where_every_label_had_a_day(learnt):
     assert learnt.extract(agreement("________, 2022", "Ohio"))["made"].answer == ""
 
 
-def test_labels_of_one_word_cut_no_name_of_two(learnt):
-    assert learnt.extract(agreement("June 2, 2022", "North Dakota"))["law"].answer == "North Dakota"
+@pytest.mark.parametrize("after", [", as is usual.", " in all things.", " (and no other)."])
+@pytest.mark.parametrize("state", ["North Dakota", "Rhode\nIsland"])
+def test_labels_of_one_word_cut_no_name_of_two(learnt, state, after):
+    assert learnt.extract(agreement("June 2, 2022", state, after))["law"].answer == state

@@ -50,7 +50,7 @@ def test_null_is_absent_and_a_field_that_is_left_out_is_not_labelled():
         ('{"file": "0.pdf", "labels": {"mark": ["1", "2"]}}', "`line 2.labels.mark` has 2 values"),
         ('{"file": "0.pdf", "labels": {"mark": true}}', "`line 2.labels.mark` must be a string"),
         ('{"labels": {}}', "`line 2.file` is missing"),
-        ('{"file": ', "line 2 is not JSON"),
+        ('{"file": ', "Line 2 is not JSON"),
     ],
 )
 def test_a_bad_line_is_named(line, message):

@@ -28,7 +28,8 @@ _SIGNATURE = regex.compile(rf"(?<=/[sS]/ ?)\p{{Lu}}[\p{{L}}'-]+(?: \p{{Lu}}\.| {
 _FOR_ANOTHER = regex.compile(
     r"(?i)\b(?:title|its|president|officer|ceo|cfo|vp|counsel|director|manager|secretary|chairman|partner)\b"
 )
-_OPENING, _BLOCK, _FULL_LINE = 2500, 110, 45  # characters: where parties are named; around a signature; in a line
+_WITNESS = regex.compile(r"(?i)(?<!in )witness")
+_OPENING, _BLOCK, _FULL_LINE = 2500, 110, 45  # characters: where parties are named; after a signature; in a line
 _USUAL = 2  # parties
 
 
@@ -53,12 +54,8 @@ def _named(text: str) -> Iterator[tuple[Span, float]]:
 def _signing(text: str) -> Iterator[Span]:
     """Those who sign for themselves: with no title, and not as witnesses."""
     for found in _SIGNATURE.finditer(text):
-        before, after = (
-            text[max(0, found.start() - _BLOCK // 3) : found.start()],
-            text[found.end() : found.end() + _BLOCK],
-        )
-        own_block = regex.split(r"/[sS]/", after)[0]
-        if "witness" not in before.casefold().replace("in witness", "") and not _FOR_ANOTHER.search(own_block):
+        own_block = regex.split(r"/[sS]/", text[found.end() : found.end() + _BLOCK])[0]
+        if not (_WITNESS.search(text, max(0, found.start() - 40), found.start()) or _FOR_ANOTHER.search(own_block)):
             yield found.span()
 
 

@@ -91,6 +91,8 @@ class Engine:
         self._recognizer, self._pool = _session("PP-OCRv6_rec_small", 1), ThreadPoolExecutor(threads)
         self._alphabet = ["", *self._recognizer.get_modelmeta().custom_metadata_map["character"].splitlines(), " "]
         self._boxes = DBPostProcess(box_thresh=0.5, max_candidates=_MOST_LINES, unclip_ratio=1.6, use_dilation=True)
+        # A short line that showed which way is up is read again, and a logo has little else.
+        self._read = functools.lru_cache(16)(self._read_bytes)
 
     def _chances(self, pixels: Pixels) -> NDArray[np.float32]:
         """That each pixel is in a line. A long picture goes in parts, which overlap."""
@@ -119,7 +121,8 @@ class Engine:
         quads, _ = self._boxes(chances[None, None], (height, width))
         return [np.array(quad, np.float32) for quad in quads]
 
-    def _read(self, strip: Pixels) -> Reading:
+    def _read_bytes(self, content: bytes) -> Reading:
+        strip = np.frombuffer(content, np.uint8).reshape(_HEIGHT, -1, 3)
         (chances,) = _run(self._recognizer, _padded(strip, _LEAST_WIDTH))
         best = chances.argmax(1)
         # By CTC, a character is a run of equal steps, and 0 is none.
@@ -134,7 +137,7 @@ class Engine:
         )
 
     def read(self, strips: Sequence[Pixels]) -> list[Reading]:
-        return list(self._pool.map(self._read, strips))
+        return list(self._pool.map(self._read, (strip.tobytes() for strip in strips)))
 
 
 load_engine = functools.cache(Engine)
