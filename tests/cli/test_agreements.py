@@ -25,6 +25,8 @@ TERMS = "\n\nEach side keeps these terms to itself.\n\n"
         ('Made between ORBA, a Texas corporation, and Elm LLC ("Elm").', "ORBA|Elm LLC"),
         ('This Supply Agreement ("Deal") binds Oak Ltd, including Ash Ltd (the "Group").', "Oak Ltd"),
         ('To Oak Ltd ("Oak") and Elm LLC ("Elm").\n\nElm is buying Fir Corp. ("Target").', "Oak Ltd|Elm LLC"),
+        ('Between Oak (Pty) Ltd and Elm ApS\nWHEREAS Elm owns Fir Corp. ("Fir")', "Oak (Pty) Ltd|Elm ApS"),
+        ("Made between Bank of Oak, N.A. and Elm LLC for its use.", "Bank of Oak, N.A.|Elm LLC"),
         ('Dear Sir\nOak Homes Ltd ("Oak") offers this.', "Oak Homes Ltd"),
         (f'Oak Ltd ("Oak") hires me.{TERMS}By: /s/ Bo Lund\nTitle: Owner\n\n/s/ Ann B. Hale', "Oak Ltd|Ann B. Hale"),
         (f'Oak Ltd ("Oak") hires me.{TERMS}Witness: /s/ Bo Lund', "Oak Ltd"),

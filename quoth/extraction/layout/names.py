@@ -11,9 +11,9 @@ from .arrangement import Layout
 
 Cues = dict[Span, float]
 LEGAL_FORM = (
-    r"(?i:inc(?:orporated)?|corp(?:oration)?|l\.?l\.?[cp]|l\.?p|ltd|limited|p\.?l\.?c|gmbh(?: & co\.? kg)?|pty|pte"
-    r"|(?:s[do0]n\.? ?)?bhd|berhad|s/b|s\.?a\.?r\.?l|s\.p\.a|s\.r\.l|[bn]\.v|s\.a|n\.a)(?![\w'])\.?"
-    r"|(?:AG|SA|SAS|BV|NV|AB|KG|Oy|Co|CO|Company|COMPANY)\b\.?"
+    r"(?i:inc(?:orporated)?|corp(?:oration)?|l\.?l\.?[cp]|l\.?p|(?:\(pty\) )?ltda?|limited|p\.?l\.?c|pty|pte"
+    r"|gmbh(?: & co\.? kg)?|(?:s[do0]n\.? ?)?bhd|berhad|s/b|s\.?a\.?r\.?l|s\.p\.a|s\.r\.l|[bn]\.v|s\.a|n\.a)"
+    r"(?![\w'])\.?|(?:AG|SA|SAS|BV|NV|AB|KG|Oy|ApS|A/S|ASA|SE|Co|CO|Company|COMPANY)\b\.?"
 )
 _TO_LEGAL_FORM = regex.compile(rf"(?r)\b(?:{LEGAL_FORM})")
 _REGISTRATION = regex.compile(r"\s*(?:\([^()]*\d{4}[^()]*\)?|\b[A-Z]{0,2}\d{5,}-?[A-Z]?)$")

@@ -11,8 +11,9 @@ from .names import LEGAL_FORM, Cues
 
 _CAPITALIZED = r"(?:\p{Ll}?\p{Lu}(?:\.\p{Lu})*[\w'\u2019/-]*\.?|&)"
 _ORGANISATION = regex.compile(
-    rf"(?<![\w\"\u201c-])(?:(?!(?i:and|between|by|with|of|to|this|agreement|as|mrs?|ms)\b){_CAPITALIZED}[ \n]){{0,6}}"
-    rf"(?!(?i:and|the|a|an)\b){_CAPITALIZED}(?:,?\s(?:{LEGAL_FORM}))+"
+    r"(?<![\w\"\u201c-])(?!&\s)"
+    rf"(?:(?!(?i:and|between|by|with|of|to|this|agreement|as|mrs?|ms)\b){_CAPITALIZED}[ \n]){{0,6}}"
+    rf"(?!(?i:and|the|an?|agreement)\b){_CAPITALIZED}(?:,?\s(?:{LEGAL_FORM}))+"
 )
 _WORD = r"(?!(?i:the|this|signature|date|name|by)\b)\p{Lu}[\p{L}'-]+"
 _PERSON = rf"{_WORD}(?:\s(?:\p{{Lu}}\.|{_WORD})){{0,2}}\s{_WORD}(?:,? (?:Jr|Sr)\b\.?)?"
@@ -23,12 +24,17 @@ _INTRODUCED = regex.compile(
     rf"|(?<=\bbetween\s(?:the\sundersigned\s)?)(?:{_PERSON}|{_WORD}(?=,\san?\s)){_NO_PARTY}(?=,\san?\s|\sand\s)"
 )
 _GETS_A_NAME = regex.compile(r"[^()]{0,200}\([^()]{0,80}[\"\u201c]")  # as in: Oak Ltd, of Leeds (the "Seller")
+_IS_LISTED = regex.compile(
+    r"(?ri)(?:\bbetween:?|\bbetween\b(?:[^.]|\.(?!\s+(?-i:\p{Lu}))){1,400}\band)\s+(?:\(\d\)\s)?"
+)
+_LEADS_IN = regex.compile(rf"(?r)(?<=\b(?:between|and)\s)(?:(?:{_CAPITALIZED}\s){{1,3}}(?:of|for|de|e)\s){{1,2}}")
 _ONLY_MENTIONED = regex.compile(r"(?ri)\b(?:an?|including|subsidiary\sof|affiliate\sof|division\sof)\s")
 _SIGNATURE = regex.compile(rf"(?<=/[sS]/ ?)\p{{Lu}}[\p{{L}}'-]+(?: \p{{Lu}}\.| {_WORD}){{1,3}}")
 _FOR_ANOTHER = regex.compile(
     r"(?i)\b(?:title|its|president|officer|ceo|cfo|vp|counsel|director|manager|secretary|chairman|partner)\b"
 )
 _WITNESS = regex.compile(r"(?i)(?<!in )witness")
+_PARAGRAPH = regex.compile(r"\n\n|\b(?:WHEREAS|RECITALS)\b")
 _OPENING, _BLOCK, _FULL_LINE = 2500, 110, 45  # characters: where parties are named; after a signature; in a line
 _USUAL = 2  # parties
 
@@ -43,9 +49,11 @@ def _own_line(text: str, span: Span) -> Span:
 
 def _named(text: str) -> Iterator[tuple[Span, float]]:
     organisations = [found.span() for found in _ORGANISATION.finditer(text, 0, _OPENING) if "\n\n" not in found[0]]
-    for start, end in organisations:
+    for last_part, end in organisations:
+        start = found.start() if (found := _LEADS_IN.match(text, 0, last_part)) else last_part  # Bank of Oak, N.A.
         if not _ONLY_MENTIONED.match(text, 0, start):
-            yield _own_line(text, (start, end)), 0.2 + 1.5 * bool(_GETS_A_NAME.match(text, end)) - start / _OPENING
+            is_marked = bool(_GETS_A_NAME.match(text, end) or _IS_LISTED.match(text, 0, start))
+            yield _own_line(text, (start, end)), 0.2 + 1.5 * is_marked - start / _OPENING
     for found in _INTRODUCED.finditer(text, 0, _OPENING):
         if "\n\n" not in found[0] and not overlaps(found.span(), organisations):
             yield found.span(), 1.5
@@ -60,11 +68,14 @@ def _signing(text: str) -> Iterator[Span]:
 
 
 def parties(text: str) -> Cues:
-    """One that gets a short name is likely. After the paragraph of the second, or of a namesake, few are parties."""
+    """One that is listed, or gets a short name, is likely.
+
+    Few are parties that come after the paragraph of the second, or after that of a namesake.
+    """
     cues, paragraphs, namesakes = Cues(), dict[str, int](), dict[str, int]()
     for span, cue in sorted(_named(text)):
         name, first_word = essence(text[slice(*span)]), essence(text[slice(*span)].split()[0])
-        paragraph, earlier = text.count("\n\n", 0, span[0]), [*paragraphs.values()]
+        paragraph, earlier = len(_PARAGRAPH.findall(text, 0, span[0])), [*paragraphs.values()]
         if name not in paragraphs:
             cue -= 1.2 * (len(earlier) >= _USUAL) + 1.5 * (len(earlier) >= _USUAL and paragraph > earlier[_USUAL - 1])
             cue -= 2 * (paragraph > namesakes.get(first_word, paragraph))
