@@ -9,7 +9,7 @@ from scipy import stats
 
 from .metrics import Floats
 
-_CONFIDENCE = 0.8  # that the precision is no lower than stated, by Clopper and Pearson's bound
+_CONFIDENCE = 0.9  # that the precision is no lower than stated, by Clopper and Pearson's bound
 _MOST_POINTS = 200
 _LEAST_SCORE = 0.5  # the easy cells may leave room for some wrong ones, but none is accepted that is probably wrong
 

@@ -126,11 +126,11 @@ def test_the_documents_that_it_asks_for_are_enough():
     def cells(documents):
         return [Cell(str(at // 4), 0.99, True) for at in range(4 * documents)]
 
-    assert threshold_for(cells(7), 0.95) is None and threshold_for(cells(8), 0.95) == 0.99
-    assert "about 3 more documents" in advice(cells(5), 0.95)
+    assert threshold_for(cells(11), 0.95) is None and threshold_for(cells(12), 0.95) == 0.99
+    assert "about 7 more documents" in advice(cells(5), 0.95)
 
 
-@pytest.mark.parametrize("count", [60, 250, 1000])
+@pytest.mark.parametrize("count", [120, 250, 1000])
 def test_a_threshold_keeps_its_precision_on_other_cells(count):
     """The scores are honest, so the true precision above a threshold is their mean."""
     pick = random.Random(count)
@@ -141,4 +141,4 @@ def test_a_threshold_keeps_its_precision_on_other_cells(count):
             above = [score for score in scores if score >= threshold]
             kept.append(sum(above) / len(above) >= 0.95)
             assert figures_of(cells, 0.95, threshold)["right"] > 0.95
-    assert len(kept) > 50 and sum(kept) >= 0.75 * len(kept)
+    assert len(kept) > 50 and sum(kept) >= 0.8 * len(kept)
