@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from ..evaluation.data import Example
     from ..runtime import Runtime
 
-FIELDS_MODEL = "deepset/roberta-base-squad2"  # on business documents, the best for its time
+FIELDS_MODEL = "deepset/roberta-base-squad2"  # on business documents, no larger model was more often right
 UNLIKELY = "there is probably no answer"
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
