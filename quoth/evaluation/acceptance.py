@@ -1,5 +1,6 @@
 """Which cells need no check: the score above which a stated share of them is right."""
 
+import bisect
 import math
 from collections.abc import Sequence
 from typing import NamedTuple, TypedDict
@@ -78,19 +79,24 @@ def describe(figures: Figures) -> str:
 
 
 def _documents_needed(cells: Sequence[Cell], precision: float) -> int | None:
-    """How many more like these would vouch for a threshold. None if no number would, as they are too often wrong."""
+    """The fewest more that could vouch for a threshold. None if the surest cells are too often wrong.
+
+    They are taken to bring no error, since one among a few cells says little of how often errors come.
+    """
     (scores, counts, rights), documents = curve(cells), len({each.document for each in cells})
     is_hopeful = (rights > precision * counts) & (scores >= _LEAST_SCORE)
-    for total in (math.ceil(documents * 1.1**step) for step in range(1, 50)):
-        if (_lower_bound(rights * total / documents, counts * total / documents)[is_hopeful] >= precision).any():
-            return total - documents
-    return None
+
+    def suffice(more: int) -> bool:
+        added = counts * more / documents
+        return bool((_lower_bound(rights + added, counts + added)[is_hopeful] >= precision).any())
+
+    return bisect.bisect_left(range(2**30), True, key=suffice) if is_hopeful.any() else None
 
 
 def advice(cells: Sequence[Cell], precision: float) -> str:
     """For labels that vouch for no threshold."""
     if more := _documents_needed(cells, precision):
-        return f"They are too few. Label about {more:,} more document{'s' * (more > 1)}, or lower `--precision`."
+        return f"They are too few. Label at least {more:,} more document{'s' * (more > 1)}, or lower `--precision`."
     fewest = math.ceil(math.log(1 - _CONFIDENCE) / math.log(precision))
     more = math.ceil(fewest * len({each.document for each in cells}) / len(cells))
     return (

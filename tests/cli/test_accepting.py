@@ -127,7 +127,8 @@ def test_the_documents_that_it_asks_for_are_enough():
         return [Cell(str(at // 4), 0.99, True) for at in range(4 * documents)]
 
     assert threshold_for(cells(11), 0.95) is None and threshold_for(cells(12), 0.95) == 0.99
-    assert "about 7 more documents" in advice(cells(5), 0.95)
+    assert "at least 7 more documents" in advice(cells(5), 0.95)
+    assert "at least 13 more documents" in advice([*cells(7)[1:], Cell("0", 0.99, False)], 0.95)
 
 
 @pytest.mark.parametrize("count", [120, 250, 1000])
