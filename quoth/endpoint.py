@@ -6,7 +6,8 @@ import os
 from typing import Any
 
 from .errors import InputError
-from .runtime import Runtime, log
+from .loaded import log  # and with it torch, so that handler.py can name a package that is missing
+from .runtime import Runtime
 from .wire.platform import platform_call
 
 
