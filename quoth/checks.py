@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any, Generic, TypeVar
 
 from .errors import InputError
@@ -49,8 +50,8 @@ def describe(value: Any) -> str:
         return str(value).lower()
     if isinstance(value, int) and value.bit_length() > 80:
         return "a huge number"
-    if isinstance(value, int | float):
-        return repr(value)
+    if isinstance(value, int | float | Decimal):
+        return repr(value if isinstance(value, int) else float(value))
     if isinstance(value, str):
         return repr(value if len(value) <= 40 else value[:40] + "...")
     return _KINDS.get(type(value), f"a {type(value).__name__}")

@@ -49,6 +49,7 @@ def test_null_is_absent_and_a_field_that_is_left_out_is_not_labelled():
     [
         ('{"file": "0.pdf", "labels": {"mark": ["1", "2"]}}', "`line 2.labels.mark` has 2 values"),
         ('{"file": "0.pdf", "labels": {"mark": true}}', "`line 2.labels.mark` must be a string"),
+        ('{"file": 1.5, "labels": {}}', r"`line 2.file` must be a string, but it is 1\.5"),
         ('{"labels": {}}', "`line 2.file` is missing"),
         ('{"file": ', "Line 2 is not JSON"),
     ],
