@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from ..evaluation.data import Example
     from ..runtime import Runtime
 
-FIELDS_MODEL = "deepset/roberta-base-squad2"  # on business documents, no larger model was more often right
+FIELDS_MODEL = "deepset/roberta-base-squad2"  # the most often right over the business sets, in a small sample
 UNLIKELY = "there is probably no answer"
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 

@@ -188,10 +188,19 @@ class Learner:
     def _passage_field(self, row: int) -> LearntField:
         """What every field has. A short one adds to it."""
         dataset, options = self._datasets[row], self._options[row]
-        about = dataset.name, dataset.field.question, row, dataset.present
-        field = LearntField(*about, self._passage_rerankers[row], self._expansion()[row], members=dataset.members)
-        field = replace(field, kind=options.type, many=options.many)
-        return replace(field, presence=dataset.presence, needs_day=dataset.needs_day)
+        return LearntField(
+            dataset.name,
+            dataset.field.question,
+            row,
+            dataset.present,
+            self._passage_rerankers[row],
+            self._expansion()[row],
+            members=dataset.members,
+            kind=options.type,
+            many=options.many,
+            presence=dataset.presence,
+            needs_day=dataset.needs_day,
+        )
 
     def finish(self, runtime: Runtime, stop_reading_at: float, unseen: Container[str] | None = None) -> Learning:
         """After tuning, the reader is too sure of all but the `unseen` contexts, so it reads only those.

@@ -19,7 +19,7 @@ from .labelling import Label, Labels
 from .names import Cues
 from .parties import parties
 from .phrases import NONE
-from .prose import how_long
+from .prose import is_its_term
 from .tokens import Gap
 from .wanted import END, START, TOTAL, Wanted, term_of, terms_of
 
@@ -160,8 +160,8 @@ def _texts(wanted: Wanted, layout: Layout) -> Cues:
 def _cues(wanted: Wanted, layout: Layout, values: Sequence[PlacedValue] | None) -> Cues:
     if values is None:
         return parties(layout.document.given.text) if wanted.asks_for_parties else _texts(wanted, layout)
-    in_prose = {each.span: how_long(wanted, layout, each) for each in values if wanted.asks_how_long}
-    return _values(wanted, layout, values) | {span: cue for span, cue in in_prose.items() if cue > -math.inf}
+    lasting = {each.span: 0.5 for each in values if wanted.asks_how_long and is_its_term(wanted, layout, each)}
+    return _values(wanted, layout, values) | lasting
 
 
 def values_and_cues(

@@ -1,7 +1,5 @@
 """What a sentence says of a value in it, where words alone can tell. The rest is for a reader."""
 
-import math
-
 import regex
 
 from .arrangement import Layout, PlacedValue
@@ -19,16 +17,16 @@ _OF_SOMETHING_ELSE = regex.compile(
 )
 
 
-def how_long(wanted: Wanted, layout: Layout, value: PlacedValue) -> float:
-    """The cue for a duration as that of the document itself, as in "This lease ends" or "The term of this lease"."""
+def is_its_term(wanted: Wanted, layout: Layout, value: PlacedValue) -> bool:
+    """Whether a duration is that of the document itself, as in "This lease ends" or "The term of this lease"."""
     tokens, text = layout.tokens, layout.document.given.text
     if _OF_SOMETHING_ELSE.match(text, value.span[1]):
-        return -math.inf
+        return False
     for at in reversed(range(max(0, value.first - _SENTENCE), value.first)):
         if tokens.texts[at] == ".":
             break
         if term_of(tokens.texts[at]) in wanted.subject and (
             _LASTS.match(text, tokens.ends[at], value.span[0]) or _TERM_OF.match(text, 0, tokens.starts[at])
         ):
-            return 0.5
-    return -math.inf
+            return True
+    return False
