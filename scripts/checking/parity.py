@@ -95,7 +95,8 @@ class Parity:
     def thresholds(self) -> list[int]:
         config = self._plain.config.get_text_config()
         found = {self._engine.budget.chunk, self._switch, getattr(config, "sliding_window", None) or 0}
-        return sorted(each for each in found if 0 < each < min(self._engine.max_tokens, _LONGEST) - 128)
+        longest = min(self._engine.max_tokens, _LONGEST) - 128
+        return sorted(each for each in found if 0 < each < longest) or [longest]  # on a GPU, GPT-2 fits in one chunk
 
     def _logits(self, length: int) -> float:
         ids = self._encode(" " + " ".join(self._words[:length]))

@@ -17,6 +17,7 @@ from .shapes import PARAGRAPH
 
 QUESTIONS = [question for question, _ in EXAMPLES[0][1]]
 _STEPS = 12
+_LEARNT = 0.1  # at this loss, each label is likelier than all other answers together
 
 
 def require(holds: object, fault: str) -> None:
@@ -55,7 +56,7 @@ def check_replies(handler: EndpointHandler) -> None:
 def check_tuning(model: str, **settings: Any) -> dict[str, Any]:
     """A few steps on one batch must lower its loss, and what they save must answer."""
     runtime = load_handler(model, **settings)._runtime
-    labelled = ((question, answer, PARAGRAPH.find(answer)) for question, answer in EXAMPLES[0][1][:2])
+    labelled = [(question, answer, PARAGRAPH.find(answer)) for question, answer in EXAMPLES[0][1][:2]]
     samples = SampleBuilder(runtime)
     batch = samples.of([Example("", Document(PARAGRAPH), q, (a,), ((at, at + len(a)),)) for q, a, at in labelled])
     tuner, rehearsals = Tuner(runtime.settings), samples.rehearsals(1)
@@ -63,5 +64,9 @@ def check_tuning(model: str, **settings: Any) -> dict[str, Any]:
     require(losses[-1] < losses[0], f"the loss did not fall: {losses}")
     with tempfile.TemporaryDirectory() as tuned:
         tuner.save(Path(tuned))
-        check_replies(load_handler(tuned))
+        handler = load_handler(tuned)
+        check_replies(handler)
+        answers = [handler({"inputs": {"question": q, "context": PARAGRAPH}})["answer"] for q, _, _ in labelled]
+        kept = answers == [answer for _, answer, _ in labelled]
+        require(kept or losses[-1] > _LEARNT, f"the saved model lost what it had learnt: {answers}")
     return {"first_loss": losses[0], "last_loss": losses[-1]}
