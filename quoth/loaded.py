@@ -9,6 +9,7 @@ import torch
 from .calibration import ModelIdentity, choose_calibrator
 from .engine.core import Engine
 from .errors import InputError, SettingsError
+from .extraction.choices.judging import Judge
 from .extraction.languages import Languages
 from .extraction.untrained import ReaderExtractor
 from .generation.chat import ALPACA_STOP_STRINGS, ChatFormat
@@ -41,6 +42,7 @@ class Causal:
         usual = chat.closer_id if template.name == "chat" else tokenizer.pretrained.eos_token_id
         self.end_id = next(iter(self.generator.end_ids), None) if usual is None else usual  # what tuning teaches
         self.reader = CausalReader(engine, self.generator, template)
+        self.judge = Judge(engine, chat, self.reader, self.end_id if chat.closer_id is None else chat.closer_id)
         known = [named_template("instruction").stop_strings, ALPACA_STOP_STRINGS]
         known += [template.stop_strings] if template.name == "custom" else []
         self.prompts = Prompts(engine, chat, settings.system, known)
@@ -64,7 +66,7 @@ class LoadedModel:
         languages = Languages(
             engine.tokenizer, is_causal=bool(causal), fitted=calibrator.languages if calibrator else ()
         )
-        self.extractor = ReaderExtractor(ranker, self.reader, calibrator, languages)
+        self.extractor = ReaderExtractor(ranker, self.reader, calibrator, languages, causal.judge if causal else None)
         options = settings.parameters.for_answering({})
         needed = engine.budget.cache_bytes(causal.reader.cached_tokens(options) if causal else 0)
         engine.prefixes.limit = needed if settings.cache_mb is None else settings.cache_mb * 2**20

@@ -11,11 +11,12 @@ from typing import Any
 from . import checks
 from .checks import Rule, boolean, choice, integer, number, only, option, rules_of, string
 from .errors import InputError
-from .results import VALUE_TYPES
+from .results import CHOICE, TYPES
 
 MAX_STOPS = 64
 MAX_STOP_LENGTH = 1000
 MAX_VARIABLES, MAX_VARIABLE_LENGTH = 32, 10_000
+MAX_CHOICES, MAX_CHOICE_LENGTH = 256, 200
 ALL_WINDOWS = 2**31
 DEFAULT_NEW_TOKENS = 256
 ALIASES = {"temp": "temperature", "max_tokens": "max_new_tokens", "stop_sequences": "stop"}
@@ -35,6 +36,22 @@ def _stop(name: str, value: Any) -> tuple[str, ...]:
     if "" in stops:
         warnings.warn(f"Dropped an empty string from `{name}`: it would end every reply at once.", stacklevel=2)
     return tuple(stop for stop in stops if stop)
+
+
+@checks.rule(
+    type="array",
+    items={**checks.text.schema, "maxLength": MAX_CHOICE_LENGTH},
+    minItems=1,
+    maxItems=MAX_CHOICES,
+    uniqueItems=True,
+)
+def _choices(name: str, value: Any) -> tuple[str, ...]:
+    choices = [checks.text(f"{name}[{at}]", each) for at, each in enumerate(checks.items(name, value, MAX_CHOICES))]
+    if max(map(len, choices)) > MAX_CHOICE_LENGTH:
+        raise InputError(f"`{name}` has a string of more than {MAX_CHOICE_LENGTH} characters. Shorten it.")
+    if repeated := [each for at, each in enumerate(choices) if each in choices[:at]]:
+        raise InputError(f"`{name}` has {checks.describe(repeated[0])} twice. Keep one.")
+    return tuple(choices)
 
 
 @checks.rule(anyOf=[integer(1).schema, {"const": "all"}])
@@ -122,8 +139,9 @@ class AnswerOptions:
     mode: str = option("span", choice("span", "generate"), "generate lets a fine-tune answer in its own words")
     reply: str = option("object", choice("object", "text"), "text gives the bare answer string")
     top_k: int = option(1, integer(1, 100), "how many answers to give")
-    type: str = option("text", choice("text", "passage", *VALUE_TYPES), "the kind of answer")
+    type: str = option("text", choice("text", "passage", *TYPES), "the kind of answer")
     many: bool = option(False, boolean, "give every answer, in the text's order")
+    choices: tuple[str, ...] = option((), _choices, "answer with one of these, and quote what supports it")
     evidence: bool = option(False, boolean, "add the sentence, item or row that holds the answer")
     return_text: bool = option(False, boolean, "reply with the text too, since the offsets point into it")
     locale: str | None = option(None, _locale, "how the text writes dates and numbers, such as en-GB")
@@ -241,6 +259,10 @@ class Defaults:
             if "top_k" in asked:
                 raise InputError("`many` gives every answer, and `top_k` the best few. Leave one out.")
             values["top_k"] = 1
+        if values.get("choices"):
+            if asked.get("type", "text") != "text":
+                raise InputError("`choices` and `type` are both given. Keep one.")
+            values = {"handle_impossible_answer": True} | values | {"type": CHOICE}
         options = AnswerOptions(
             **{name: value for name, value in values.items() if name in _ANSWERING},
             generation=GenerateOptions(**{name: value for name, value in values.items() if name in _DECODING}),
@@ -260,6 +282,8 @@ def _check_together(options: AnswerOptions, asked: Mapping[str, Any]) -> None:
         raise InputError(f"`many` asks for a list, but {other} gives one answer. Leave one out.")
     if asked.get("evidence") and bare:
         raise InputError('`evidence` has no place in a bare string. Set `reply` to "object".')
+    if options.choices and (bare or writes):
+        raise InputError(f"`choices` gives a `value` with its quote, and {other} does not. Leave one out.")
     if options.type != "text" and writes:
         raise InputError(f'`type` is "{options.type}", which is for quotes. Leave it out, or set `mode` to "span".')
     unused = sorted(asked.keys() & ONLY_FOR_WRITING)

@@ -11,7 +11,7 @@ from typing import Any
 from . import checks
 from .contexts import Context, parse_contexts
 from .errors import InputError
-from .fields import Field, named, parse_field
+from .fields import Field, check_terms, named, parse_field
 from .options import ONLY_FOR_CHATS, AnswerOptions, Defaults, GenerateOptions
 
 MAX_QUESTIONS = 512
@@ -34,6 +34,11 @@ class Question:
     text: str
     name: str | None = None  # if it is one of `fields`, which also have their own options
     options: AnswerOptions | None = None
+    definition: Field | None = None
+
+    @property
+    def is_table(self) -> bool:
+        return bool(self.definition and self.definition.columns)
 
 
 @dataclass(frozen=True)
@@ -78,9 +83,17 @@ class RequestParser:
         at, asked = f"fields.{name}", {key: value for key, value in parameters.items() if value is not None}
         if given.many and asked.get("top_k") == 1:
             del asked["top_k"]
+        if "choices" in asked:
+            raise InputError(f"`{at}`: `choices` is a parameter of a question. Put it into the field that it is for.")
+        if given.choices or given.columns:
+            asked.pop("type", None)
         blanks = {} if "handle_impossible_answer" in self.defaults.answering else {"handle_impossible_answer": True}
+        own = given.parameters | ({"top_k": 1, "many": False, "type": "text"} if given.columns else {})
         try:
-            return Question(at, given.question, name, self.defaults.for_answering(blanks | asked | given.parameters))
+            options = self.defaults.for_answering(blanks | asked | own)
+            if given.columns and (options.mode, options.reply) != ("span", "object"):
+                raise InputError('rows are objects of quotes. Set `mode` to "span" and `reply` to "object".')
+            return Question(at, given.question, name, options, given)
         except InputError as error:
             raise InputError(f"`{at}`: {error}") from None
 
@@ -88,14 +101,20 @@ class RequestParser:
         """Without `fields`, those of the settings. A bad one fails alone."""
         if fields is None and self.fields is None:
             raise InputError("`fields` is missing, and the settings have none. Send some, or put them in quoth.json.")
-        questions: dict[str, Question | InputError] = {}
-        for name, given in named("fields", self.fields if fields is None else fields).items():
+        given = named("fields", self.fields if fields is None else fields)
+        parsed, questions = dict[str, Field](), dict[str, Question | InputError]()
+        for name, each in given.items():
             try:
-                parsed = given if isinstance(given, Field) else parse_field(f"fields.{name}", given)
-                questions[name] = self.field(name, parsed, parameters)
+                parsed[name] = each if isinstance(each, Field) else parse_field(f"fields.{name}", each)
             except InputError as error:
                 questions[name] = error
-        return questions
+        for name, each in parsed.items():
+            try:
+                check_terms("fields", name, parsed)
+                questions[name] = self.field(name, each, parameters)
+            except InputError as error:
+                questions[name] = error
+        return {name: questions[name] for name in given}
 
     def generate(self, field: str, prompt: Any, parameters: Mapping[str, Any]) -> GenerateRequest:
         for name in ONLY_FOR_CHATS:

@@ -1,13 +1,16 @@
 """What answering and generating return."""
 
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
 from .document import Box
 
 FinishReason = Literal["eos_token", "stop_sequence", "length", "loop"]
 Value = str | int | float | dict[str, Any] | None
-VALUE_TYPES = ("date", "number", "money", "duration")
+TYPES = ("date", "number", "money", "duration", "iban")  # that `type` may name, and that have a value
+CHOICE, TABLE = "choice", "table"  # the types that `choices` and `columns` give
+VALUE_TYPES = (*TYPES, CHOICE)
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,7 @@ class Answer:
     finish_reason: FinishReason | None = None
     evidence: Evidence | None = None  # for a blank answer, the nearest passage
     type: str = "text"
-    value: Value = field(default=None, hash=False)  # of a date, a number, money or a duration
+    value: Value = field(default=None, hash=False)  # of a typed answer or a choice, and all of a cell of text
     metadata: dict[str, Any] | None = field(default=None, hash=False)  # that of its document
     warning: str | None = None  # why the reply may be wrong or incomplete
     page: int | None = None  # where it begins, in a file with pages
@@ -68,7 +71,7 @@ class Answer:
             reply["windows"] = {"read": self.windows.read, "total": self.windows.total}
         if self.finish_reason is not None:
             reply["finish_reason"] = self.finish_reason
-        if self.type in VALUE_TYPES:
+        if self.type in VALUE_TYPES or self.value is not None:
             reply["value"] = self.value
         if self.accepted is not None:
             reply["accepted"] = self.accepted
@@ -79,6 +82,32 @@ class Answer:
         if self.warning is not None:
             reply["warning"] = self.warning
         return reply
+
+
+@dataclass(frozen=True)
+class Rows(Answer):
+    """A table's rows, as one answer: the quote is its first cell, and the score that of its least likely one."""
+
+    rows: tuple[Mapping[str, Answer], ...] = field(default=(), hash=False)
+
+    @classmethod
+    def of(cls, rows: Sequence[Mapping[str, Answer]]) -> "Rows":
+        cells = [cell for row in rows for cell in row.values()]
+        first, score = next(cell for cell in cells if cell.answer), min(cell.score for cell in cells)
+        return cls(
+            first.answer, score, first.start, first.end, first.document, type=TABLE, value=len(rows), rows=(*rows,)
+        )
+
+    @property
+    def cells(self) -> list[Answer]:
+        return [cell for row in self.rows for cell in row.values()]
+
+
+def changed(answer: Answer, change: Callable[[Answer], Answer]) -> Answer:
+    """Of a table, each cell is changed too."""
+    if isinstance(answer, Rows):
+        answer = replace(answer, rows=tuple({name: change(cell) for name, cell in row.items()} for row in answer.rows))
+    return change(answer)
 
 
 def _place(quote: Answer | Evidence) -> dict[str, Any]:

@@ -76,7 +76,7 @@ class Runtime:
     def _set_up(self, engine: Engine) -> LoadedModel:
         from .loaded import LoadedModel
 
-        names = [each.name or each.question for each in self.learnt.fields] if self.learnt else []
+        names = self.learnt.names if self.learnt else []
         self.parser = RequestParser(self.settings.parameters, not engine.is_encoder, self.settings.fields)
         return LoadedModel(engine, self.settings, names)
 

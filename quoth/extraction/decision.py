@@ -1,11 +1,12 @@
 """From a prediction to its reply. This is the one place that abstains."""
 
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from ..options import AnswerOptions
 from ..qa.prediction import Failure, Prediction
-from ..results import Answer
+from ..results import Answer, Rows, changed
 
 # No calibration has seen unread text or a foreign language. This share keeps such a reply from being a sure cell.
 _UNSURE = 0.6
@@ -82,20 +83,27 @@ def with_warning(decision: Decision, warning: str | None) -> Decision:
     """It goes before any that an answer has."""
     if warning is None:
         return decision
-    answers = [replace(each, warning=f"{warning} {each.warning or ''}".strip()) for each in decision.answers]
-    return replace(decision, answers=answers)
+
+    def warned(answer: Answer) -> Answer:
+        return replace(answer, warning=f"{warning} {answer.warning or ''}".strip())
+
+    return replace(decision, answers=[changed(each, warned) for each in decision.answers])
 
 
 def confidence(answers: Sequence[Answer]) -> float:
-    """What a threshold is set on. Of a list, that of its least likely member. A warning always calls for a check."""
-    return min(0.0 if each.warning or each.is_unclear else each.score for each in answers)
+    """What a threshold is set on. Of a list or a table, its lowest. A warning always calls for a check."""
+    cells = (cell for each in answers for cell in (each, *(each.cells if isinstance(each, Rows) else ())))
+    return min(0.0 if each.warning or each.is_unclear else each.score for each in cells)
 
 
 def with_acceptance(decision: Decision, threshold: float, options: AnswerOptions) -> Decision:
-    """A list is accepted whole, and no runner-up is."""
+    """A list or a table is accepted whole, and no runner-up is."""
     reply = decision.answers if options.many else decision.answers[:1]
     is_accepted = confidence(reply) >= threshold
-    answers = [replace(each, accepted=is_accepted and at < len(reply)) for at, each in enumerate(decision.answers)]
+    answers = [
+        changed(each, functools.partial(replace, accepted=is_accepted and at < len(reply)))
+        for at, each in enumerate(decision.answers)
+    ]
     return replace(decision, answers=answers)
 
 

@@ -6,19 +6,22 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from ..document import Document
-from ..engine.jobs import Deadline, Job
+from ..engine.jobs import Deadline, Job, Pace
 from ..options import AnswerOptions, Habits
 from ..qa.normalized import NormalizedDocument
 from ..qa.prediction import Prediction
 from ..qa.windows import Corpus
 from ..requests import AnswerRequest, Question
-from ..results import Answer
+from ..results import Answer, changed
+from .checking import checked, with_candidates
 from .decision import Decision, Outcome, decide, with_acceptance, with_warning
+from .learnt.choice_extractor import ChoiceExtractor
 from .learnt.extractor import LearntExtractor
 from .learnt.model import Learnt
-from .protocol import Extractor
+from .protocol import Asked, Extractor
 from .ruled_out import without_ruled_out
 from .sources import cite, legibility, read_files, warning_of
+from .tables.extractor import TableExtractor
 from .untrained import ReaderExtractor
 
 _MOST_DETECTED = 20  # documents whose language counts for a blank
@@ -43,7 +46,7 @@ def conclude(
         return next(filter(None, (each.language and warn(each.language) for each in sources[:_MOST_DETECTED])), None)
 
     by_id = {each.given.id: each.given for each in documents}
-    possible = without_ruled_out(prediction, question.text, options, documents)
+    possible = prediction if question.is_table else without_ruled_out(prediction, question.text, options, documents)
     return decide(possible, options, list(by_id), language_warning, functools.partial(legibility, by_id))
 
 
@@ -55,7 +58,9 @@ class Router:
 
     def _extractors(self) -> Iterator[Extractor]:
         """A question goes to the first that takes it."""
+        yield TableExtractor((self.learnt or Learnt()).find_table)
         if self.learnt:
+            yield ChoiceExtractor(self.learnt)
             yield LearntExtractor(self.learnt, self.untrained)
         yield self.untrained()
 
@@ -63,23 +68,30 @@ class Router:
         threshold = self.learnt.threshold_for(question, options) if self.learnt else None
         return decision if threshold is None else with_acceptance(decision, threshold, options)
 
-    def answer(self, request: AnswerRequest, deadline: Deadline) -> Job[Answered]:
-        documents = yield from read_files(request.documents, deadline)
-        corpus, by_id, warning = Corpus(documents), {each.id: each for each in documents}, warning_of(documents)
-        left = {each: request.options_of(each) for each in request.questions if isinstance(each, Question)}
-        left = {each: replace(options, habits=self.habits) for each, options in left.items()}
-        outcomes, extractors = dict[Question, Outcome](), self._extractors()
+    def _outcomes(self, asked: Asked, corpus: Corpus, deadline: Deadline) -> Job[dict[Question, Outcome]]:
+        left, outcomes, extractors = dict(asked), dict[Question, Outcome](), self._extractors()
         while left:
             extractor = next(extractors)
-            asked = {each: left.pop(each) for each, options in list(left.items()) if extractor.takes(each, options)}
-            predictions = (yield from extractor.predict(asked, corpus, deadline)) if asked else {}
-            for question, found in predictions.items():
-                if isinstance(found, Prediction):
-                    options = asked[question]
-                    warn = functools.partial(extractor.language_warning, question, options)
-                    decision = conclude(found, question, options, corpus.normalized, warn)
-                    decision = with_warning(self._with_acceptance(decision, question, options), warning)
-                    outcomes[question] = replace(decision, answers=[cite(each, by_id) for each in decision.answers])
-                else:
-                    outcomes[question] = found
+            own = {each: left.pop(each) for each, options in list(left.items()) if extractor.takes(each, options)}
+            for question, found in ((yield from extractor.predict(own, corpus, deadline)) if own else {}).items():
+                warn = functools.partial(extractor.language_warning, question, own[question])
+                outcomes[question] = (
+                    conclude(found, question, own[question], corpus.normalized, warn)
+                    if isinstance(found, Prediction)
+                    else found
+                )
+        return outcomes
+
+    def answer(self, request: AnswerRequest, deadline: Deadline) -> Job[Answered]:
+        documents = yield from read_files(request.documents, deadline)
+        by_id, warning = {each.id: each for each in documents}, warning_of(documents)
+        questions = (each for each in request.questions if isinstance(each, Question))
+        asked = {each: replace(request.options_of(each), habits=self.habits) for each in questions}
+        outcomes = yield from self._outcomes(with_candidates(asked), Corpus(documents), deadline)
+        decisions = {question: each for question, each in outcomes.items() if isinstance(each, Decision)}
+        # What was read in time is checked, however late that is.
+        for question, decision in (yield from checked(decisions, asked, Pace(Deadline(None)))).items():
+            decision = with_warning(self._with_acceptance(decision, question, asked[question]), warning)
+            cited = [changed(each, functools.partial(cite, documents=by_id)) for each in decision.answers]
+            outcomes[question] = replace(decision, answers=cited)
         return Answered([outcomes[e] if isinstance(e, Question) else e for e in request.questions], documents)

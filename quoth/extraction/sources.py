@@ -47,7 +47,9 @@ def legibility(documents: Mapping[str | int | None, Document], answer: Answer) -
 
 
 def _on_its_page(quote: Quote, document: Document) -> Quote:
-    return replace(quote, page=document.page_at(quote.start), boxes=document.boxes(quote.start, quote.end))
+    return replace(
+        quote, page=document.page_at(quote.start), boxes=quote.boxes or document.boxes(quote.start, quote.end)
+    )
 
 
 def cite(answer: Answer, documents: Mapping[str | int | None, Document]) -> Answer:

@@ -8,11 +8,13 @@ from ..engine.jobs import Deadline, Job, Pace
 from ..errors import TimeLimitError
 from ..options import AnswerOptions
 from ..qa.pipeline import Pipeline
-from ..qa.prediction import Prediction
+from ..qa.prediction import Failure, Prediction
 from ..qa.ranking import Ranker
 from ..qa.readers.protocol import Reader
 from ..qa.windows import Corpus
 from ..requests import Question
+from ..values.choices import is_yes_or_no
+from .choices.untrained import cannot_judge, judged, options_to_judge, picked
 from .languages import Languages
 from .layout.arrangement import lay_out
 from .layout.joining import joined
@@ -27,6 +29,7 @@ class ReaderExtractor:
     reader: Reader
     calibrator: Calibrator | None
     languages: Languages
+    judge: Reader | None = None  # of choices, if the model is causal
 
     def takes(self, question: Question, options: AnswerOptions) -> bool:
         return True
@@ -40,11 +43,26 @@ class ReaderExtractor:
             groups.setdefault(options, []).append(question)
         predictions: Predictions = {}
         for options, questions in groups.items():
-            pipeline = Pipeline(questions, options, corpus, deadline, self.ranker, self.reader, self.calibrator)
-            predictions |= zip(questions, (yield from pipeline.run()), strict=True)
+            predictions |= zip(questions, (yield from self._read(questions, options, corpus, deadline)), strict=True)
         with contextlib.suppress(TimeLimitError):  # the reader's answers stand
-            yield from _join_layout(predictions, asked, corpus, Pace(deadline))
+            quoted = {each: options for each, options in asked.items() if not (options.choices and self.judge)}
+            yield from _join_layout(predictions, quoted, corpus, Pace(deadline))
+        for question, options in asked.items():
+            if options.choices and isinstance(found := predictions[question], Prediction):
+                predictions[question] = (
+                    judged(found, options) if self.judge else picked(found, options, corpus.normalized)
+                )
         return predictions
+
+    def _read(
+        self, questions: list[Question], options: AnswerOptions, corpus: Corpus, deadline: Deadline
+    ) -> Job[list[Prediction | Failure]]:
+        reader, calibrator = self.reader, self.calibrator
+        if options.choices and self.judge:
+            reader, calibrator, options = self.judge, None, options_to_judge(options, corpus.characters)
+        elif options.choices and is_yes_or_no(options.choices):
+            return list(map(cannot_judge, questions))
+        return (yield from Pipeline(questions, options, corpus, deadline, self.ranker, reader, calibrator).run())
 
 
 def _join_layout(predictions: Predictions, asked: Asked, corpus: Corpus, pace: Pace) -> Job[None]:

@@ -19,7 +19,9 @@ if TYPE_CHECKING:
 class NormalizedDocument:
     given: Document
     model_text: ModelText
-    _mentions: "dict[tuple[str, str | None, Habits], Mentions]" = field(default_factory=dict, kw_only=True)
+    _mentions: "dict[tuple[str, str | None, Habits, tuple[str, ...]], Mentions]" = field(
+        default_factory=dict, kw_only=True
+    )
 
     @functools.cached_property
     def language(self) -> str | None:
@@ -29,7 +31,7 @@ class NormalizedDocument:
         """Its values of the type that is asked for. Questions share what was learnt of its conventions."""
         from ..values.mentions import Mentions  # its libraries take a while to load
 
-        if (key := (options.type, options.locale, options.habits)) not in self._mentions:
+        if (key := (options.type, options.locale, options.habits, options.choices)) not in self._mentions:
             self._mentions[key] = Mentions(self.model_text, *key)
         return self._mentions[key]
 

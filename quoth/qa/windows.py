@@ -197,6 +197,10 @@ class Corpus:
         self._documents = documents
         self.normalized, self.tokenized = list[NormalizedDocument](), list[TokenizedDocument]()
 
+    @property
+    def characters(self) -> int:
+        return sum(len(each.text) for each in self._documents)
+
     def normalize(self, pace: Pace) -> Job[None]:
         for document in self._documents[len(self.normalized) :]:
             pace.deadline.check()

@@ -45,7 +45,10 @@ def file_digest(file: Path) -> str:
 
 
 def question_digest(field: Field) -> str:
-    return digest(repr((" ".join(field.question.split()), field.type or "text", bool(field.many))))
+    parts = (field.choices, [(name, question_digest(each)) for name, each in field.columns], field.checks)
+    return digest(
+        repr((" ".join(field.question.split()), field.type or "text", bool(field.many), *filter(None, parts)))
+    )
 
 
 def _contents(name: str, revision: str | None) -> list[Any]:

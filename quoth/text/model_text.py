@@ -116,6 +116,13 @@ class ModelText:
     def _origins(self) -> NDArray[np.int64]:
         return np.array(self.origins, np.int64)
 
+    @functools.cached_property
+    def shown_at(self) -> NDArray[np.int64]:
+        """For each character of the source, where it is first shown, or -1."""
+        places = np.full(len(self.source) + 1, -1)
+        places[self._origins[::-1]] = np.arange(len(self.text))[::-1]
+        return places[:-1]
+
     def from_source(self, start: int, end: int) -> Span | None:
         """Where a slice of the source is shown, if any of it is."""
         shown = np.flatnonzero((self._origins >= start) & (self._origins < end))

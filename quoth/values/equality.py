@@ -12,6 +12,7 @@ _MONTHS = {"Y": 12, "M": 1}
 _SECONDS = {"W": 604_800, "D": 86_400, "TH": 3600, "TM": 60, "TS": 1}
 # Of a text, letters and digits count, and the marks that change what a figure is worth.
 _COUNTS = regex.compile(r"[\p{L}\p{N}]|(?<=\d)[.,](?=\d)|(?<![\w)])[-\u2212](?=\p{Sc}?\d)|(?<=\d[.,]\d\d)-(?!\w)")
+_DURATION = regex.compile(r"P(?:T?[\d.]+[YMWDHS])+")
 _BRACKETED = regex.compile(r"(\p{Sc}?) ?\((\p{Sc}?[\d.,]*[.,]\d+)\)")
 
 
@@ -19,7 +20,7 @@ def comparable(value: Value) -> Hashable:
     """Equal for values that mean the same, such as P1Y and P12M. An amount's currency is left out."""
     if isinstance(value, dict):
         return comparable(value["amount"])
-    if not (isinstance(value, str) and value.startswith("P")):
+    if not (isinstance(value, str) and _DURATION.fullmatch(value)):
         return value
     days, _, time = value.partition("T")
     counts = [(Decimal(n), lead + unit) for lead, part in (("", days), ("T", time)) for n, unit in _terms(part)]

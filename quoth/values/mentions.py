@@ -1,18 +1,28 @@
 """The values of one type in a part of a document."""
 
 import bisect
-from collections.abc import Iterator
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 import regex
 
 from ..options import Habits
 from ..text.model_text import ADDED, ModelText
 from .amounts import find_money, find_numbers
+from .choices import find_choices
 from .conventions import Conventions, Excerpt, Mention, normalize
 from .dates import find_dates
 from .durations import find_durations
+from .ibans import find_ibans
 
-_FINDERS = {"date": find_dates, "number": find_numbers, "money": find_money, "duration": find_durations}
+_FINDERS: dict[str, Callable[[Excerpt], Iterator[Mention]]] = {
+    "date": find_dates,
+    "number": find_numbers,
+    "money": find_money,
+    "duration": find_durations,
+    "iban": find_ibans,
+}
 _MARGIN = 120  # characters beyond a window, so that no value is judged by a piece of it
 # Tables often give a piece of an amount a cell of its own.
 _CURRENCY = r"\p{Lu}{0,2}\p{Sc}"
@@ -22,8 +32,16 @@ _FIGURE = regex.compile(r"[-+(]?\d[\d.,' ]*\)?")  # what it is depends on its ro
 
 
 class Mentions:
-    def __init__(self, model_text: ModelText, type_: str, locale: str | None, habits: Habits | None = None) -> None:
-        self._model_text, self._find = model_text, _FINDERS[type_]
+    def __init__(
+        self,
+        model_text: ModelText,
+        type_: str,
+        locale: str | None,
+        habits: Habits | None = None,
+        choices: Sequence[str] = (),
+    ) -> None:
+        self._model_text = model_text
+        self._find = functools.partial(find_choices, choices) if choices else _FINDERS[type_]
         self._conventions = Conventions(model_text, locale, habits or Habits())
         # A table repeats its cells. One that held no value holds none under the same header again.
         self._barren = set[tuple[str, str]]()
@@ -61,12 +79,21 @@ class Mentions:
         is_plain = cell and not _FIGURE.fullmatch(text)
         if not (found := [*self._find(excerpt)]) and is_plain:
             self._barren.add(key)
+        yield from self._placed(found, excerpt, left, right)
+
+    def _placed(self, found: Sequence[Mention], excerpt: Excerpt, left: int, right: int) -> Iterator[Mention]:
+        origins = self._model_text.origins
         for first, stop, value, amount in found:
             first, stop = max(left, first + excerpt.offset), min(right, stop + excerpt.offset)
-            while first < stop and model_text.origins[stop - 1] == ADDED:
+            while first < stop and origins[stop - 1] == ADDED:
                 stop -= 1
-            if first < stop and model_text.origins[first] != ADDED:
+            if first < stop and origins[first] != ADDED:
                 yield Mention(first, stop, value, amount)
+
+    def in_cell(self, start: int, end: int) -> Iterator[Mention]:
+        """Of a cell that only the page shows to be one."""
+        excerpt = replace(self._excerpt(start, end), is_cell=True)
+        return self._placed([*self._find(excerpt)], excerpt, start, end)
 
     def within(self, start: int, end: int) -> list[Mention]:
         """In order. Each cell is searched alone, so that a column's name never joins its value."""

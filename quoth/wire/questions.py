@@ -11,6 +11,7 @@ from ..extraction.decision import Outcome, unwrap
 from ..extraction.routing import Answered
 from ..options import AnswerOptions
 from ..requests import AnswerRequest, Question, parse_questions
+from ..results import Rows
 from ..runtime import Runtime
 from .calls import Call, shaped
 
@@ -50,6 +51,8 @@ def _questions(inputs: Mapping[str, Any]) -> list[Question | InputError]:
 def _answer_shape(outcome: Outcome, options: AnswerOptions, *, as_list: bool = False) -> Any:
     if isinstance(outcome, Exception):
         return {"error": str(outcome)}
+    if isinstance(table := outcome.answers[0], Rows):
+        return [{name: cell.to_dict() for name, cell in row.items()} for row in table.rows]
     if options.reply == "text":
         return outcome.answers[0].answer
     answers = [answer.to_dict() for answer in outcome.answers]

@@ -31,13 +31,13 @@ def is_vague(date: Value) -> bool:
 class Layout:
     def __init__(self, document: NormalizedDocument, tokens: Tokens, phrases: Phrases) -> None:
         self.document, self.tokens, self.phrases = document, tokens, phrases
-        self._values: dict[tuple[str, str | None, Habits], list[PlacedValue]] = {}
+        self._values: dict[tuple[str, str | None, Habits, tuple[str, ...]], list[PlacedValue]] = {}
 
     def values(self, options: AnswerOptions, pace: Pace) -> Job[list[PlacedValue]]:
         """All of the type that is asked for, in order."""
         from ...values.equality import comparable
 
-        if (key := (options.type, options.locale, options.habits)) not in self._values:
+        if (key := (options.type, options.locale, options.habits, options.choices)) not in self._values:
             model_text, found, worths = self.document.model_text, list[PlacedValue](), dict[str, Any]()
             reached = 0
             for start, end in cut_blocks(model_text.text):

@@ -20,7 +20,6 @@ from ...requests import Question
 from ...results import Answer
 from ...text.columns import column_of
 from ...text.model_text import Cell
-from ..languages import name_of
 from ..protocol import Asked, Predictions
 from ..untrained import ReaderExtractor
 from .candidates import SPAN_FEATURES, UNFITTED_RANK, RankedSegment, Spans, passages, ranked_in
@@ -28,6 +27,7 @@ from .expander import PassageExpander
 from .model import Learnt, LearntField
 from .proposals import Proposals
 from .reranker import Candidate, RankedCandidates, Reranker, choices, shares
+from .segment_ranker import SegmentRanker
 from .span_ranker import LEAST_CUE
 from .text import Text
 
@@ -118,12 +118,15 @@ class LearntExtractor:
         return self.learnt.find(question, options) is not None
 
     def language_warning(self, question: Question, options: AnswerOptions, language: str) -> str | None:
-        field = self.learnt.find(question, options)
-        if self.learnt.languages is None or language in self.learnt.languages:
-            return None
-        if field and field.needs_reader(options):
+        field, warning = self.learnt.find(question, options), self.learnt.language_warning(language)
+        if warning and field and field.needs_reader(options):
             return self.untrained().language_warning(question, options, language)
-        return f"The text seems to be in {name_of(language)}, and no labelled document was. Train on some that are."
+        return warning
+
+    @property
+    def _ranker(self) -> SegmentRanker:
+        assert self.learnt.segment_ranker is not None
+        return self.learnt.segment_ranker
 
     def predict(self, asked: Asked, corpus: Corpus, deadline: Deadline) -> Job[Predictions]:
         pace, predictions = Pace(deadline), Predictions()
@@ -139,7 +142,7 @@ class LearntExtractor:
                     quoted = [
                         text for text in texts for each in found.spans[:1] if text.document.given.id == each.document
                     ]
-                    familiarity = max(self.learnt.segment_ranker.familiarity(text.keys) for text in quoted or texts)
+                    familiarity = max(self._ranker.familiarity(text.keys) for text in quoted or texts)
                     likeness, knows_ocr = likeness_of(familiarity, self.learnt.familiarity), bool(field.span_ranker)
                     predictions[question] = finished(found, field.members, texts, likeness, knows_ocr=knows_ocr)
                 except InputError as error:
@@ -150,7 +153,7 @@ class LearntExtractor:
 
     def _rank_segments(self, texts: Sequence[Text], pace: Pace) -> Job[list[list[RankedSegment]]]:
         """For each field, the likeliest segments of all the documents."""
-        ranker = self.learnt.segment_ranker
+        ranker = self._ranker
         found: list[list[RankedSegment]] = [[] for _ in ranker.biases]
         wanted = [0] * len(found)
         for text in texts:
@@ -181,7 +184,7 @@ class LearntExtractor:
             proposals = None
             if field.span_ranker:
                 trained_as = options if options.names_type else replace(options, type=field.kind or "text")
-                proposals = Proposals(self.learnt.segment_ranker, field.span_ranker, options)
+                proposals = Proposals(self._ranker, field.span_ranker, options)
                 for text in texts:
                     pool = yield from text.pool(field.question, trained_as, pace, needs_day=field.needs_day)
                     yield from proposals.add(text, pool, pace)

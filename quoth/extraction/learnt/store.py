@@ -18,8 +18,10 @@ from ...errors import LoadError
 from ...options import Habits
 from ...settings import LEARNT_INDEX, LEARNT_WEIGHTS
 from ..layout.tokens import Floats
+from ..tables.reading import LearntTable
 from .boundaries import BoundaryScorer, Linear
 from .candidates import SPAN_FEATURES
+from .choices import SAID_FEATURES, WHICH_FEATURES, Classifier, LearntChoice, LearntChoices
 from .expander import EXPANSION_FEATURES
 from .migration import with_names
 from .model import Acceptance, Learnt, LearntField
@@ -27,9 +29,10 @@ from .reranker import CHOICE_FEATURES, Reranker
 from .segment_ranker import SEGMENT_FEATURES, SegmentRanker
 from .span_ranker import SpanRanker
 
-FORMAT_VERSION, _FIRST_WITH_NAMES = 4, 3
+FORMAT_VERSION, _FIRST_WITH_NAMES = 5, 3
 _ABOUT = ("name", "question", "row", "present", "reads", "members", "kind", "many", "presence", "needs_day")
 _OF_SPAN_RANKER = ("cue_weight", "absent", "longest")
+_OF_CLASSIFIER = ("support", "document", "usual")
 _SIDES = ("starts", "stops")
 _REMEDY = "Copy the whole folder again, or run `quoth train` again."
 Json = dict[str, Any]
@@ -67,16 +70,32 @@ def _write_field(field: LearntField, arrays: Arrays) -> Json:
     return written
 
 
+def _write_ranker(ranker: SegmentRanker | None, prefix: str) -> Arrays:
+    return {f"{prefix}.{name}": each for name, each in vars(ranker).items()} if ranker else {}
+
+
+def _write_choices(choices: LearntChoices, arrays: Arrays) -> Json:
+    arrays |= _write_ranker(choices.ranker, "choices")
+    classifiers = []
+    for row, each in enumerate(choices.classifiers):
+        arrays |= {f"choices.{row}.{name}": getattr(each, name) for name in _OF_CLASSIFIER}
+        said, which = _named(each.said, SAID_FEATURES), _named(each.which, WHICH_FEATURES)
+        classifiers.append({"choices": each.choices, "said": said, "which": which})
+    return {"fields": [vars(each) for each in choices.fields], "classifiers": classifiers}
+
+
 def save(folder: Path, learnt: Learnt | None, **notes: Any) -> None:
     """`notes` go into the index, beside the fields."""
-    arrays = {f"segments.{name}": each for name, each in vars(learnt.segment_ranker).items()} if learnt else {}
+    arrays = _write_ranker(learnt and learnt.segment_ranker, "segments")
     fields = [_write_field(field, arrays) for field in learnt.fields] if learnt else []
+    choices = _write_choices(learnt.choices, arrays) if learnt and learnt.choices else None
     content = safetensors.numpy.save({name: np.ascontiguousarray(each) for name, each in arrays.items()})
     index = {"version": FORMAT_VERSION, "weights_sha256": hashlib.sha256(content).hexdigest()}
     index |= {"fields": fields, "languages": learnt and learnt.languages}
     if learnt:
         index |= {"habits": vars(learnt.habits), "familiarity": learnt.familiarity}
         index |= {"acceptance": learnt.acceptance and vars(learnt.acceptance)}
+        index |= {"choices": choices, "tables": [vars(each) for each in learnt.tables]}
     folder.mkdir(exist_ok=True)
     (folder / LEARNT_WEIGHTS).write_bytes(content)
     (folder / LEARNT_INDEX).write_text(json.dumps(index | notes, indent=1, ensure_ascii=False) + "\n", "utf-8")
@@ -132,6 +151,33 @@ def _read_field(stored: Json, arrays: Arrays) -> LearntField:
     return dataclasses.replace(field, boundaries=scorer)
 
 
+def _read_ranker(arrays: Arrays, prefix: str) -> SegmentRanker:
+    return SegmentRanker(**{each.name: arrays[f"{prefix}.{each.name}"] for each in dataclasses.fields(SegmentRanker)})
+
+
+def _read_choices(stored: Json, arrays: Arrays) -> LearntChoices:
+    classifiers = [
+        Classifier(
+            tuple(each["choices"]),
+            **{name: arrays[f"choices.{row}.{name}"] for name in _OF_CLASSIFIER},
+            said=_in_order(each["said"], SAID_FEATURES),
+            which=_in_order(each["which"], WHICH_FEATURES),
+        )
+        for row, each in enumerate(stored["classifiers"])
+    ]
+    return LearntChoices(
+        [LearntChoice(**each) for each in stored["fields"]], _read_ranker(arrays, "choices"), classifiers
+    )
+
+
+def _read_table(stored: Json) -> LearntTable:
+    def weights(by_hash: Json) -> dict[int, float]:
+        return {int(key): float(each) for key, each in by_hash.items()}
+
+    columns = {name: weights(each) for name, each in stored["columns"].items()}
+    return LearntTable(stored["name"], stored["question"], columns, weights(stored["rows"]))
+
+
 def load(folder: Path) -> Learnt | None:
     index = read_index(folder)
     content = (folder / LEARNT_WEIGHTS).read_bytes() if (folder / LEARNT_WEIGHTS).is_file() else b""
@@ -141,12 +187,14 @@ def load(folder: Path) -> Learnt | None:
         stored, arrays = index["fields"], safetensors.numpy.load(content)
         if index["version"] < _FIRST_WITH_NAMES:
             stored, arrays = with_names(stored, arrays)
-        if not arrays:
+        tables = [_read_table(each) for each in index.get("tables", ())]
+        if not (arrays or tables):
             return None
         fields, habits = [_read_field(each, arrays) for each in stored], Habits(**index.get("habits", {}))
         acceptance = Acceptance(**given) if (given := index.get("acceptance")) else None
         familiarity = float(index.get("familiarity", 0))
-        ranker = {each.name: arrays[f"segments.{each.name}"] for each in dataclasses.fields(SegmentRanker)}
+        ranker = _read_ranker(arrays, "segments") if fields else None
+        choices = _read_choices(index["choices"], arrays) if index.get("choices") else None
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise LoadError(f"{folder / LEARNT_INDEX} has a field that cannot be read ({error}). {_REMEDY}") from None
-    return Learnt(SegmentRanker(**ranker), fields, index.get("languages"), habits, acceptance, familiarity)
+    return Learnt(ranker, fields, index.get("languages"), habits, acceptance, familiarity, choices, tables)

@@ -1,0 +1,1 @@
+"""Rows: finding the tables of a document, their items, and the columns that were asked for."""

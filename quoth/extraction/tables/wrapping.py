@@ -1,0 +1,133 @@
+"""The lines between two rows: the rest of a cell that wraps, or a note."""
+
+import statistics
+from collections.abc import Iterator, Sequence, Set
+
+import regex
+
+from .grid import Cell, Grid
+from .lines import Line, Phrase, Word, is_figure
+from .printed import Column, Placed, PrintedTable
+from .vocabulary import is_of_the_totals, names_a_sum, role_of
+
+_MOST_LINES, _CLOSER = 12, 0.92
+_LEADING, _TIGHT, _WIDEST_PADDING = 1.3, 1.7, 2.6  # pitches, in heights of a line
+_WORD = regex.compile(r"\p{L}{3}")
+_NOTE = regex.compile(r"\*|\p{L}[\p{L}. -]{1,20}:")
+
+
+def _is_wordy(phrases: Sequence[Phrase]) -> bool:
+    return any(not each.is_figure and _WORD.search(each.text) for each in phrases)
+
+
+def _cell(phrases: Sequence[Phrase]) -> Cell:
+    runs = list[list[Word]]()
+    for word in (word for each in phrases for word in each.words):
+        if runs and word.number == runs[-1][-1].number + 1:
+            runs[-1].append(word)
+        else:
+            runs.append([word])
+    text = " ".join(word.text for run in runs for word in run)
+    return Cell(tuple((run[0].start, run[-1].end) for run in runs), text, is_figure(text))
+
+
+class _Wrapper:
+    def __init__(self, table: PrintedTable, lines: Sequence[Line], taken: Set[int]) -> None:
+        self._table, self._lines, self._taken = table, lines, taken
+        rows = [line for line, _ in table.rows]
+        above = [lines[each.number - 1].pitch_to(each) for each in rows if each.number]
+        self._row_pitch = statistics.median_low([each for each in above if each < 100] or [0.0])
+        self._used = set[int]()
+        self.names = Column(0, 0)  # a receipt sets an item's name on a line of its own, above or below its figures
+        items = [each for each in rows if each.has_amount and not is_of_the_totals(each.wording)] or rows
+        is_bare = 2 * sum(_is_wordy(each.phrases) for each in items) <= len(items)
+        above, below = (
+            any(_is_wordy(e.phrases) for e in self._free(items[at], step)) for at, step in ((0, -1), (-1, 1))
+        )
+        self._leads = is_bare and above and (bool(table.tops) or not below)
+
+    def _add_name(self, placed: Placed, line: Line, *, before: bool) -> None:
+        over = self._table.column_over(line.phrases[0])
+        column = over if over and role_of(over.header) == "description" else self.names
+        own = [each for each in placed.get(column, ()) if not each.is_figure]
+        placed[column] = line.phrases + own if before else own + line.phrases
+        self._used.add(line.number)
+
+    def _free(self, row: Line, step: int) -> Iterator[Line]:
+        for at in range(row.number + step, row.number + step * _MOST_LINES, step):
+            if not 0 <= at < len(self._lines) or at in self._taken or at in self._used:
+                return
+            if abs(self._lines[min(at, at - step)].pitch_to(self._lines[max(at, at - step)])) > _TIGHT:
+                return
+            yield self._lines[at]
+
+    def _limit(self, column: Column, placed: Placed) -> float:
+        """Where the next cell of the row begins."""
+        lefts = (each[0].left for other, each in placed.items() if other is not column)
+        return min((left for left in lefts if left > placed[column][0].left), default=float("inf"))
+
+    def _wraps(self, phrase: Phrase, column: Column, placed: Placed) -> bool:
+        last, word = placed[column][-1], phrase.words[0]
+        pitch, limit = (word.middle - last.words[0].middle) / word.height, self._limit(column, placed)
+        if not 0.3 < pitch <= _TIGHT or (phrase.right > limit and _is_wordy(placed[column])):
+            return False
+        if pitch < _CLOSER * self._row_pitch and not _NOTE.match(phrase.text):
+            return True
+        is_full = last.right + word.right - word.left > last.left + 0.7 * (limit - last.left)
+        goes_on = is_full or phrase.text[0].islower() or phrase.left > placed[column][0].left + word.height / 2
+        return (goes_on or last.text.endswith((",", ":", "-"))) and not _NOTE.match(phrase.text)
+
+    def _take_below(self, row: Line, placed: Placed) -> None:
+        for line in self._free(row, 1):
+            if line.has_amount and (names_a_sum(line.phrases[0].text) or len(line.phrases) > 3):
+                return
+            if _is_wordy(line.phrases) and not any(map(_is_wordy, placed.values())) and not self._leads:
+                self._add_name(placed, line, before=False)
+                continue
+            for phrase in line.phrases:
+                if (column := self._table.column_over(phrase)) is None:
+                    continue
+                own = placed.get(column, [])
+                if not own and phrase.is_figure and row.pitch_to(line) < _TIGHT:
+                    placed[column] = [phrase]
+                elif own and not own[0].is_figure and self._wraps(phrase, column, placed):
+                    own.append(phrase)
+                else:
+                    continue
+                self._used.add(line.number)
+
+    def _take_above(self, row: Line, placed: Placed) -> None:
+        """Cells may be set at the middle or the foot of their row."""
+        below, is_named_above = row, self._leads and not any(map(_is_wordy, placed.values()))
+        for line in self._free(row, -1):
+            if is_named_above:
+                self._add_name(placed, line, before=True)
+                if _is_wordy(line.phrases):
+                    return
+                continue
+            before = self._lines[line.number - 1].pitch_to(line) if line.number else 1000.0
+            if line.pitch_to(below) >= min(_CLOSER * before, _LEADING) or before > _WIDEST_PADDING:
+                return
+            for phrase in reversed(line.phrases):
+                if _is_wordy([phrase]) and (column := self._table.column_over(phrase)):
+                    own = placed.get(column, [])
+                    placed[column] = own if any(each.is_figure for each in own) else [phrase, *own]
+            self._used.add(line.number)
+            below = line
+
+    def rows(self) -> list[Placed]:
+        for row, placed in self._table.rows:
+            self._take_above(row, placed)
+        for row, placed in self._table.rows:
+            self._take_below(row, placed)
+        return [placed for _, placed in self._table.rows]
+
+
+def grid_of(table: PrintedTable, lines: Sequence[Line], taken: Set[int]) -> Grid:
+    """`taken` has the lines that are any table's header or row."""
+    wrapper = _Wrapper(table, lines, taken)
+    places = {column: at for at, column in enumerate((*table.columns, wrapper.names))}
+    rows = [{places[c]: _cell(each) for c, each in placed.items()} for placed in wrapper.rows()]
+    return Grid(
+        [each.header for each in places], [dict(sorted(each.items())) for each in rows], table.caption, is_stated=False
+    )
