@@ -3,7 +3,17 @@
 from typing import TYPE_CHECKING, Any
 
 from .document import Block, Box, Cell, Document, Page, Word
-from .errors import InputError, LoadError, NumericError, OutOfMemoryError, QuothError, SettingsError, TimeLimitError
+from .errors import (
+    InputError,
+    LoadError,
+    NumericError,
+    OutOfMemoryError,
+    QuothError,
+    SettingsError,
+    TimeLimitError,
+    ValidationError,
+)
+from .instances import answers_of
 from .results import Answer, Evidence, Generation, Piece, Token, Windows
 from .version import __version__ as __version__
 
@@ -32,8 +42,10 @@ __all__ = [
     "SettingsError",
     "TimeLimitError",
     "Token",
+    "ValidationError",
     "Windows",
     "Word",
+    "answers_of",
     "read",
 ]
 

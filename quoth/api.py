@@ -4,21 +4,23 @@ import copy
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar, overload
 
 from . import checks
 from .document import Document
 from .engine.jobs import Job
 from .errors import InputError
 from .extraction.decision import unwrap
+from .instances import Extracted, Model, instance_of, is_model
 from .parsers.kinds import SUFFIXES
 from .parsers.reading import Picture
 from .requests import AnswerRequest, ChatRequest, GenerateRequest, Question, parse_question, parse_questions
-from .results import Answer, Generation, Piece
+from .results import Answer, Generation, Piece, Rows
 from .runtime import Runtime
 
 Context = str | Document | os.PathLike[str] | bytes | Picture
 Documents = Sequence[Context | Mapping[str, Any]]
+M = TypeVar("M", bound=Model)
 Messages = Sequence[Mapping[str, Any]]
 
 _OTHER_SUFFIXES = (".csv", ".tsv", ".json", ".doc", ".xls", ".rtf", ".odt", ".heic")
@@ -65,19 +67,49 @@ class Quoth:
         """The best answer to each question. A causal model reads the text once for all of them."""
         return [each[0] for each in self._answers(parse_questions(questions), context, documents, _single(parameters))]
 
+    @overload
+    def extract(
+        self, context: Context | None, fields: type[M], *, documents: Documents | None = None, **parameters: Any
+    ) -> M: ...
+
+    @overload
     def extract(
         self,
         context: Context | None = None,
-        fields: Mapping[str, str | Mapping[str, Any]] | None = None,
+        fields: Mapping[str, Any] | str | None = None,
         *,
         documents: Documents | None = None,
         **parameters: Any,
-    ) -> dict[str, Answer | list[Answer]]:
-        """The answer to each field by its name, or a list with `many`. Without `fields`, those of the settings."""
+    ) -> Extracted: ...
+
+    def extract(
+        self,
+        context: Context | None = None,
+        fields: Any = None,
+        *,
+        documents: Documents | None = None,
+        **parameters: Any,
+    ) -> Any:
+        """The answer to each field by its name: a list with `many`, and for a table its rows.
+
+        `fields` may be a JSON Schema or a ready set's name. Without it, those of the settings are asked. A Pydantic
+        model gives an instance of it, whose quotes `answers_of` has.
+        """
+        if is_model(fields):
+            schema = fields.model_json_schema()
+            return instance_of(
+                fields, schema, self.extract(context, schema, documents=documents, **_single(parameters))
+            )
         named = self._runtime.parser.named_questions(fields, {**parameters, "reply": "object"})
-        found = zip(named, self._answers([*named.values()], context, documents, parameters), strict=True)
-        lists = {q.name for q in named.values() if isinstance(q, Question) and q.options and q.options.gives_list}
-        return {name: answers if name in lists else answers[0] for name, answers in found}
+        extracted = Extracted()
+        for (name, question), found in zip(
+            named.items(), self._answers([*named.values()], context, documents, parameters), strict=True
+        ):
+            is_list = isinstance(question, Question) and question.options and question.options.gives_list
+            extracted[name] = (
+                [*map(dict, found[0].rows)] if isinstance(found[0], Rows) else found if is_list else found[0]
+            )
+        return extracted
 
     def generate(self, prompt: str, **parameters: Any) -> Generation:
         """Continues a raw prompt."""

@@ -1,5 +1,7 @@
 """The errors that Quoth raises on purpose."""
 
+from typing import Any
+
 
 class QuothError(Exception):
     """Base class of every error that Quoth raises on purpose."""
@@ -7,6 +9,14 @@ class QuothError(Exception):
 
 class InputError(QuothError, ValueError):
     """The request is wrong. The message names the field and the fix."""
+
+
+class ValidationError(QuothError, ValueError):
+    """What a document says is not valid for the Pydantic model. `answers` has all that was read."""
+
+    def __init__(self, message: str, answers: dict[str, Any] | None = None) -> None:
+        super().__init__(message)
+        self.answers = answers or {}
 
 
 class SettingsError(QuothError, ValueError):

@@ -1,7 +1,8 @@
 """Measures fields on real documents, through the commands: python scripts/business.py SET FOLDER MODEL LABELLED...
 
 SET is a folder with fields.json, and labels.jsonl of {"file", "labels"}. For each count, the model is trained on so
-many of the first documents, and fills a sheet in FOLDER for those after the 60th. The results go to docs/results.
+many of the first documents, and fills a sheet in FOLDER for those after the 60th, or of a small set the 10th.
+The results go to docs/results.
 For CPU times that include OCR, set QUOTH_PAGE_CACHE_MB=0.
 """
 
@@ -10,19 +11,22 @@ import re
 import resource
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence, Sized
 from decimal import Decimal
 from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
 
+import numpy as np
 from filelock import FileLock
+from scipy.optimize import linear_sum_assignment
 
 from quoth.parsers.reading import File, read_for_command
 
 ROOT = Path(__file__).parents[1]
 RESULTS = ROOT / "docs/results/business.json"
-_FOR_TRAINING, _SURE = 60, 0.7
+_FOR_TRAINING, _FOR_TRAINING_IF_SMALL, _SURE = 60, 10, 0.7
 _SAME_SUPPLIER = 0.5  # the share of their words that two documents have in common
 _DAYS = {"year": 365, "month": 365 / 12, "week": 7, "day": 1}
 Row = dict[str, Any]
@@ -113,11 +117,42 @@ def summarize(documents: list[list[Cell]], fields: Row) -> Row:
     }
 
 
+def _for_training(labels: Sized) -> int:
+    return _FOR_TRAINING if len(labels) > _FOR_TRAINING else _FOR_TRAINING_IF_SMALL
+
+
+def rows_by_file(sheet: Path, name: str) -> dict[str, list[Row]]:
+    rows = defaultdict[str, list[Row]](list)
+    for row in map(json.loads, sheet.with_suffix(f".{name}.jsonl").read_text().splitlines()):
+        rows[Path(row["file"]).name].append(row)
+    return rows
+
+
+def _row_counts(rows: list[Row], labels: list[Row], columns: Row) -> tuple[int, int, int]:
+    """The cells that are right, given and wanted, with the rows paired so that most agree."""
+
+    def agrees(given: Any, label: str | None, kind: str | None) -> bool:
+        if given is None or label is None or bool(kind) == isinstance(given, str):
+            return False
+        return Decimal(str(given)) == Decimal(label) if kind else _letters(label) in _letters(given)
+
+    pairs = ([sum(agrees(r[n], e.get(n), c.get("type")) for n, c in columns.items()) for r in rows] for e in labels)
+    agreeing = np.array([*pairs], int).reshape(len(labels), len(rows))
+    given, wanted = (sum(row.get(name) is not None for row in each for name in columns) for each in (rows, labels))
+    return int(agreeing[linear_sum_assignment(agreeing, maximize=True)].sum()), given, wanted
+
+
+def _of_table(rows: dict[str, list[Row]], labels: dict[str, list[Row]], columns: Row) -> Row:
+    counts = [_row_counts(rows[file], each, columns) for file, each in labels.items()]
+    right, given, wanted = map(sum, zip(*counts, strict=True))
+    return {"f1": 200 * right / (given + wanted), "cells": wanted, "whole": sum(len({*each}) == 1 for each in counts)}
+
+
 def measure(data: Path, folder: Path, model: str, count: int) -> Row:
     fields, name = json.loads((data / "fields.json").read_text()), f"{data.name}-{Path(model).name}-{count}"
     lines = [json.loads(line) for line in (data / "labels.jsonl").read_text().splitlines()]
     labels, asked = {data / each["file"]: each["labels"] for each in lines}, ("--fields", data / "fields.json")
-    labelled, files, seconds = [*labels][:count], [*labels][_FOR_TRAINING:], {}
+    labelled, files, seconds = [*labels][:count], [*labels][_for_training(labels) :], {}
     if labelled:
         own = (json.dumps({"file": str(file), "labels": labels[file]}) + "\n" for file in labelled)
         (training := folder / f"{name}.labels.jsonl").write_text("".join(own))
@@ -126,9 +161,20 @@ def measure(data: Path, folder: Path, model: str, count: int) -> Row:
     reader = folder / name if labelled else model
     seconds["document"] = quoth("extract", *asked, "--model", reader, "--out", sheet, *files) / len(files)
     rows = {Path(row["file"]).name: row for row in map(json.loads, sheet.read_text().splitlines())}
+    tables = {
+        name: _of_table(
+            rows_by_file(sheet, name), {e.name: labels[e][name] for e in files}, fields.pop(name)["columns"]
+        )
+        for name in [name for name, field in fields.items() if "columns" in field]
+    }
     scored = {file: [*cells_of(rows[file.name], labels[file], fields)] for file in files}
     suppliers = dict(_by_supplier(scored, labelled)) if labelled else {}
-    return summarize([*scored.values()], fields) | suppliers | {"seconds": seconds}
+    return (
+        summarize([*scored.values()], fields)
+        | suppliers
+        | {"seconds": seconds}
+        | ({"tables": tables} if tables else {})
+    )
 
 
 def load_results() -> dict[str, Row]:

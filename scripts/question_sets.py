@@ -12,7 +12,7 @@ from typing import Any
 from quoth import Document
 from quoth.evaluation.data import Example, load_examples, sample
 from quoth.fields import Field
-from quoth.results import VALUE_TYPES
+from quoth.results import TYPES
 from quoth.text.normalizing import model_text_of
 from quoth.text.terms import terms
 
@@ -29,7 +29,7 @@ def own(name: str) -> list[Example]:
     documents = tomllib.loads((OWN / f"{name}.toml").read_text())["document"]
     examples = []
     for number, document in enumerate(documents):
-        for kind in ("questions", *VALUE_TYPES):
+        for kind in ("questions", *TYPES):
             for question, answers in document.get(kind, {}).items():
                 example = Example(f"{name}-{number}", Document(document["text"]), question, tuple(answers))
                 typed = replace(example, name=question, field=Field(question, kind))

@@ -11,7 +11,7 @@ from ..errors import InputError
 from ..options import AnswerOptions, Defaults
 from ..parsers.reading import File
 from ..requests import Question
-from ..results import VALUE_TYPES, Answer, Evidence
+from ..results import CHOICE, VALUE_TYPES, Answer, Evidence
 from . import common, highlight
 from .finding import file_named, find_files, read_to_ask, warned
 from .terminal import highlighted, note, printable
@@ -33,7 +33,7 @@ def register(commands: common.Commands) -> None:
     parser.add_argument(
         "--highlight", type=Path, metavar="OUT.pdf", help="write a copy of the PDF or picture with the answers marked"
     )
-    common.add_flags(parser, AnswerOptions, "top_k", "type", "many", "evidence", "locale")
+    common.add_flags(parser, AnswerOptions, "top_k", "type", "choices", "many", "evidence", "locale")
     common.add_answer_flags(parser)
 
 
@@ -77,7 +77,11 @@ def _as_text(answer: Answer, sources: Sources, *, headings: bool) -> str:
         facts.append(f"characters {answer.start} to {answer.end}")
     if evidence:
         source = sources[answer.document]
-        lines += [] if answer.answer and answer.type == "passage" else [_in_its_place(answer, evidence, source.text)]
+        lines += (
+            []
+            if answer.answer and answer.type in ("passage", CHOICE)
+            else [_in_its_place(answer, evidence, source.text)]
+        )
         if page := answer.page or evidence.page:
             facts.append(f"page {page}")
         if headings and evidence.heading:

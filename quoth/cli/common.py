@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ..checks import rules_of
 from ..errors import InputError
-from ..fields import Field, parse_fields
+from ..fields import READY_SETS, Field, parse_fields
 from ..options import AnswerOptions
 from ..results import Answer
 from .terminal import note
@@ -51,6 +51,7 @@ def positive(value: str) -> int:
 _FLAG_FORMS: dict[str, dict[str, Any]] = {
     "max_windows": {"type": lambda value: value if value == "all" else positive(value), "metavar": "N|all"},
     "stop": {"action": "append", "metavar": "TEXT"},
+    "choices": {"type": lambda value: [each.strip() for each in value.split(",")], "metavar": "A,B"},
     "seed": {"type": int, "metavar": "N"},
     "integer": {"type": positive, "metavar": "N"},
     "number": {"type": float, "metavar": "X"},
@@ -89,9 +90,17 @@ def model_path(arguments: argparse.Namespace) -> str | None:
     return "." if Path("quoth.json").is_file() else getattr(arguments, "default_model", None)
 
 
+def default_for(fields: Mapping[str, Field] | None) -> str | None:
+    """Only a causal model can judge a choice. None is the default one."""
+    return None if any(each.choices for each in (fields or {}).values()) else FIELDS_MODEL
+
+
 def add_fields_flag(parser: "argparse._ActionsContainer") -> None:
     parser.add_argument(
-        "--fields", type=Path, metavar="FILE", help="names and questions, in JSON (default: the model's)"
+        "--fields",
+        type=Path,
+        metavar="FILE",
+        help=f"names and questions in JSON, a JSON Schema, or one of {', '.join(READY_SETS)} (default: the model's)",
     )
 
 

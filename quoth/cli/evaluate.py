@@ -124,6 +124,9 @@ def run_calibrate(arguments: argparse.Namespace) -> None:
     if passages := {each.name for each in examples if each.field and each.field.type == "passage"}:
         note(f"Left out {len(passages)} fields that are passages: this fit is for spans. `quoth train` fits those.")
         examples = [example for example in examples if example.name not in passages]
+    if others := {each.name for each in examples if each.field and not each.field.is_quote}:
+        note(f"Left out {len(others)} fields that are choices or tables. `quoth train` fits those.")
+        examples = [example for example in examples if example.name not in others]
     check_enough(sum(bool(example.answers) for example in examples))
     path = common.model_path(arguments)
     in_use = settings_file(path)

@@ -28,7 +28,7 @@ def register(commands: common.Commands) -> None:
         "extract",
         run,
         "ask every question of every file, and save a table",
-        default="roberta-base-squad2 for fields and SmolLM2-1.7B-Instruct for questions",
+        default="roberta-base-squad2 for fields, and SmolLM2-1.7B-Instruct for choices and questions",
     )
     parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="files, or folders to search")
     asked = parser.add_mutually_exclusive_group()
@@ -52,7 +52,7 @@ def _table(arguments: argparse.Namespace) -> "Table":
         return QuestionTable(arguments)
     from .sheet_table import SheetTable
 
-    arguments.default_model = common.FIELDS_MODEL
+    arguments.default_model = common.default_for(common.given_fields(arguments) if arguments.fields else None)
     return SheetTable(arguments)
 
 
@@ -82,7 +82,13 @@ def run(arguments: argparse.Namespace) -> int:
     from tqdm import tqdm
 
     table = _table(arguments)
-    files = find_files(arguments.paths, [*filter(None, (arguments.questions, arguments.fields, arguments.out))])
+    files = find_files(
+        arguments.paths,
+        [
+            *filter(None, (arguments.questions, arguments.fields, arguments.out)),
+            *(each.file for each in table.output.companions),
+        ],
+    )
     tried, warnings, failures = dict[Path, set[str]](), list[str](), list[str]()
 
     @functools.cache

@@ -18,6 +18,7 @@ from ..fields import Field
 from ..parsers.plain import decode_text, read_bytes
 from ..results import Answer, Value
 from ..text.cutting import Span
+from .rows import RowLabel
 
 _SHAPE = '{"data": [{"paragraphs": [{"context": "...", "qas": [{"question": "...", "answers": [{"text": "..."}]}]}]}]}'
 _LINE = '{"context": "...", "question": "...", "answers": {"text": ["..."], "answer_start": [0]}}'
@@ -37,6 +38,7 @@ class Example:
     name: str | None = None  # of its field, if it is one
     field: Field | None = None
     values: tuple[Value, ...] = ()  # of a typed field: for each label, its value if it has one
+    rows: tuple[RowLabel, ...] | None = None  # of a table
 
     @property
     def context(self) -> str:

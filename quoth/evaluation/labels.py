@@ -1,10 +1,13 @@
 """Labels from any file that `train`, `eval` and `calibrate` take."""
 
+import functools
+import itertools
+import os
 from collections import defaultdict
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..checks import describe
 from ..document import Document
@@ -12,15 +15,17 @@ from ..errors import InputError, QuothError
 from ..fields import Field, plain
 from ..parsers.reading import File, read_for_command
 from ..sheet.aligning import DAY_FIRST, EITHER, MONTH_FIRST, Aligner, is_yes_or_no
-from ..sheet.corrections import label_in
+from ..sheet.corrections import label_in, support_in
 from ..sheet.formats import is_sheet, read_table
 from ..sheet.spelling import date_locales
 from ..sheet.table import CHECKED, FILE, Row, Table
+from ..sheet.tabs import read_tab
 from ..text.cutting import Span
 from ..values.currencies import in_use
 from ..values.equality import comparable
 from .data import Example, load_examples
-from .file_labels import has_file_labels, read_file_labels
+from .file_labels import Line, has_file_labels, read_file_labels
+from .unquoted import choices_in, of_choice, of_rows
 
 Fields = Mapping[str, Field]
 _FEW_CHOICES, _MOST_MISSING = 3, 0.25
@@ -71,82 +76,147 @@ def _in_currency(example: Example, typed: str) -> Example:
     return replace(example, values=({"amount": comparable(value), "currency": code},)) if value is not None else example
 
 
+def _of_choice(blank: Example, labels: Sequence[str], evidence: Sequence[str], aligner: Aligner) -> Iterator[Found]:
+    example, lacking = of_choice(blank, labels, evidence, aligner)
+    yield from (f"its evidence {describe(each)} is not in {blank.article}. Paste it from there." for each in lacking)
+    yield example
+
+
 def _of_cell(table: Table, row: Row, name: str, field: Field, blank: Example, aligner: Aligner) -> Iterator[Found]:
-    try:
-        cell = label_in(table, row, name, field, blank.context, aligner)
-    except InputError as error:
-        yield str(error)
+    cell = label_in(table, row, name, field, blank.context, aligner)
+    if field.choices:
+        yield from _of_choice(blank, choices_in(cell, field), support_in(table, row, name), aligner)
         return
     try:
         members = aligner.members(cell, field, table.get(row, f"{name}_evidence")) if cell else {}
     except InputError as error:
-        yield f"{describe(cell)} {error}"
-        return
+        raise InputError(f"{describe(cell)} {error}") from None
     currency = table.get(row, f"{name}_currency") if field.type == "money" else ""
     for each in _labelled(blank, field, members, aligner):
         yield _in_currency(each, currency) if isinstance(each, Example) else each
+
+
+def _of_line(
+    line: Line, dates: Sequence[str], name: str, field: Field, blank: Example, aligner: Aligner
+) -> Iterator[Found]:
+    if field.columns:
+        yield of_rows(blank, line.rows[name], dates, EITHER)
+    elif field.choices:
+        yield from _of_choice(blank, line.labels[name], line.evidence.get(name, ()), aligner)
+    else:
+        try:
+            members = {label: aligner.find(label, field.type) for label in line.labels[name]}
+        except InputError as error:
+            raise InputError(f"{describe(' | '.join(line.labels[name]))} {error}") from None
+        yield from _labelled(blank, field, members, aligner)
+
+
+def _of_document(
+    at: str,
+    article: str,
+    path: Path,
+    fields: Fields,
+    aligner_for: Callable[[Document], Aligner],
+    label: Callable[[str, Field, Example, Aligner], Iterator[Found]],
+) -> Iterator[Found]:
+    """`at` says where its labels stand. One that cannot be used is named, and the others count."""
+    try:
+        source = read_for_command(File.of(path, "The file"))
+    except QuothError as error:
+        yield f"{at}: {error}"
+        return
+    aligner = aligner_for(source)
+    if source.warning:
+        yield f"{at}: {source.warning}"
+    for name, field in fields.items():
+        try:
+            for each in label(
+                name, field, Example(article, source, field.question, (), name=name, field=field), aligner
+            ):
+                yield f"{at}, `{name}`: {each}" if isinstance(each, str) else each
+        except InputError as error:
+            yield f"{at}, `{name}`: {error}"
 
 
 def _of_files(file: Path, fields: Fields | None, locale: str | None) -> Iterator[Found]:
     if not fields:
         raise InputError(f"{file} has labels of files, and not their questions. Give `--fields`.")
     lines = read_file_labels(file, fields)
-    dates = date_locales(
-        label
-        for line in lines
-        for name, labels in line.labels.items()
-        if fields[name].type == "date"
-        for label in labels
-    )
+    dated = (labels for line in lines for name, labels in line.labels.items() if fields[name].type == "date")
+    dates = date_locales(itertools.chain(*dated))
+    aligner_for = functools.partial(Aligner, dates=dates, locale=locale)
     for line in lines:
-        at = f"{file}, line {line.number}"
-        try:
-            source = read_for_command(File.of(line.path, "The file"))
-        except QuothError as error:
-            yield f"{at}: {error}"
-            continue
-        aligner = Aligner(source, dates, EITHER, locale)
-        if source.warning:
-            yield f"{at}: {source.warning}"
-        for name, labels in line.labels.items():
-            field = fields[name]
-            blank = Example(line.name, source, field.question, (), name=name, field=field)
-            try:
-                members = {label: aligner.find(label, field.type) for label in labels}
-            except InputError as error:
-                yield f"{at}, `{name}`: {describe(' | '.join(labels))} {error}"
-                continue
-            for each in _labelled(blank, field, members, aligner):
-                yield f"{at}, `{name}`: {each}" if isinstance(each, str) else each
+        own = {name: field for name, field in fields.items() if name in line.labels or name in line.rows}
+        label = functools.partial(_of_line, line, dates)
+        yield from _of_document(f"{file}, line {line.number}", line.name, line.path, own, aligner_for, label)
+
+
+def _numbers_in(table: Table) -> Sequence[str]:
+    return {".": [MONTH_FIRST], ",": [DAY_FIRST], None: EITHER}[table.decimal_mark]
+
+
+def _dates_in(table: Table, fields: Fields) -> Sequence[str]:
+    return date_locales(table.get(row, name) for name in fields if fields[name].type == "date" for row in table.rows)
+
+
+def _require_columns(table: Table, names: Iterable[str], of: str) -> None:
+    if missing := [name for name in names if table.column(name) is None]:
+        raise InputError(f"{of} has no column `{missing[0]}`. Add it, or take that field out of `--fields`.")
+
+
+class _LabelledTab:
+    def __init__(self, sheet: Table, name: str, field: Field) -> None:
+        self._sheet, self._tab, self._columns = sheet, read_tab(sheet, name), dict(field.columns)
+        _require_columns(self._tab, self._columns if self._tab.rows else (), f"The table `{name}` of {sheet.file}")
+        self._dates, self._by_file = _dates_in(self._tab, self._columns), defaultdict[str, list[Row]](list)
+        for row in self._tab.rows:
+            if self._tab.get(row, FILE):
+                self._by_file[os.path.realpath(self._tab.path_of(row))].append(row)
+            elif any(self._tab.get(row, each) for each in self._columns):
+                raise InputError(
+                    f"The table `{name}` of {sheet.file}, row {row.number}: `{FILE}` is empty. Name the document."
+                )
+
+    def labels(self, row: Row, name: str, field: Field, blank: Example, aligner: Aligner) -> Iterator[Found]:
+        sheet, tab, rows = self._sheet, self._tab, self._by_file[os.path.realpath(self._sheet.path_of(row))]
+        count = label_in(sheet, row, name, field, blank.context, aligner) if sheet.has(name) else ""
+        if count.strip("0") and not rows:
+            raise InputError(f"the cell says {count}, but this document has no rows. Add them, or empty the cell.")
+        cells = ({column: tab.get(each, column) for column in self._columns} for each in rows)
+        yield of_rows(blank, cells, self._dates, _numbers_in(tab))
 
 
 def _of_sheet(file: Path, fields: Fields | None, locale: str | None) -> Iterator[Found]:
     table = read_table(file)
     if not fields:
         raise InputError(f"{file} is a sheet, which does not hold its questions. Give `--fields`.")
-    if missing := [name for name in fields if table.column(name) is None]:
-        raise InputError(f"{file} has no column `{missing[0]}`. Add it, or take that field out of `--fields`.")
-    rows, unclear = [(row.number, row) for row in table.rows if table.is_checked(row)], table.unclear_marks()
+    _require_columns(table, (name for name, field in fields.items() if not field.columns), str(file))
+    tabs = {name: _LabelledTab(table, name, field) for name, field in fields.items() if field.columns}
+    rows, unclear = [row for row in table.rows if table.is_checked(row)], table.unclear_marks()
     yield from unclear
     if not rows and not unclear:
         raise InputError(f"No row of {file} is marked in `{CHECKED}`. Put an x there in each row that is right.")
-    numbers = {".": [MONTH_FIRST], ",": [DAY_FIRST], None: EITHER}[table.decimal_mark]
-    dates = date_locales(table.get(row, name) for name in fields if fields[name].type == "date" for row in table.rows)
-    for number, row in rows:
-        try:
-            if not table.get(row, FILE):
-                raise InputError(f"`{FILE}` is empty. Name the document.")
-            source = read_for_command(File.of(table.path_of(row), "The file"))
-        except QuothError as error:
-            yield f"{file}, row {number}: {error}"
-            continue
-        aligner = Aligner(source, dates, numbers, locale)
-        if source.warning:
-            yield f"{file}, row {number}: {source.warning}"
-        for name, field in fields.items():
-            blank = Example(table.get(row, FILE), source, field.question, (), name=name, field=field)
-            for each in _of_cell(table, row, name, field, blank, aligner):
-                yield f"{file}, row {number}, `{name}`: {each}" if isinstance(each, str) else each
+    aligner_for = functools.partial(Aligner, dates=_dates_in(table, fields), numbers=_numbers_in(table), locale=locale)
+
+    def label(row: Row, name: str, *about: Any) -> Iterator[Found]:
+        return tabs[name].labels(row, name, *about) if name in tabs else _of_cell(table, row, name, *about)
+
+    for row in rows:
+        at, article = f"{file}, row {row.number}", table.get(row, FILE)
+        if article:
+            yield from _of_document(at, article, table.path_of(row), fields, aligner_for, functools.partial(label, row))
+        else:
+            yield f"{at}: `{FILE}` is empty. Name the document."
+
+
+def _of_question(file: Path, number: int, example: Example, aligner: Aligner) -> Iterator[Found]:
+    """In SQuAD's format, a choice's answer is the choice."""
+    try:
+        if example.field and example.field.columns:
+            raise InputError("this format has no rows. Label them in a sheet, or in JSON Lines of files.")
+        yield of_choice(replace(example, labels=()), example.spans or example.answers[:1], (), aligner)[0]
+    except InputError as error:
+        yield f"{file}, question {number} ({describe(example.question)}): {error}"
 
 
 def _of_json(file: Path, fields: Fields | None, locale: str | None) -> Iterator[Found]:
@@ -157,6 +227,9 @@ def _of_json(file: Path, fields: Fields | None, locale: str | None) -> Iterator[
         if example.context != context:
             aligner, context = Aligner(example.document, locale=locale), example.context
         labels, (name, field) = example.labels, named.get(plain(example.question), (None, None))
+        if field and not field.is_quote:
+            yield from _of_question(file, number, replace(example, name=name, field=field), aligner)
+            continue
         kind = field.type if field else None
         found = [tuple(aligner.find(text, kind)) if place is None else (place,) for text, place in labels]
         for text in (text for (text, _), places in zip(labels, found, strict=True) if not places):
@@ -183,7 +256,7 @@ def _refuse_choices(found: Sequence[Found], names: Container[str] | None) -> Non
         if (recur or all(map(is_yes_or_no, words))) and len(lacking) > max(1, _MOST_MISSING * len(labels)):
             raise InputError(
                 f"The labels of `{name}`, such as {' and '.join(map(describe, words[:2]))}, are no quotes from their "
-                "documents, and Quoth learns only quotes. Label the words that say so, or leave that field out."
+                "documents. Give that field its `choices`, or label the words that say so."
             )
 
 
@@ -197,6 +270,6 @@ def load_labels(
         found += load(file, fields, locale)
     _refuse_choices(found, None if to_learn else fields or ())
     labels = Labels([e for e in found if isinstance(e, Example)], [e for e in found if isinstance(e, str)])
-    if not any(each.places or not each.answers for each in labels.examples):
+    if not any(each.places or not each.answers or (each.field and not each.field.is_quote) for each in labels.examples):
         raise InputError("\n".join(["No label can be used.", *labels.problems]))
     return labels

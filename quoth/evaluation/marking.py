@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from ..results import VALUE_TYPES, Answer
+from ..results import VALUE_TYPES, Answer, Rows
 from ..values.equality import comparable, essence, same_value
 from . import metrics
 from .data import Example
+from .rows import cell_counts
 
 
 def is_label(reply: Answer, example: Example) -> bool:
@@ -59,7 +60,10 @@ def list_counts(replies: Sequence[Answer], example: Example) -> tuple[int, int, 
 
 
 def correctness(replies: Sequence[Answer], example: Example, *, many: bool) -> tuple[float, float]:
-    """Whether the reply is right, and its F1. A list is judged whole."""
+    """Whether the reply is right, and its F1. A list or a table is judged whole."""
+    if isinstance(table := replies[0], Rows):
+        right, given, wanted = cell_counts(table.rows, example.rows or ())
+        return float(right == given == wanted), 2 * right / (given + wanted) if given + wanted else 1.0
     if not many or (len(replies) == 1 and not example.spans):
         return float(is_right(replies[0], example)), overlap(replies[0], example)
     right, given, wanted = list_counts(replies, example)

@@ -12,13 +12,15 @@ from ..calibration import ModelIdentity
 from ..extraction.decision import confidence
 from ..options import AnswerOptions
 from ..requests import Question
+from ..results import Rows
 from ..runtime import Runtime
 from ..sheet.cells import DOUBTFUL_BELOW
 from . import acceptance, marking, metrics
 from .data import Example
+from .rows import cell_counts
 from .trials import Trial, run_trials
 
-Rows = NDArray[np.intp]
+Sample = NDArray[np.intp]
 _RESAMPLES = 1000
 _COVERAGES = [step / 10 for step in range(1, 11)]
 LABELS = {
@@ -27,6 +29,7 @@ LABELS = {
     "hit": "Overlaps a labelled span, %",
     "right_value": "Right date, of those labelled, %",
     "list_f1": "Lists: exact-match F1",
+    "cell_f1": "Rows: F1 of their cells",
     "one_span": "Lists of one span, %",
     "exact_quotes": "Exact quotes, %",
     "answerable_exact_match": "Answerable: exact match",
@@ -39,21 +42,21 @@ LABELS = {
 }
 
 
-def _percent(values: metrics.Floats, among: NDArray[np.bool_], rows: Rows) -> float:
+def _percent(values: metrics.Floats, among: NDArray[np.bool_], rows: Sample) -> float:
     chosen = values[rows][among[rows]]
     return 100 * float(chosen.mean()) if len(chosen) else np.nan
 
 
-def _calibration_error(scores: metrics.Floats, right: metrics.Floats, among: NDArray[np.bool_], rows: Rows) -> float:
+def _calibration_error(scores: metrics.Floats, right: metrics.Floats, among: NDArray[np.bool_], rows: Sample) -> float:
     rows = rows[among[rows]]
     return metrics.calibration_error(scores[rows], right[rows]) if len(rows) else np.nan
 
 
-def _interval(statistic: Callable[[Rows], float], resamples: list[Rows]) -> list[float]:
+def _interval(statistic: Callable[[Sample], float], resamples: list[Sample]) -> list[float]:
     return [round(float(bound), 4) for bound in np.nanpercentile([statistic(rows) for rows in resamples], [2.5, 97.5])]
 
 
-def _list_f1(counts: metrics.Floats, rows: Rows) -> float:
+def _list_f1(counts: metrics.Floats, rows: Sample) -> float:
     right, given, wanted = counts[rows].sum(0)
     return 200 * float(right / (given + wanted)) if given + wanted else 100.0
 
@@ -83,14 +86,18 @@ def summarize(trials: list[Trial], options: AnswerOptions) -> dict[str, Any]:
     if options.may_abstain or abstained.any():
         shares["false_blanks"] = (abstained.astype(float), answerable)
     shares |= {"unanswerable_accuracy": (right, ~answerable), "no_answer_precision": (right, abstained)}
-    statistics: dict[str, Callable[[Rows], float]] = {
+    statistics: dict[str, Callable[[Sample], float]] = {
         name: functools.partial(_percent, values, among) for name, (values, among) in shares.items() if among.any()
     }
     if lists.any():
         counts = np.array([marking.list_counts(t.answers, t.example) for t in trials], float) * lists[:, None]
         statistics["list_f1"] = functools.partial(_list_f1, counts)
-    if not lists.all():  # a score is about one member, and not about the list
-        statistics["calibration_error"] = functools.partial(_calibration_error, scores, right, ~lists)
+    tables = np.array([isinstance(reply, Rows) for reply, _ in pairs])
+    if tables.any():
+        cells = [cell_counts(r.rows, example.rows or ()) if isinstance(r, Rows) else (0, 0, 0) for r, example in pairs]
+        statistics["cell_f1"] = functools.partial(_list_f1, np.array(cells, float))
+    if not (lists | tables).all():  # a score is about one member or one cell, and not about them all
+        statistics["calibration_error"] = functools.partial(_calibration_error, scores, right, ~(lists | tables))
     statistics["seconds_per_question"] = lambda rows: float(seconds[rows].mean())
 
     resamples = list(np.random.default_rng(0).integers(len(trials), size=(_RESAMPLES, len(trials))))

@@ -34,7 +34,8 @@ def _question(runtime: Runtime, at: int, example: Example, parameters: dict[str,
     """A flag such as `--type` counts before a field's own."""
     if not (example.name and example.field):
         return Question(f"questions[{at}]", example.question)
-    field = dataclasses.replace(example.field, **{key: parameters[key] for key in OWN_OPTIONS if key in parameters})
+    flags = {key: parameters[key] for key in OWN_OPTIONS if key in parameters and example.field.is_quote}
+    field = dataclasses.replace(example.field, **flags)
     return dataclasses.replace(runtime.parser.field(example.name, field, parameters), field=f"questions[{at}]")
 
 

@@ -32,6 +32,15 @@ class Answered(NamedTuple):
     documents: list[Document]
 
 
+def _with_checksum(answer: Answer) -> Answer:
+    is_wrong = answer.type == "iban" and answer.is_unclear
+    return (
+        replace(answer, warning="This IBAN fails its checksum: it is misprinted, or was misread.")
+        if is_wrong
+        else answer
+    )
+
+
 def conclude(
     prediction: Prediction,
     question: Question,
@@ -47,6 +56,7 @@ def conclude(
 
     by_id = {each.given.id: each.given for each in documents}
     possible = prediction if question.is_table else without_ruled_out(prediction, question.text, options, documents)
+    possible = replace(possible, spans=[changed(each, _with_checksum) for each in possible.spans])
     return decide(possible, options, list(by_id), language_warning, functools.partial(legibility, by_id))
 
 

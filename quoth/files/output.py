@@ -32,19 +32,22 @@ class Output:
     """Each save starts from what the file holds then. Work that cannot be saved is kept beside it for the next run."""
 
     def __init__(self, file: Path, contents: Contents, tell: Callable[[str], None]) -> None:
-        self._file, self._contents, self._tell = file, contents, tell
+        self.file, self._contents, self._tell = file, contents, tell
         self.work: list[Work] = []
         self._planned, self._edited = b"", False  # what `read` gave, and whether someone has saved since
         self._known, self._saved, self._kept = b"", 0, 0  # what the file last held, and how much of the work is safe
         self._their_rows = 0  # in the last content that came from elsewhere
         self._next_save, self._missed_at = 0.0, float("inf")  # the second is when the file was found to be gone
         self._copied = b""
+        self.companions: list[Output] = []  # they are opened with it, and saved after it
         self._left_empty = False  # as JSON Lines are before their first row
 
     @contextlib.contextmanager
     def opened(self) -> Iterator[None]:
-        with alone(self._file, "quoth extract"):
-            self._shared = SharedFile(self._file, self._tell)
+        with alone(self.file, "quoth extract"), contextlib.ExitStack() as others:
+            for companion in self.companions:
+                others.enter_context(companion.opened())
+            self._shared = SharedFile(self.file, self._tell)
             self._unsaved = self._shared.path.with_name(f".{self._shared.path.name}.unsaved")
             self.work = list(self._kept_work())
             self._kept = len(self.work)
@@ -76,7 +79,7 @@ class Output:
     def keep_copy(self, data: bytes, why: str) -> None:
         if data != self._copied:
             replace_file(copy := self._shared.spare_name(), data)
-            self._tell(f"{self._file} {why}. It is kept as it was in {copy}.")
+            self._tell(f"{self.file} {why}. It is kept as it was in {copy}.")
             self._copied = data
 
     def _is_fresh(self) -> bool:
@@ -96,7 +99,7 @@ class Output:
         as_left = data == b"" and self._left_empty
         under_way = (self._is_fresh() and not as_left) or (not data and self._shared.has_writer())
         if patient and under_way and not (data and self._looks_whole(data)):
-            raise Busy(f"{self._file} is being saved by another program. Let that finish.")
+            raise Busy(f"{self.file} is being saved by another program. Let that finish.")
         return data
 
     def _looks_whole(self, data: bytes) -> bool:
@@ -139,6 +142,8 @@ class Output:
             self._save(patient=True)
         except InputError:  # `_finish` says why, if it lasts
             self._keep()
+        for companion in self.companions:
+            companion._try_to_save()
         self._next_save = began + _WORK_PER_SAVE * (time.monotonic() - began)
 
     def rounds(self, left: Callable[[], Left]) -> Iterator[Left]:
@@ -172,3 +177,5 @@ class Output:
             self._waiting(save)
         except InputError as error:
             raise InputError(f"{error} Then run the same command again: what was read is kept for it.") from None
+        for companion in self.companions:
+            companion._finish()

@@ -7,7 +7,7 @@ from typing import Any
 from .. import checks, contexts, fields, requests
 from ..checks import Schema
 from ..options import ALIASES, ANSWER_CHECKS, GENERATE_CHECKS, ONLY_FOR_CHATS, ONLY_FOR_WRITING
-from ..results import VALUE_TYPES
+from ..results import TYPES
 from ..wire import openai
 from ..wire.platform import MAX_BATCH, PARAMETER_KEYS
 
@@ -45,7 +45,7 @@ def _never(**values: Schema) -> Schema:
     return {"not": _has(**values)}
 
 
-_SEVERAL = {"type": "integer", "minimum": 2}
+_SEVERAL, _LIST = {"type": "integer", "minimum": 2}, {"type": "array"}
 _ANSWERING = {
     **_any_of(
         _object({}, **_parameters(ANSWER_CHECKS, ONLY_FOR_WRITING) | {"mode": {"const": "span"}}),
@@ -58,7 +58,10 @@ _ANSWERING = {
         _never(many=_TRUE, reply={"const": "text"}),
         _never(many=_TRUE, mode={"const": "generate"}),
         _never(evidence=_TRUE, reply={"const": "text"}),
-        _never(type={"enum": ["passage", *VALUE_TYPES]}, mode={"const": "generate"}),
+        _never(type={"enum": ["passage", *TYPES]}, mode={"const": "generate"}),
+        _never(choices=_LIST, type={"enum": ["passage", *TYPES]}),
+        _never(choices=_LIST, mode={"const": "generate"}),
+        _never(choices=_LIST, reply={"const": "text"}),
         _never(min_score={"type": "number"}, handle_impossible_answer=_FALSE),
     ],
     "description": "As with the default settings. Lengths in tokens must also fit the model: see /info.",
@@ -74,15 +77,41 @@ _ABOUT: dict[str, Schema] = {"id": {"type": ["string", "integer"]}, "metadata": 
 _DOCUMENT = _any_of(
     _CONTEXT, _object({"text": _CONTEXT}, **_ABOUT), _object({"file": _FILE}, filename=_FILENAME, **_ABOUT)
 )
-_FIELD = _any_of(_TEXT, _object({"question": _TEXT}, **{key: ANSWER_CHECKS[key].schema for key in fields.OWN_OPTIONS}))
-_FIELDS = {
-    "type": "object",
-    "propertyNames": {**_TEXT, "maxLength": fields.MAX_NAME_LENGTH},
-    "additionalProperties": _FIELD,
-    "minProperties": 1,
-    "maxProperties": fields.MAX_FIELDS,
-    "description": "If the settings have `fields`, a request may leave these out and ask no question.",
+_TERMS = _any_of(_TEXT, _list(_TEXT, fields.MAX_TERMS))
+_CHECK = _any_of(*(_object({key: _TERMS}, minus=_TERMS) for key in ("sum", "product"))) | {
+    "description": "What the field must equal. A term names another figure among the fields, or `table.column`."
 }
+_OWN = {key: ANSWER_CHECKS[key].schema for key in fields.OWN_OPTIONS}
+_ONE_ANSWER = (
+    _TEXT,
+    _object({"question": _TEXT, "choices": _OWN["choices"]}, many=_FLAG),
+    _object({"question": _TEXT}, type=_OWN["type"], many=_FLAG),
+    _object(
+        {"question": _TEXT, "type": {"enum": ["money", "number"]}},
+        checks=_any_of(_CHECK, _list(_CHECK, fields.MAX_CHECKS)),
+    ),
+)
+
+
+def _named(each: Schema, most: int) -> Schema:
+    names = {**_TEXT, "maxLength": fields.MAX_NAME_LENGTH}
+    return {
+        "type": "object",
+        "propertyNames": names,
+        "additionalProperties": each,
+        "minProperties": 1,
+        "maxProperties": most,
+    }
+
+
+_COLUMN = _any_of(*_ONE_ANSWER) | {"allOf": [_never(many=_TRUE), _never(type={"const": "passage"})]}
+_TABLE = _object({"question": _TEXT, "columns": _named(_COLUMN, fields.MAX_COLUMNS)})
+_FIELDS = _any_of(
+    _named(_any_of(*_ONE_ANSWER, _TABLE), fields.MAX_FIELDS),
+    {"enum": list(fields.READY_SETS), "title": "A ready set"},
+    _has(type={"const": "object"}, properties=_named(_has(type={"type": "string"}), fields.MAX_FIELDS))
+    | {"title": "A JSON Schema"},
+) | {"description": "If the settings have `fields`, a request may leave these out and ask no question."}
 _ASKING = [
     (questions | texts, optional)
     for questions in ({"question": _TEXT}, {"questions": _list(_TEXT, requests.MAX_QUESTIONS)}, {"fields": _FIELDS})
@@ -158,6 +187,7 @@ _ANSWER = {
         **{"answer": _STRING, "score": {"type": "number"}, "start": _INTEGER, "end": _INTEGER},
         "page": {**_INTEGER, "description": "Where it begins, in a file with pages."},
         "boxes": {"type": "array", "items": _BOX, "description": "In a PDF or a picture, one for each line."},
+        "value": {"description": "Of a typed answer or a choice, and all of a cell of text."},
         "accepted": {"type": "boolean", "description": "Of a trained model's field: whether it needs no check."},
         "warning": {**_STRING, "description": "Why the answer may be wrong or incomplete. It is usually absent."},
     },

@@ -212,6 +212,10 @@ class Aligner:
                 raise
         return found or (self._by_value(label, "number", evidence) if kind == "money" else [])
 
+    def verbatim(self, quote: str) -> list[Span]:
+        """Its first place, even within a word."""
+        return [(at, at + len(quote))] if (at := self._context.find(quote)) >= 0 else []
+
     def as_labelled(self, label: str, kind: str | None, place: Span) -> str:
         """The words at a place, unless OCR misread them: an answer with its slips would be wrong."""
         quote = self._context[slice(*place)]

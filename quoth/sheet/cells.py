@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from ..errors import InputError
 from ..fields import Field, plain
-from ..results import VALUE_TYPES, Answer
+from ..results import VALUE_TYPES, Answer, Rows
 from .durations import days_in
 from .table import BETWEEN, CHECKED, DOUBTFUL, FILE, NOTES, RECORD, Cell
 
@@ -17,7 +17,9 @@ _MOST_IF_UNCLEAR = 0.5  # the quote may be right, but the cell lacks its value
 
 
 def columns_of(name: str, field: Field) -> list[str]:
-    return [name + suffix for suffix in SUFFIXES if _ONLY_FOR.get(suffix, field.type) == field.type]
+    """A table has the number of its rows here."""
+    suffixes = (each for each in SUFFIXES if not (field.columns and each == "_evidence"))
+    return [name + suffix for suffix in suffixes if _ONLY_FOR.get(suffix, field.type) == field.type]
 
 
 def header_for(fields: Mapping[str, Field]) -> list[str]:
@@ -60,7 +62,7 @@ def cells_of(field: Field, answers: Sequence[Answer]) -> dict[str, Cell]:
     if not first.answer:
         where = "the parts read" if first.windows.read < first.windows.total else "the text"
         return {"_score": score, "_evidence": Cell(f"Absent from {where}. The nearest passage: {evidence}".strip())}
-    values, is_list = [_value(each) for each in answers], field.many or len(answers) > 1
+    values, is_list = [_value(each) for each in answers], (field.many and not field.columns) or len(answers) > 1
     cells = {
         "": Cell([each.value for each in values], values[0].kind if len(values) == 1 else None)
         if is_list
@@ -76,9 +78,18 @@ def cells_of(field: Field, answers: Sequence[Answer]) -> dict[str, Cell]:
     return cells
 
 
+def warnings_of(answers: Mapping[str, Sequence[Answer]]) -> dict[str, list[str]]:
+    """For each field. One that several fields have is one note, with all their names."""
+    own = {name: dict.fromkeys(each.warning for each in found if each.warning) for name, found in answers.items()}
+    names = {warning: [name for name in own if warning in own[name]] for each in own.values() for warning in each}
+    return {name: [f"{', '.join(names[warning])}: {warning}" for warning in each] for name, each in own.items()}
+
+
 def _needs_a_check(answer: Answer) -> bool:
     if answer.accepted is not None:
         return not answer.accepted
+    if isinstance(answer, Rows) and any(map(_needs_a_check, answer.cells)):
+        return True
     return answer.is_unclear or bool(answer.warning) or round(answer.score, 2) < DOUBTFUL_BELOW
 
 

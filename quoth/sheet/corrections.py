@@ -5,7 +5,8 @@ from ..errors import InputError
 from ..fields import Field
 from ..results import VALUE_TYPES
 from .aligning import Aligner
-from .digests import text_digest
+from .cells import SUFFIXES
+from .digests import cell_digest, text_digest
 from .durations import wordings
 from .notes import FILE_CHANGED, NOT_CHECKED, NOT_READ, mark
 from .record import Record
@@ -44,6 +45,15 @@ def _duration(table: Table, row: Row, name: str, member: str, aligner: Aligner) 
     return next((each for each in spelt if aligner.find(each, "duration")), member)
 
 
+def support_in(table: Table, row: Row, name: str) -> list[str]:
+    """A choice's evidence, unless it is Quoth's own for a choice that a person has since corrected."""
+    evidence, entry = table.get(row, f"{name}_evidence"), Record.of(table, row).get(name)
+    if entry and len(entry.cells) == len(SUFFIXES):
+        is_edited = cell_digest("_evidence", evidence) != entry.cells[SUFFIXES.index("_evidence")]
+        evidence *= is_edited or text_digest(table.get(row, name)) == entry.cells[0]
+    return [each.rstrip("\u2026") for each in evidence.split(BETWEEN) if each]
+
+
 def label_in(table: Table, row: Row, name: str, field: Field, text: str, aligner: Aligner) -> str:
     """Empty if the field is absent. Raises `InputError` if the cell is no label."""
     if not Record.of(table, row).was_read(table, row, name):
@@ -54,4 +64,8 @@ def label_in(table: Table, row: Row, name: str, field: Field, text: str, aligner
     if field.type == "duration":
         members = table.get(row, name).split("|")
         return BETWEEN.join(_duration(table, row, name, each.strip(), aligner) for each in members)
-    return table.get(row, name) if field.type in VALUE_TYPES else _as_printed(table, row, name, text, aligner)
+    return (
+        table.get(row, name)
+        if field.type in VALUE_TYPES or not field.is_quote
+        else _as_printed(table, row, name, text, aligner)
+    )

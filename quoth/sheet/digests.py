@@ -16,6 +16,11 @@ def text_digest(text: str) -> str:
     return digest(" ".join(text.split())) if text else ""
 
 
+def cell_digest(suffix: str, text: str) -> str:
+    """Evidence is known again after a save as Windows-1252."""
+    return text_digest(text.encode("cp1252", "replace").decode("cp1252") if suffix == "_evidence" else text)
+
+
 def value_digest(value: str | float | Decimal) -> str:
     """Of a number, or of a date in ISO 8601. It differs from that of the same characters as text."""
     written = text_of(value) if not isinstance(value, Decimal) else f"{value:f}"

@@ -10,8 +10,9 @@ from ..fields import Field
 from ..files.output import Output, Work
 from ..files.resuming import key_of
 from ..results import Answer
+from ..results import Rows as FoundRows
 from .aligning import EITHER
-from .cells import cells_of, columns_of, doubt_about, header_for
+from .cells import cells_of, columns_of, doubt_about, header_for, warnings_of
 from .formats import FORMATS
 from .formats.delimited import CsvTable
 from .formats.workbook import WorkbookTable
@@ -21,6 +22,7 @@ from .record import Origin, Record
 from .redoing import RowCache
 from .rows import Rows, date_order
 from .table import FILE, NOTES, RECORD, Row, Table, name_of
+from .tabs import FileBeside, Tab, rows_as_work, tab_header, title_of
 
 
 @dataclass(frozen=True)
@@ -36,13 +38,6 @@ def _key(path: Path) -> str:
     return key_of(str(path), "")[0]
 
 
-def _warnings(answers: Mapping[str, Sequence[Answer]]) -> dict[str, list[str]]:
-    """For each field. One that several fields have is one note, with all their names."""
-    own = {name: dict.fromkeys(each.warning for each in found if each.warning) for name, found in answers.items()}
-    names = {warning: [name for name in own if warning in own[name]] for each in own.values() for warning in each}
-    return {name: [f"{', '.join(names[warning])}: {warning}" for warning in each] for name, each in own.items()}
-
-
 class Sheet:
     """`models` has a digest for each field, and `tell` gets what the person must know."""
 
@@ -54,6 +49,12 @@ class Sheet:
         self._file, self._fields, self._header, self._tell = file, fields, header_for(fields), tell
         self._questions, self.models = {name: question_digest(each) for name, each in fields.items()}, models
         self.output = Output(file, self, tell)
+        self._tables = {name: each for name, each in fields.items() if each.columns and tab_header(name, each)}
+        beside = {} if FORMATS[file.suffix.lower()] is WorkbookTable else self._tables
+        self._beside = {name: FileBeside(file, name, each, self._key_of, tell) for name, each in beside.items()}
+        self.output.companions = [each.output for each in self._beside.values()]
+        self._tabs: tuple[Table | None, dict[str, Tab]] = None, {}  # of a workbook
+        self._passed_on = set[tuple[int, str]]()  # the work that a file beside it has been given
         self._digests: dict[str, str] = {}  # of the run's files
         self._keys: dict[str, str] = {}  # by the `file` cell, since each costs several looks at the disk
         self._parsed: tuple[bytes, Table] | None = None
@@ -95,22 +96,59 @@ class Sheet:
                 self._dates = date_order(self._parsed[1], self._fields)
         return self._parsed[1]
 
+    def _key_of(self, table: Table, row: Row) -> str:
+        name = table.get(row, FILE)
+        return self._keys.get(name) or self._keys.setdefault(name, _key(table.path_of(row)))
+
     def _by_file(self, table: Table) -> dict[str, list[Row]]:
         """A file's first row, and any copies of it."""
         rows: dict[str, list[Row]] = {}
         for row in table.rows:
-            if name := table.get(row, FILE):
-                key = self._keys.get(name) or self._keys.setdefault(name, _key(table.path_of(row)))
-                if key not in rows or Record.of(table, row):
-                    rows.setdefault(key, []).append(row)
+            if table.get(row, FILE) and ((key := self._key_of(table, row)) not in rows or Record.of(table, row)):
+                rows.setdefault(key, []).append(row)
         return rows
+
+    def _tab(self, table: Table, name: str) -> Tab:
+        if not isinstance(table, WorkbookTable):
+            return self._beside[name].tab
+        if self._tabs[0] is not table:
+            found = {each: table.other_tab(title_of(each)) or table.new_tab(title_of(each)) for each in self._tables}
+            self._tabs = table, {each: Tab(tab, each, self._tables[each], self._key_of) for each, tab in found.items()}
+        return self._tabs[1][name]
+
+    def _fill_tab(self, table: Table, name: str, by_file: Mapping[str, list[Row]], work: Iterable[Work]) -> None:
+        """With the rows of the documents whose own row took that work. An emptied count says that there are none."""
+        taken = []
+        for each in (each for each in work if "rows" in each["fields"].get(name, ())):
+            found, row = each["fields"][name], by_file[each["key"]][0]
+            entry = Record.of(table, row).get(name)
+            is_wanted = bool(table.get(row, name) or not found["rows"] or not table.has(name))
+            if (
+                entry
+                and entry.origin == Origin(*found["origin"])
+                and is_wanted
+                and (id(each), name) not in self._passed_on
+            ):
+                taken.append(
+                    {"key": each["key"], "file": each["file"], "origin": found["origin"], "rows": found["rows"]}
+                )
+                self._passed_on |= {(id(each), name)} if name in self._beside else set()
+        if name in self._beside:
+            self._beside[name].output.work += taken
+        else:
+            (tab := self._tab(table, name)).fill(taken)
+            table.changed |= tab.table.changed
 
     def _origins(self, digest: str) -> dict[str, Origin]:
         return {name: Origin(digest, self._questions[name], self.models[name]) for name in self._fields}
 
-    def _filled(self, data: bytes, work: Iterable[Work]) -> tuple[Table, Rows, dict[str, list[Row]]]:
+    def _filled(self, data: bytes, work: Sequence[Work]) -> tuple[Table, Rows, dict[str, list[Row]]]:
         table, self._parsed = self._table(data), None  # a table that Ctrl-C left half filled must not be used again
-        rows, by_file = Rows(table, self._fields, self._dates), self._by_file(table)
+
+        def has_edited_rows(row: Row, name: str) -> bool:
+            return self._tab(table, name).is_edited(self._key_of(table, row))
+
+        rows, by_file = Rows(table, self._fields, self._dates, has_edited_rows), self._by_file(table)
         self._cache.keep_for(tuple(table.header), table.decimal_mark or ".", self._dates, self.models)
         for each in work:
             if each["key"] not in by_file:
@@ -118,12 +156,16 @@ class Sheet:
                 self._keys[each["file"]] = each["key"]
             for row in by_file[each["key"]]:
                 self._cache.apply(table, row, id(each), functools.partial(rows.fill, work=each))
+        for name in self._tables:
+            self._fill_tab(table, name, by_file, work)
         self._parsed = data, table
         return table, rows, by_file
 
     def left(self, files: Iterable[Path]) -> Iterator[tuple[Path, list[str]]]:
         """The fields that are still to be read in each file."""
         table, rows, by_file = self._filled(self.output.read(), self.output.work)
+        for beside in self._beside.values():
+            beside.tab_of(beside.output.read()).fill(beside.output.work)
         for question in table.unclear_marks():
             self._tell(question)
         for file in files:
@@ -131,6 +173,11 @@ class Sheet:
                 self._digests[key] = file_digest(file)
             origins = self._origins(self._digests[key])
             due = {name for row in by_file.get(key, ()) for name in rows.to_read(row, origins)}
+            for row in (row for row in by_file.get(key, [])[:1] if table.is_checked(row) is False):
+                tabs = ((name, self._tab(table, name)) for name in self._tables)
+                due |= {
+                    name for name, tab in tabs if tab.lacks(key, origins[name], has_rows=bool(table.get(row, name)))
+                }
             if names := [name for name in self._fields if name in due or key not in by_file]:
                 yield file, names
 
@@ -143,9 +190,11 @@ class Sheet:
             name: {"origin": origins[name], "failed_alone": name in errors}
             for name in (origins if found.error else found.answers)
         }
-        for name, warnings in _warnings(answers).items():
+        for name, warnings in warnings_of(answers).items():
             cells = cells_of(self._fields[name], answers[name])
             fields[name] |= {"cells": cells, "doubt": doubt_about(answers[name]), "warnings": warnings}
+            if isinstance(table := answers[name][0], FoundRows):
+                fields[name]["rows"] = rows_as_work(self._fields[name], table)
         notes = filter(None, [found.error and f"{FAILED}{found.error}", *errors.values(), found.warning])
         self._digests[key] = found.digest
         work = {"key": key, "file": name_of(found.file, self._file), "fields": fields}

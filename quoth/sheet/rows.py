@@ -1,24 +1,19 @@
 """Which cells of a row are Quoth's to write, and writing them. No cell of a person's is written over."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from ..fields import Field
 from ..files.output import Work
 from .aligning import meanings
 from .cells import SUFFIXES, columns_of
-from .digests import note_digest, text_digest, value_digest
+from .digests import cell_digest, note_digest, value_digest
 from .notes import CHANGES, FAILED, NOT_CHECKED, NOT_READ, UNKNOWN, change_notes, find_notes, mark, set_doubt
 from .record import Entry, Origin, Record
 from .spelling import date_locales, number_in
 from .table import FILE, NOTES, Cell, Row, Table
 
 _THE_ANSWER = ("", "_currency", "_iso")  # an edit to any of these is a correction
-
-
-def _text_digest(suffix: str, text: str) -> str:
-    """Evidence is known again after a save as Windows-1252."""
-    return text_digest(text.encode("cp1252", "replace").decode("cp1252") if suffix == "_evidence" else text)
 
 
 def _date_digests(cell: str, locales: Sequence[str]) -> set[str]:
@@ -40,22 +35,31 @@ def date_order(table: Table, fields: Mapping[str, Field]) -> Sequence[str]:
 
 
 class Rows:
-    def __init__(self, table: Table, fields: Mapping[str, Field], dates: Sequence[str]) -> None:
-        self._table, self._fields, self._dates = table, fields, dates
+    def __init__(
+        self,
+        table: Table,
+        fields: Mapping[str, Field],
+        dates: Sequence[str],
+        has_edited_rows: Callable[[Row, str], bool] = lambda *_: False,
+    ) -> None:
+        """`has_edited_rows` is asked of a table's field, whose rows stand elsewhere."""
+        self._table, self._fields, self._dates, self._has_edited_rows = table, fields, dates, has_edited_rows
 
     def _holds(self, row: Row, name: str, suffix: str, entry: Entry) -> bool:
         """Whether a cell is what Quoth wrote, in any spelling."""
         table, written = self._table, entry.cells[SUFFIXES.index(suffix)]
         cell = table.get(row, name + suffix)
-        if not table.has(name + suffix) or _text_digest(suffix, cell) == written:
+        if not table.has(name + suffix) or cell_digest(suffix, cell) == written:
             return True
         number = number_in(cell, table.decimal_mark)
         if value_digest(cell) == written or (number is not None and value_digest(number) == written):
             return True
         return not suffix and written in _date_digests(cell, self._dates)
 
-    def _is_quoths(self, row: Row, name: str, entry: Entry) -> bool:
+    def is_quoths(self, row: Row, name: str, entry: Entry) -> bool:
         known = len(entry.cells) == len(SUFFIXES) and self._table.is_checked(row) is False
+        if self._fields[name].columns and self._has_edited_rows(row, name):
+            return False
         return known and all(
             self._holds(row, name, each, entry) for each in _THE_ANSWER if self._wrote(entry, name, each)
         )
@@ -71,7 +75,7 @@ class Rows:
         def is_due(name: str) -> bool:
             if (entry := record.get(name)) is None:
                 return not record.was_read(self._table, row, name)
-            return entry.origin != origins[name] and self._is_quoths(row, name, entry)
+            return entry.origin != origins[name] and self.is_quoths(row, name, entry)
 
         return list(filter(is_due, origins))
 
@@ -110,7 +114,7 @@ class Rows:
                 continue
             table.put(row, column, cell)
             is_value = cell.kind == "date" or isinstance(cell.flat, int | float)
-            written.append(value_digest(cell.flat or 0) if is_value else _text_digest(suffix, table.get(row, column)))
+            written.append(value_digest(cell.flat or 0) if is_value else cell_digest(suffix, table.get(row, column)))
         record[name] = Entry(origin, tuple(written), warnings=tuple(map(note_digest, found["warnings"])))
         set_doubt(table, row, name, found["doubt"])
         unseen = [] if table.is_checked(row) is False else [mark(NOT_CHECKED, name)]
@@ -124,7 +128,7 @@ class Rows:
             entry = record.get(name)
             if not entry or origin == (entry.noted or entry.origin):
                 continue
-            if origin == entry.origin or not self._is_quoths(row, name, entry):
+            if origin == entry.origin or not self.is_quoths(row, name, entry):
                 self._note_change(row, record, name, entry, origin)
                 changed = True
         if changed:

@@ -6,7 +6,7 @@ import glob
 import os
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
@@ -17,6 +17,7 @@ from ..fields import plain
 from ..files.escaping import FALSE, TRUE
 
 FILE, CHECKED, DOUBTFUL, NOTES, RECORD = "file", "checked", "doubtful", "notes", "quoth"
+HEADINGS = (FILE, CHECKED)  # by which a sheet's header is known
 BETWEEN = " | "  # the members of a list
 _YES = {*TRUE, "x", "xx", "1", "y", "yes", "ok", "okay", "done", "checked", "verified", "reviewed", "correct"}
 _YES |= {"ja", "j", "oui", "sí", "si", "sì", "sim", "tak", "ano", "igen", "kyllä", "evet", "да", "так", "是", "はい"}
@@ -65,12 +66,15 @@ def column_key(heading: str) -> str:
     return plain(heading.removeprefix("'"))
 
 
-def is_header(cells: Iterable[str]) -> bool:
-    return {FILE, CHECKED} <= {column_key(heading_of(each)) for each in cells}
+def is_header(cells: Iterable[str], headings: Sequence[str]) -> bool:
+    return set(headings) <= {column_key(heading_of(each)) for each in cells}
 
 
-def not_a_sheet(file: Path) -> InputError:
-    return InputError(f"{file} is not a sheet: no row has the headings `{FILE}` and `{CHECKED}`. Add them.")
+def not_a_sheet(file: Path, headings: Sequence[str]) -> InputError:
+    named, several = " and ".join(f"`{each}`" for each in headings), len(headings) > 1
+    return InputError(
+        f"{file} is not a sheet: no row has the heading{'s' * several} {named}. Add {'them' if several else 'it'}."
+    )
 
 
 def name_of(document: Path, sheet: Path) -> str:
@@ -136,6 +140,10 @@ class Table(ABC):
     def add_row(self) -> Row:
         self.rows.append(Row((self.rows[-1].number if self.rows else self._header_number) + 1, [""] * len(self.header)))
         return self.rows[-1]
+
+    def remove_rows(self, rows: Sequence[Row]) -> None:
+        if numbers := {row.number for row in rows}:
+            self.rows, self.changed = [row for row in self.rows if row.number not in numbers], True
 
     def _raw(self, row: Row, name: str) -> str:
         at = self.column(name)

@@ -42,7 +42,8 @@ class FieldExample:
     @property
     def is_usable(self) -> bool:
         """A label that its document lacks teaches nothing. It still counts against the answer."""
-        return bool(self.places) or not self.example.answers
+        field = self.example.field
+        return bool(self.places) or not self.example.answers or bool(field and not field.is_quote)
 
     def fit_of(self, index: int) -> float:
         """How far a segment is one of the labels."""
@@ -71,7 +72,7 @@ class FieldDataset:
 
     @property
     def present(self) -> int:
-        return sum(bool(case.places) for case in self.cases)
+        return sum(bool(case.places if self.field.is_quote else case.example.answers) for case in self.cases)
 
     @property
     def presence(self) -> float:
@@ -91,6 +92,8 @@ class FieldDataset:
 
     @property
     def as_asked(self) -> Field:
+        if not self.field.is_quote:
+            return self.field
         kind = "passage" if self.is_passage else self.field.type or "text"
         return Field(self.field.question, kind, bool(self.field.many))
 
@@ -174,6 +177,8 @@ def stand_in_prose(cases: Sequence[FieldExample]) -> bool:
 
 def _is_passage(field: Field, cases: Sequence[FieldExample]) -> bool | None:
     lengths = [end - start for case in cases for start, end in case.places]
+    if not field.is_quote:
+        return False
     if field.type or not lengths:
         return field.type == "passage" if field.type else None
     whole = statistics.median(max(map(case.fit_of, case.segments)) for case in cases if case.places)
@@ -197,7 +202,8 @@ def datasets_of(runtime: Runtime, examples: Sequence[Example]) -> list[FieldData
         ]
         field = group[0].field or Field(group[0].question)
         drafts.append((group[0].name, field, cases, _is_passage(field, cases)))
-    usual = sum(kind is True for *_, kind in drafts) > sum(kind is False for *_, kind in drafts)
+    kinds = [kind for _, field, _, kind in drafts if field.is_quote]
+    usual = kinds.count(True) > kinds.count(False)
     return [
         FieldDataset(name, field, cases, usual if kind is None else kind)
         for name, field, cases, kind in drafts

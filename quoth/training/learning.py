@@ -229,6 +229,5 @@ class Learner:
             else:
                 fields.append(replace(field, spans=without[row], reads=False))
                 unread |= {dataset} if row in wanted and not cases else set()
-        languages = sorted({case.text.document.language or "" for case in self._rows} - {""})
-        learnt = Learnt(self._segment_ranker(), fields, languages, self._habits, familiarity=self._usual_familiarity)
+        learnt = Learnt(self._segment_ranker(), fields, habits=self._habits, familiarity=self._usual_familiarity)
         return Learning(learnt, trials, unread)

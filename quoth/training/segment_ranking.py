@@ -27,7 +27,9 @@ def as_matrix(entries: Sparse, shape: tuple[int, int]) -> csr_matrix:
     return csr_matrix((entries.values, (entries.rows, entries.columns)), shape)
 
 
-def _vocabulary(documents: Sequence[SparseFeatures], questions: Sequence[Keys]) -> tuple[Keys, Floats]:
+def vocabulary_of(documents: Sequence[SparseFeatures], wordings: Sequence[str]) -> tuple[Keys, Floats]:
+    """The keys that count, and the scale of each."""
+    questions = [np.fromiter(keys_of(each), np.uint32) for each in wordings]
     keys = np.union1d(shared_keys([sparse.keys for sparse in documents]), np.concatenate(questions))
     seen = np.concatenate([keys, *(sparse.keys[np.isin(sparse.keys, keys)] for sparse in documents)])
     rarity = 1 + np.log(
@@ -40,7 +42,7 @@ def fit_segment_ranker(questions: Sequence[str], labels: Sequence[Sequence[Field
     """The question is one more labelled segment, and all there is to go by for a field that no document has."""
     documents = {case.text: case.sparse for cases in labels for case in cases}
     asked = [np.fromiter(keys_of(question), np.uint32) for question in questions]
-    keys, scales = _vocabulary([*documents.values()], asked)
+    keys, scales = vocabulary_of([*documents.values()], questions)
     own, blended = {}, {}
     for text, sparse in documents.items():
         count = len(sparse.headings)

@@ -9,6 +9,8 @@ import numpy as np
 from ..deploying.card import as_words
 from ..evaluation import metrics
 from ..evaluation.acceptance import Figures, describe
+from ..fields import Field
+from ..results import CHOICE, TABLE
 from .datasets import FieldDataset
 from .scoring import Key, Mark, gain, key_for
 
@@ -39,7 +41,7 @@ class Summary:
             own, name = self._marks(dataset), " ".join((dataset.name or dataset.field.question).split())
             yield [
                 as_words(name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 3] + "..."),
-                f"{dataset.as_asked.type}{', many' if dataset.field.many else ''}",
+                _kind(dataset.as_asked),
                 f"{dataset.present} of {len(dataset.cases)}",
                 str(len(own)),
                 _percent([each.right for each in own]),
@@ -88,6 +90,9 @@ class Summary:
             yield "The reader had no time for some fields. All their labels count, but more `--minutes` may do better."
         if any(dataset.is_passage for dataset in self.datasets):
             yield "A passage counts as right if it overlaps the label."
+        for dataset in (each for each in self.datasets if each.field.columns):
+            name, f1 = as_words(dataset.name or ""), _percent([each.f1 for each in self._marks(dataset)])
+            yield f"A table is right only if all its cells are. Those of {name} have an F1 of {f1}."
 
     def _change(self, keys: Set[Key], measure: str, unit: str) -> str:
         before, after = ([getattr(each[key], measure) for key in keys] for each in (self.untrained, self.trained))
@@ -101,6 +106,10 @@ class Summary:
         opening = f"Trained on {self.labels:,} labels in {self.documents:,} documents."
         opening += " Each figure is from a fit that had not seen the document. The saved fit has seen them all."
         return "\n\n".join([opening, *self._by_field(), *self._overall(), *self.notes])
+
+
+def _kind(field: Field) -> str:
+    return TABLE if field.columns else f"{CHOICE if field.choices else field.type}{', many' * bool(field.many)}"
 
 
 def _percent(shares: Sequence[float]) -> str:

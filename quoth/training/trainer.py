@@ -16,11 +16,13 @@ from ..extraction.learnt.model import Acceptance, Learnt
 from ..fields import Field
 from ..runtime import Runtime
 from . import baseline, output
+from .choices import ChoiceLearner
 from .datasets import datasets_of, key_of
 from .habits import habits_of
 from .learning import Learner, Learning
 from .scoring import Asker, key_for, marks
 from .summary import Summary
+from .tables import TableLearner
 
 _MOST_SAMPLED, _MOST_CALIBRATED = 120, 600
 _FEWEST_OTHERS = 50  # questions that do not recur, for the untuned reader to get a new calibration
@@ -38,11 +40,13 @@ class Trainer:
         seconds: float,
         precision: float,
     ) -> None:
-        self._runtime, self._examples, self._values = runtime, examples, dict(values)
+        self._runtime, self._labels, self._values = runtime, examples, dict(values)
+        self._examples = [each for each in examples if each.field is None or each.field.is_quote]
         self._precision, self._habits = precision, habits_of(examples)
         self._began, self._seconds = began, seconds
         self._base, self._fingerprint = runtime.engine.checkpoint, runtime.identity.fingerprint
-        self._datasets = datasets_of(runtime, examples)
+        self._fields = datasets_of(runtime, examples)
+        self._datasets = [each for each in self._fields if each.field.is_quote]
         # A sheet's fields may be absent, whether or not its checked rows show it.
         self._blanks = any(example.name or not example.answers for example in examples)
         self._asker = Asker(self._datasets, self._habits, blanks=self._blanks)
@@ -52,8 +56,8 @@ class Trainer:
         return self._began + share * self._seconds - time.monotonic()
 
     def _summary(self, before: Sequence[Trial]) -> Summary:
-        documents = len({example.context for example in self._examples})
-        return Summary(len(self._examples), documents, marks(before), datasets=self._datasets)
+        documents = len({example.context for example in self._labels})
+        return Summary(len(self._labels), documents, marks(before), datasets=self._fields)
 
     def _learner(self, runtime: Runtime) -> Learner:
         return Learner(runtime, self._datasets, self._habits, blanks=self._blanks)
@@ -63,19 +67,40 @@ class Trainer:
         by_reader, learnt = dict(summary.trained or summary.untrained), marks([*learning.held_out.values()])
         summary.dropped = baseline.kept_by_reader(self._datasets, learnt, by_reader)
         kept = {t: f for t, f in zip(self._datasets, learning.learnt.fields, strict=True) if t not in summary.dropped}
-        cells = list[Cell]()
         for dataset in self._datasets:
             keys, own = [key_for(case.example) for case in dataset.cases], learnt if dataset in kept else by_reader
             summary.trained |= {key: own[key] for key in keys if key in own}
-            if dataset in kept:
-                cells += (Cell(key[1], own[key].confidence, bool(own[key].right)) for key in keys if key in own)
-            else:
-                cells += (Cell(key[1], 0.0, key in own and bool(own[key].right)) for key in keys)
-        acceptance = Acceptance(self._precision, threshold_for(cells, self._precision))
-        summary.unread, summary.acceptance = learning.unread, figures_of(cells, self._precision, acceptance.threshold)
-        summary.advice = advice(cells, self._precision) if acceptance.threshold is None else ""
+        summary.unread = learning.unread
         summary.reading = {dataset for dataset, field in kept.items() if field.span_ranker and field.reads}
-        self._learnt = dataclasses.replace(learning.learnt, fields=[*kept.values()], acceptance=acceptance)
+        self._learnt = dataclasses.replace(learning.learnt, fields=[*kept.values()])
+
+    def _add_choices_and_tables(self, learnt: Learnt, summary: Summary) -> Learnt:
+        """They need no reader."""
+        choices, trials, tables = None, list[Trial](), []
+        if datasets := [each for each in self._fields if each.field.choices]:
+            choices, trials = ChoiceLearner(self._runtime, datasets, self._habits).finish()
+        for learner in (TableLearner(self._runtime, each, self._habits) for each in self._fields if each.field.columns):
+            tables.append(learner.fit())
+            trials += learner.held_out()
+        summary.trained |= marks(trials)
+        return dataclasses.replace(learnt, choices=choices, tables=tables)
+
+    def _finish(self, summary: Summary) -> None:
+        """Learns the rest, and finds the score from which the cells of all fields are accepted."""
+        if not self._fields:
+            return
+        learnt, cells = self._add_choices_and_tables(self._learnt or Learnt(habits=self._habits), summary), list[Cell]()
+        for dataset, key in ((each, key_for(case.example)) for each in self._fields for case in each.cases):
+            mark = summary.trained.get(key)
+            if dataset in summary.dropped:
+                cells.append(Cell(key[1], 0.0, bool(mark and mark.right)))
+            elif mark:
+                cells.append(Cell(key[1], mark.confidence, bool(mark.right)))
+        acceptance = Acceptance(self._precision, threshold_for(cells, self._precision))
+        summary.acceptance = figures_of(cells, self._precision, acceptance.threshold)
+        summary.advice = advice(cells, self._precision) if acceptance.threshold is None else ""
+        languages = sorted({case.text.document.language or "" for each in self._fields for case in each.cases} - {""})
+        self._learnt = dataclasses.replace(learnt, acceptance=acceptance, languages=languages)
 
     def _keep(self, calibrator: Calibrator | None, summary: Summary) -> None:
         if calibrator:
@@ -86,7 +111,7 @@ class Trainer:
         known = {key_of(dataset.cases[0].example) for dataset in self._datasets}
         others = [each for each in self._examples if key_of(each) not in known]
         calibrates = sum(bool(each.answers) and self._asker.is_plain(each) for each in others) >= _FEWEST_OTHERS
-        if not (self._datasets or calibrates):
+        if not (self._fields or calibrates):
             raise InputError(
                 "There is too little to learn from. Check two or more rows of a sheet, label the same question in "
                 f"three or more documents, or label {_FEWEST_OTHERS} different questions."
@@ -98,6 +123,7 @@ class Trainer:
             sample = baseline.to_ask(self._datasets, marks([*learning.held_out.values()]))[:_MOST_SAMPLED]
             summary.untrained = marks(self._asker.ask_in_order(self._runtime, sample, 0.25 * self._seconds))
             self._choose(learning, summary)
+        self._finish(summary)
         if calibrates:
             trials = self._asker.ask(self._runtime, others, self._until(0.8), _MOST_CALIBRATED)
             self._keep(self._asker.calibrate(self._runtime, trials, self._until(0.92)), summary)
@@ -107,7 +133,7 @@ class Trainer:
 
     def write(self, staged: Path, fields: Mapping[str, Field] | None, summary: Summary) -> None:
         """Without `fields`, the questions that most documents have become the model's own."""
-        usual = (dataset for dataset in self._datasets if 2 * len(dataset.cases) > summary.documents)
+        usual = (dataset for dataset in self._fields if 2 * len(dataset.cases) > summary.documents)
         fields = fields or {dataset.name or dataset.field.question: dataset.field for dataset in usual}
         stored = {"fields": {name: field.to_json() for name, field in fields.items()}} if fields else {}
         if summary.acceptance:

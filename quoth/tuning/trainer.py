@@ -56,7 +56,7 @@ class TuningTrainer(Trainer):
         aside = [example for example in self._examples if example.context in unseen]
         first, last = samples.of([each for each in self._examples if each.context not in unseen]), samples.of(aside)
         if not first:
-            raise InputError("No label can be tuned on: none of the answers is in its context.")
+            raise InputError("No label can be tuned on: none of the answers is a quote from its context.")
         before = self._asker.ask(untuned, aside, 0.05 * self._seconds)
         summary, checkpoint = self._summary(before), self._checkpoint(folder, template)
         learner = self._learner(untuned) if self._datasets else None
@@ -77,6 +77,7 @@ class TuningTrainer(Trainer):
             enough = not worse and sum(map(len, learner.to_read(unseen).values())) >= _FEWEST_READ
             reader, stop_at = tuned if enough else untuned, time.monotonic() + 0.04 * self._seconds
             self._choose(learner.finish(reader, stop_at, unseen if enough else None), summary)
+        self._finish(summary)
         if not worse:
             calibrator = self._asker.calibrate(tuned, after, 0.02 * self._seconds)
             steps += run_stage(tuner, Stage(last, rehearsals[::-1], 1, 0.05 * self._seconds, (_LAST_STAGE, 1)))

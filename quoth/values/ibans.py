@@ -11,7 +11,6 @@ from .conventions import Excerpt, Mention
 _IBAN = regex.compile(
     r"(?i)(?<![a-z\d])(?:(?<=IBAN)|\b)(?P<country>[a-z]{2}) ?\d\d(?:[ \u00a0\u202f\n.-]{0,2}(?P<sign>[a-z\d])){10,32}"
 )
-WRONG_CHECKSUM = "This IBAN fails its checksum: it is misprinted, or was misread."
 
 
 @functools.cache

@@ -61,7 +61,6 @@ class Judge:
         return replace(sizes, max_seq_len=min(sizes.max_seq_len, _LONGEST_PASSAGE + 48, self._engine.max_tokens // 3))
 
     def _parts(self, window: Window, question: Question, choices: Sequence[str]) -> Parts:
-        # The pipeline has checked the question's length. Its choices go into the template, as text that is never markup.
         return encode_prompt(self._template, self.tokenizer, window.text, worded(question.text, choices))
 
     def prompt(self, window: Window, question: Question) -> list[int]:
@@ -78,7 +77,7 @@ class Judge:
 
     def _log_odds(self, prompt: Parts, paths: Sequence[set[Path]], pace: Pace) -> Job[list[float]]:
         """The paths share one pass, as branches after the prompt."""
-        *parts, last = [part for part in (*prompt[:2], prompt.tail[:-1]) if part] + [prompt.tail[-1]]
+        parts, last = prompt._replace(tail=prompt.tail[:-1]), prompt.tail[-1]
         nodes = sorted({path[:end] for same in paths for path in same for end in range(len(path))}, key=len)
         sequence = yield from self._engine.prefill(
             parts, len(nodes), pace.deadline, rest=len(nodes[-1]) + 1, defers=True

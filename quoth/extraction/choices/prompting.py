@@ -11,16 +11,51 @@ _TASK = "You answer from the text alone. If the text does not say, you answer un
 _YES_NO = ("yes", "no")
 # Invented for this prompt. Most of those with no answer are near their questions, as the likeliest passages are.
 _EXAMPLES = (
-    ("Members may bring one guest on weekdays. Dogs must be left outside the building.", "Are dogs allowed in the building?", _YES_NO, "no"),
-    ("Passengers must show a ticket before they board the ferry, which leaves every hour.", "Passengers may bring a bicycle on the ferry.", _YES_NO, "unknown"),
-    ("We took the night train to Ostby, since all flights were full.", "How did they travel?", ("air", "rail", "road"), "rail"),
-    ("The Tenant shall pay the rent for the flat on the first day of each month.", "The tenant shall not keep animals in the flat.", _YES_NO, "unknown"),
-    ("The Tenant agrees never to sublet the flat, in whole or in part.", "The tenant shall not let the flat to others.", _YES_NO, "yes"),
-    ("The parcel was paid for on Monday, and packed by hand.", "How was the parcel paid for?", ("cash", "card"), "unknown"),
-    ("The prize is open to pupils, students and teachers of any age.", "Only children may enter for the prize.", _YES_NO, "no"),
+    (
+        "Members may bring one guest on weekdays. Dogs must be left outside the building.",
+        "Are dogs allowed in the building?",
+        _YES_NO,
+        "no",
+    ),
+    (
+        "Passengers must show a ticket before they board the ferry, which leaves every hour.",
+        "Passengers may bring a bicycle on the ferry.",
+        _YES_NO,
+        "unknown",
+    ),
+    (
+        "We took the night train to Ostby, since all flights were full.",
+        "How did they travel?",
+        ("air", "rail", "road"),
+        "rail",
+    ),
+    (
+        "The Tenant shall pay the rent for the flat on the first day of each month.",
+        "The tenant shall not keep animals in the flat.",
+        _YES_NO,
+        "unknown",
+    ),
+    (
+        "The Tenant agrees never to sublet the flat, in whole or in part.",
+        "The tenant shall not let the flat to others.",
+        _YES_NO,
+        "yes",
+    ),
+    (
+        "The parcel was paid for on Monday, and packed by hand.",
+        "How was the parcel paid for?",
+        ("cash", "card"),
+        "unknown",
+    ),
+    (
+        "The prize is open to pupils, students and teachers of any age.",
+        "Only children may enter for the prize.",
+        _YES_NO,
+        "no",
+    ),
     ("The museum has a shop and a large garden.", "Is the museum open on Sundays?", _YES_NO, "unknown"),
     ("Entry to the museum costs nothing.", "Is the museum free?", _YES_NO, "yes"),
-)  # fmt: skip
+)
 MOST_EXAMPLES = len(_EXAMPLES)
 
 

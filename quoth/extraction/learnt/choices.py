@@ -13,7 +13,7 @@ from ...qa.quoting import quote_segments
 from ...results import Answer
 from ..choices.untrained import of_choices
 from ..layout.tokens import Floats, Indices
-from .features import SparseFeatures
+from .features import Keys, SparseFeatures
 from .segment_ranker import SEGMENT_FEATURES, SegmentRanker, tf_idf
 from .text import Text
 
@@ -46,10 +46,10 @@ def softmax(odds: Floats) -> Floats:
     return np.asarray(shares / shares.sum())
 
 
-def whole_vector(ranker: SegmentRanker, sparse: SparseFeatures) -> Floats:
+def whole_vector(known: Keys, scales: Floats, sparse: SparseFeatures) -> Floats:
     keys = np.unique(sparse.keys)
-    entries = tf_idf(ranker.keys, ranker.scales, keys, np.zeros(len(keys), np.intp))
-    return np.bincount(entries.columns, entries.values, len(ranker.keys))
+    entries = tf_idf(known, scales, keys, np.zeros(len(keys), np.intp))
+    return np.bincount(entries.columns, entries.values, len(known)).astype(float)
 
 
 def opinions_on(
@@ -58,7 +58,10 @@ def opinions_on(
     ranked: Sequence[tuple[Indices, Floats]],
     classifiers: Sequence[Classifier],
 ) -> list[Opinion]:
-    entries, whole = tf_idf(ranker.keys, ranker.scales, sparse.keys, sparse.rows), whole_vector(ranker, sparse)
+    entries, whole = (
+        tf_idf(ranker.keys, ranker.scales, sparse.keys, sparse.rows),
+        whole_vector(ranker.keys, ranker.scales, sparse),
+    )
     found = []
     for (segments, features), each in zip(ranked, classifiers, strict=True):
         attention = np.bincount(segments, softmax(_FOCUS * features[:, _SCORE]), len(sparse.headings))

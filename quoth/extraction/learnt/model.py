@@ -56,12 +56,10 @@ Named = TypeVar("Named", LearntChoice, LearntTable)
 
 def _named(fields: Iterable[Named], question: Question) -> Named | None:
     """By its question, or else by its name."""
-
-    def fit(field: Named) -> tuple[bool, bool]:
-        return plain(field.question) == text, bool(field.name) and plain(field.name or "") == name
-
     text, name = plain(question.text), plain(question.name or "")
-    return max((each for each in reversed([*fields]) if any(fit(each))), key=fit, default=None)
+    fits = [((plain(each.question) == text, plain(each.name) == name), each) for each in fields]
+    best = max((fit for fit, _ in fits), default=())
+    return next((each for fit, each in fits if fit == best and any(fit)), None)
 
 
 @dataclass(frozen=True)
@@ -77,8 +75,8 @@ class Learnt:
 
     @property
     def names(self) -> list[str]:
-        fields = (*self.fields, *(self.choices.fields if self.choices else ()), *self.tables)
-        return [each.name or each.question for each in fields]
+        choices = [each.name for each in self.choices.fields] if self.choices else []
+        return [*(each.name or each.question for each in self.fields), *choices, *(each.name for each in self.tables)]
 
     @functools.cached_property
     def _by_question(self) -> dict[str, LearntField]:

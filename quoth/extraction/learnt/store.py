@@ -86,7 +86,7 @@ def _write_choices(choices: LearntChoices, arrays: Arrays) -> Json:
 
 def save(folder: Path, learnt: Learnt | None, **notes: Any) -> None:
     """`notes` go into the index, beside the fields."""
-    arrays = _write_ranker(learnt and learnt.segment_ranker, "segments")
+    arrays = _write_ranker(learnt.segment_ranker if learnt else None, "segments")
     fields = [_write_field(field, arrays) for field in learnt.fields] if learnt else []
     choices = _write_choices(learnt.choices, arrays) if learnt and learnt.choices else None
     content = safetensors.numpy.save({name: np.ascontiguousarray(each) for name, each in arrays.items()})

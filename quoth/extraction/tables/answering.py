@@ -9,9 +9,8 @@ from ...fields import Field
 from ...options import AnswerOptions
 from ...qa.prediction import Prediction
 from ...qa.quoting import quote_source
-from ...results import CHOICE, TABLE, VALUE_TYPES, Answer, Rows
+from ...results import CHOICE, TABLE, VALUE_TYPES, Answer, Rows, Value
 from ...values.choices import choice_named
-from ...values.ibans import WRONG_CHECKSUM
 from ..sources import legibility
 from .grid import Cell
 from .reading import LearntTable, Reading, Tables, readings_of
@@ -29,7 +28,8 @@ def _answer(cell: Cell | None, column: Field, tables: Tables, options: AnswerOpt
     kind = CHOICE if column.choices else column.type or "text"
     if cell is None:
         return Answer("", score, 0, 0, type=kind)
-    span, value = cell.spans[0], None
+    span = cell.spans[0]
+    value: Value = None
     if column.choices:
         value = choice_named(cell.text, column.choices)
     elif kind in VALUE_TYPES:
@@ -37,8 +37,6 @@ def _answer(cell: Cell | None, column: Field, tables: Tables, options: AnswerOpt
     found = Answer("", score, 0, 0, value=cell.text if kind == "text" else value)
     found = quote_source(found, tables.document, span, replace(options, type=kind))
     found = replace(found, score=score * legibility({found.document: tables.document.given}, found))
-    if kind == "iban" and found.value is None:
-        found = replace(found, warning=WRONG_CHECKSUM)
     if kind == "text" and len(cell.spans) > 1:
         found = replace(found, boxes=tuple(box for each in cell.spans for box in tables.document.given.boxes(*each)))
     return found

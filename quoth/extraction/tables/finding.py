@@ -103,6 +103,13 @@ class _Finder:
         run = self._lines[max(0, self._floor - 1) : line.number + 1] if self._floor else ()
         return 1 < len(run) <= _NEAR and all(a.pitch_to(b) <= _TIGHT for a, b in itertools.pairwise(run))
 
+    def _goes_on_with_a_row(self, line: Line) -> bool:
+        """Of a line that fits no table. Under figures that are no amounts, such as a date, one may still begin."""
+        if not self._is_in_last_row(line):
+            return False
+        table = self._open[-1]
+        return table.has_amounts or (bool(table.tops) and (len(line.phrases) < 3 or not line.has_amount))
+
     def _headed(self, band: Sequence[Line], columns: list[Column]) -> PrintedTable:
         above = self._lines[max(0, band[0].number - 1) : band[0].number]
         table = PrintedTable(columns, " ".join(each.wording for each in above), tops={each.number for each in band})
@@ -129,15 +136,12 @@ class _Finder:
     def take(self, line: Line) -> None:
         (table, fit), (band, columns) = self._best_fit(line), _header_above(self._lines, line, self._floor)
         # The rest of a row, such as the units under its figures, may look like a header.
-        is_rest = band and fit.likeness >= _SAME_SHAPE and self._is_in_last_row(band[0])
+        is_rest = bool(band) and fit.likeness >= _SAME_SHAPE and self._is_in_last_row(band[0])
         is_row = fit.is_row
         if is_headed := bool(band and len(line.phrases) > 1 and not is_rest):
             table, is_row = self._headed(band, columns), True
         elif table is None:
-            is_rest = self._is_in_last_row(line) and (
-                self._open[-1].has_amounts or (self._open[-1].tops and (len(line.phrases) < 3 or not line.has_amount))
-            )
-            if len(line.phrases) < 2 or is_rest:
+            if len(line.phrases) < 2 or self._goes_on_with_a_row(line):
                 return
             self.tables.append(table := PrintedTable([]))
             is_row = True

@@ -17,15 +17,21 @@ _ROLES: tuple[tuple[Role, str], ...] = (
     ("discount", r"\bdisc|rabatt|nachlass|abschlag|remise|descuento|\bdto|sconto|korting"),
     ("tax", _TAX),
     ("date", r"\bdat[ea]\b|datum|fecha|\bwhen\b"),
-    ("price", r"\bunit\w* (?:price|cost|amount|rate|net)|\b(?:per|je|pro) (?:unit|item|einheit|stuck)|einzel|unitai?r|\beach\b|\bone\b|\b(?:u ?p|p ?u)\b"),
-    ("quantity", r"\b(?:qty|qte|qta|qtd|hours|hrs|units|pcs|count|spots|anz|cant|stk|how many|number of)\b|quanti|menge|anzahl|cantidad|aantal|stunden"),
-    ("code", r"\b(?:code|sku|no|nr|num|number|ref|reference|id|ean|gtin|upc|pos|codigo|codice)\b|nummer|#|^(?:line|ln|position|n)$"),
+    ("price", r"\bunit\w* (?:price|cost|amount|rate|net)|\b(?:per|je|pro) (?:unit|item|einheit|stuck)"),
+    ("price", r"einzel|unitai?r|^each$|\b(?:price|cost) (?:each|of one)\b|\b(?:u ?p|p ?u)\b"),
+    ("quantity", r"\b(?:qty|qte|qta|qtd|hours|hrs|units|pcs|count|spots|anz|cant|stk|how many|number of)\b"),
+    ("quantity", r"quanti|menge|anzahl|cantidad|aantal|stunden"),
+    ("code", r"\b(?:code|sku|no|nr|num|number|ref|reference|id|ean|gtin|upc|pos|codigo|codice)\b"),
+    ("code", r"nummer|#|^(?:line|ln|position|n)$"),
     ("amount", r"total|totaal|gesamt|\bext(?:ended|ension)?\b"),
     ("price", r"price|\brate\b|preis|prix|precio|prezzo|preco|prijs|tarif"),
-    ("amount", r"amount|\b(?:amt|sum|value|net|netto|cost|charges?|fees?|how much|valor)\b|betrag|summe|entgelt|wert\b|montant|import[eo]|bedrag"),
+    ("amount", r"amount|\b(?:amt|sum|value|net|netto|cost|charges?|fees?|how much|valor)\b"),
+    ("amount", r"betrag|summe|entgelt|wert\b|montant|import[eo]|bedrag"),
     ("unit", r"\b(?:unit|uom|einheit|unite|unidad|unita|eenheid)\b"),
-    ("description", r"descri|\b(?:desc|items?|services?|details?|goods|name|program|work|bought|sold)\b|produ[ckit]|particulars|arti[ck]|schreibung|bezeichnung|leistung|designation|libelle|prestation|concepto|omschrijving"),
-)  # fmt: skip
+    ("description", r"descri|\b(?:desc|items?|services?|details?|goods|name|program|work|bought|sold)\b|particulars"),
+    ("description", r"produ[ckit]|arti[ck]|schreibung|bezeichnung|leistung|designation|libelle|prestation|concepto"),
+    ("description", r"omschrijving"),
+)
 _PATTERNS = [(role, regex.compile(pattern)) for role, pattern in _ROLES]
 _SUMS = regex.compile(
     r"\b(?:sub ?)?tota+l|\bsum\b|summe|\b(?:gesamt|netto|brutto|rechnungs|zahl|end)(?:betrag)?\b|\bsomme|\bsuma\b|"

@@ -35,8 +35,8 @@ class _Wrapper:
     def __init__(self, table: PrintedTable, lines: Sequence[Line], taken: Set[int]) -> None:
         self._table, self._lines, self._taken = table, lines, taken
         rows = [line for line, _ in table.rows]
-        above = [lines[each.number - 1].pitch_to(each) for each in rows if each.number]
-        self._row_pitch = statistics.median_low([each for each in above if each < 100] or [0.0])
+        pitches = [lines[each.number - 1].pitch_to(each) for each in rows if each.number]
+        self._row_pitch = statistics.median_low([each for each in pitches if each < 100] or [0.0])
         self._used = set[int]()
         self.names = Column(0, 0)  # a receipt sets an item's name on a line of its own, above or below its figures
         items = [each for each in rows if each.has_amount and not is_of_the_totals(each.wording)] or rows

@@ -2,11 +2,12 @@
 
 import json
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from ...parsers.kinds import OFFICE_MAGIC
 from ...parsers.plain import decode_text, read_bytes
-from ..table import CHECKED, FILE, Table, column_key, not_a_sheet
+from ..table import CHECKED, FILE, HEADINGS, Table, column_key, not_a_sheet
 from .delimited import CsvTable
 from .lines import JsonTable
 from .workbook import WorkbookTable
@@ -36,9 +37,8 @@ def _is_json(file: Path, data: bytes) -> bool:
     return file.suffix.lower() in (".json", ".jsonl", ".ndjson") or opening.startswith(b"{")
 
 
-def read_table(file: Path) -> Table:
-    if not (data := read_bytes(file)):
-        raise not_a_sheet(file)
-    if data.startswith(OFFICE_MAGIC):
-        return WorkbookTable(file, data)
-    return JsonTable(file, data) if _is_json(file, data) else CsvTable(file, data)
+def read_table(file: Path, headings: Sequence[str] = HEADINGS) -> Table:
+    if not (data := read_bytes(file)) and (headings == HEADINGS or not _is_json(file, data)):
+        raise not_a_sheet(file, headings)
+    kind = WorkbookTable if data.startswith(OFFICE_MAGIC) else JsonTable if _is_json(file, data) else CsvTable
+    return kind(file, data, headings)

@@ -4,14 +4,14 @@ import contextlib
 import csv
 import io
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from ...errors import InputError
 from ...files.escaping import MOST_DIGITS, as_cell, reads_as_value
 from ...parsers.kinds import OFFICE_MAGIC
 from ...parsers.plain import decode_text
-from ..table import MISREAD_BOM, Cell, Row, Table, as_utf8, heading_of, is_header, not_a_sheet, text_of
+from ..table import HEADINGS, MISREAD_BOM, Cell, Row, Table, as_utf8, heading_of, is_header, not_a_sheet, text_of
 
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d*)(?:[.,]\d+)?")
 
@@ -20,19 +20,19 @@ def _records(text: str, separator: str) -> Iterable[list[str]]:
     return csv.reader(io.StringIO(text, newline=""), delimiter=separator, strict=True, skipinitialspace=True)
 
 
-def _separator(text: str, file: Path) -> tuple[str, int]:
+def _separator(text: str, file: Path, headings: Sequence[str]) -> tuple[str, int]:
     """And how many rows stand above the header."""
     for separator in ",;\t|":
         with contextlib.suppress(csv.Error):
             for at, row in enumerate(_records(text, separator)):
-                if is_header(row):
+                if is_header(row, headings):
                     return separator, at
-    raise not_a_sheet(file)
+    raise not_a_sheet(file, headings)
 
 
-def _parse(text: str, file: Path) -> tuple[list[list[str]], str, int]:
+def _parse(text: str, file: Path, headings: Sequence[str]) -> tuple[list[list[str]], str, int]:
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    (separator, above), rows = _separator(text, file), list[list[str]]()
+    (separator, above), rows = _separator(text, file, headings), list[list[str]]()
     try:
         rows.extend(_records(text.rstrip("\x1a"), separator))
     except csv.Error:
@@ -44,10 +44,12 @@ def _parse(text: str, file: Path) -> tuple[list[list[str]], str, int]:
 
 
 class CsvTable(Table):
-    def __init__(self, file: Path, data: bytes) -> None:
+    def __init__(self, file: Path, data: bytes, headings: Sequence[str] = HEADINGS) -> None:
         if data.startswith(OFFICE_MAGIC):
             raise InputError(f"{file} is a workbook. Save it as CSV, or end its name in .xlsx.")
-        records, self._separator, above = _parse(decode_text(data, str(file)), file) if data else ([[]], ",", 0)
+        records, self._separator, above = (
+            _parse(decode_text(data, str(file)), file, headings) if data else ([[]], ",", 0)
+        )
         self._title, header, rows = records[:above], records[above], list[Row]()
         for number, cells in enumerate(records[above + 1 :], above + 2):
             if "".join(cells[len(header) :]).strip():

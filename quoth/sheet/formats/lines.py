@@ -2,12 +2,13 @@
 
 import json
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from ...errors import InputError
 from ...parsers.plain import decode_text
-from ..table import CHECKED, FILE, Cell, Row, Table, column_key, text_of
+from ..table import CHECKED, FILE, HEADINGS, Cell, Row, Table, column_key, text_of
 
 
 def _shown(value: Any) -> str:
@@ -29,12 +30,12 @@ def _parse(line: str, file: Path, number: int) -> dict[str, Any]:
 class JsonTable(Table):
     """A line that needs no change is kept as it is."""
 
-    def __init__(self, file: Path, data: bytes) -> None:
+    def __init__(self, file: Path, data: bytes, headings: Sequence[str] = HEADINGS) -> None:
         text = decode_text(data, str(file)).rstrip("\x1a") if data else ""
         self._lines = {number: line for number, line in enumerate(re.split(r"\r\n?|\n", text), 1) if line.strip()}
         self._items = {number: _parse(line, file, number) for number, line in self._lines.items()}
         header = {column_key(key): key for item in self._items.values() for key in item}
-        if header and CHECKED not in header:
+        if header and CHECKED in headings and CHECKED not in header:
             raise InputError(
                 f'{file} is not a sheet: no line has `{CHECKED}`. Add "{CHECKED}": true where it is right.'
             )
@@ -56,6 +57,12 @@ class JsonTable(Table):
         item[name] = cell.value
         self._lines.pop(row.number, None)
         return _shown(cell.value)
+
+    def remove_rows(self, rows: Sequence[Row]) -> None:
+        super().remove_rows(rows)
+        for row in rows:
+            self._items.pop(row.number)
+            self._lines.pop(row.number, None)
 
     def snapshot(self, row: Row) -> Any:
         return super().snapshot(row), dict(self._items[row.number])

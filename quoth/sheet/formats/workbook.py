@@ -1,10 +1,12 @@
 """A sheet as one tab of an XLSX workbook. Only the cells that change are touched."""
 
+import copy
 import datetime
 import io
 import re
 import warnings
 import zipfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -20,6 +22,7 @@ from ...errors import InputError
 from ...files.escaping import MOST_DIGITS
 from ..table import (
     FILE,
+    HEADINGS,
     MISREAD_BOM,
     RECORD,
     Cell,
@@ -78,31 +81,56 @@ def _shown(value: Any) -> str:
     return "'" + text.removeprefix("'") if (text := str(value).strip()) else ""  # one made from a CSV has its own
 
 
+def _header_number(tab: Any, headings: Sequence[str]) -> int | None:
+    rows = enumerate(tab.iter_rows(max_row=min(tab.max_row, 1000), values_only=True), 1)
+    return next((number for number, values in rows if is_header((str(e) for e in values if e), headings)), None)
+
+
 class WorkbookTable(Table):
-    def __init__(self, file: Path, data: bytes) -> None:
+    def __init__(self, file: Path, data: bytes, headings: Sequence[str] = HEADINGS) -> None:
+        self._data = data
         if not data:
             self._book, self.keeps_all = openpyxl.Workbook(), True
-            self._tab = self._book.active
-            self._tab.title, self._tab.freeze_panes = "Documents", "B2"
-            super().__init__(file, [], [], 1)
+            self._book.remove(self._book.active)
+            self._add_tab(file, "Documents")
             return
         self._book, understood = _load(file, data, rich_text=True)
         self.keeps_all = understood and not _has_unkept_parts(data)
-        self._tab, header_number = self._find_header(file)
+        for tab in self._book.worksheets:
+            if number := _header_number(tab, headings):
+                self._open_tab(file, tab, number)
+                return
+        raise not_a_sheet(file, headings)
+
+    def other_tab(self, title: str) -> "WorkbookTable | None":
+        """Of the same workbook, which `to_bytes` of either saves."""
+        tab = next((each for each in self._book.worksheets if each.title.casefold() == title.casefold()), None)
+        if tab is None:
+            return None
+        if tab is self._tab or not (number := _header_number(tab, (FILE,))):
+            raise InputError(f"{self.file} has a tab named {tab.title} that is not for rows. Rename it.")
+        (other := copy.copy(self))._open_tab(self.file, tab, number)
+        return other
+
+    def new_tab(self, title: str) -> "WorkbookTable":
+        (other := copy.copy(self))._add_tab(self.file, title)
+        return other
+
+    def _add_tab(self, file: Path, title: str) -> None:
+        self._tab = self._book.create_sheet(title)
+        self._tab.freeze_panes = "B2"
+        super().__init__(file, [], [], 1)
+
+    def _open_tab(self, file: Path, tab: Any, header_number: int) -> None:
+        self._tab = tab
+        vars(self).pop("decimal_mark", None)
         self._mend_encoding()
-        grid = self._values(file, data)[header_number - 1 :]
+        grid = self._values(file, self._data)[header_number - 1 :]
         while not any(grid[-1]):  # formatted, and empty
             grid.pop()
         width = max(at for cells in grid for at, text in enumerate(cells, 1) if text)
         rows = [Row(number, cells[:width]) for number, cells in enumerate(grid[1:], header_number + 1)]
         super().__init__(file, [each.removeprefix("'") for each in grid[0][:width]], rows, header_number)
-
-    def _find_header(self, file: Path) -> tuple[Any, int]:
-        for tab in self._book.worksheets:
-            for number, values in enumerate(tab.iter_rows(max_row=min(tab.max_row, 1000), values_only=True), 1):
-                if is_header(str(each) for each in values if each):
-                    return tab, number
-        raise not_a_sheet(file)
 
     def _mend_encoding(self) -> None:
         """Of a workbook that was made from a CSV."""
@@ -159,6 +187,21 @@ class WorkbookTable(Table):
             path = Path(str(value))
             target.hyperlink, target.font = path.as_uri() if path.is_absolute() else quote(path.as_posix()), _LINK
         return _shown(target.value)
+
+    def remove_rows(self, rows: Sequence[Row]) -> None:
+        """Those below move up, with their links."""
+        tab, gone, number = self._tab, {row.number for row in rows}, self._header_number
+        if not gone:
+            return
+        end, right = self.rows[-1].number, get_column_letter(tab.max_column)
+        super().remove_rows(rows)
+        for number, row in enumerate(self.rows, self._header_number + 1):
+            if number != row.number:
+                tab.move_range(f"A{row.number}:{right}{row.number}", rows=number - row.number, translate=True)
+                row.number = number
+                if link := (cell := tab.cell(number, (self.column(FILE) or 0) + 1)).hyperlink:
+                    link.ref = cell.coordinate
+        tab.delete_rows(number + 1, end - number)
 
     def shade(self, row: Row, name: str, doubtful: bool) -> None:
         """A colour that someone has given the cell stays."""

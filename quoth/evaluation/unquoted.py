@@ -1,0 +1,61 @@
+"""Labels that are no quotes: choices, and rows."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+import regex
+
+from ..checks import describe
+from ..errors import InputError
+from ..fields import Field
+from ..results import VALUE_TYPES
+from ..sheet.aligning import Aligner, meanings
+from ..values.choices import choice_named
+from ..values.equality import comparable
+from .data import Example
+from .rows import CellLabel
+
+
+def _choice(label: str, choices: Sequence[str]) -> str:
+    if (found := choice_named(label, choices)) is None:
+        known = ", ".join(map(describe, choices[:12])) + ", ..." * (len(choices) > 12)
+        raise InputError(f"{describe(label)} is none of its `choices` ({known}). Put one of those, or nothing.")
+    return found
+
+
+def choices_in(cell: str, field: Field) -> list[str]:
+    """A choice may have a comma or a bar of its own."""
+    is_one = not field.many or choice_named(cell, field.choices or ()) is not None
+    pieces = [cell] if is_one else regex.split(r"[|\n]" if regex.search(r"[|\n]", cell) else "[;,]", cell)
+    return [each.strip() for each in pieces if each.strip()]
+
+
+def of_choice(
+    blank: Example, labels: Sequence[str], evidence: Iterable[str], aligner: Aligner
+) -> tuple[Example, list[str]]:
+    """And the evidence that its document lacks."""
+    assert blank.field and blank.field.choices
+    chosen = tuple(dict.fromkeys(_choice(each, blank.field.choices) for each in labels))
+    found = {each: aligner.find(each) or aligner.verbatim(each) for each in evidence} if chosen else {}
+    places = tuple(each[0] for each in found.values() if each)
+    example = replace(blank, answers=chosen, spans=chosen if blank.field.many else (), values=chosen, places=places)
+    return example, [each for each, places in found.items() if not places]
+
+
+def of_rows(blank: Example, rows: Iterable[Mapping[str, str]], dates: Sequence[str], numbers: Sequence[str]) -> Example:
+    """`dates` and `numbers` are the locales in which the labels may be written."""
+    assert blank.field
+
+    def label(text: str, column: Field) -> CellLabel:
+        if column.choices:
+            return CellLabel(text, frozenset([comparable(_choice(text, column.choices))]))
+        found = (
+            meanings(text, column.type, dates if column.type == "date" else numbers)
+            if column.type in VALUE_TYPES
+            else ()
+        )
+        return CellLabel(text, frozenset(map(comparable, found)))
+
+    labelled = ({name: label(row[name], each) for name, each in blank.field.columns if row.get(name)} for row in rows)
+    kept = tuple(filter(None, labelled))
+    return replace(blank, rows=kept, answers=tuple(each.text for row in kept[:1] for each in row.values()))
