@@ -39,7 +39,7 @@ RowLabel = Mapping[str, CellLabel]  # without its empty cells
 def matched(
     labels: Sequence[RowLabel], count: int, agreement: Callable[[RowLabel, int], int]
 ) -> dict[int, tuple[int, int]]:
-    """Pairs labels with some of `count` rows, so that most cells agree. For each such row, its label and that number."""
+    """Pairs labels with some of `count` rows, so that most cells agree. For each row: its label, and how many."""
     agreeing = np.zeros((len(labels), count), np.int16)
     for at, label in enumerate(labels):
         middle = at * count // len(labels)

@@ -13,6 +13,7 @@ _MOST_COMBINATIONS = 2000
 _CENT = 0.0151
 # How much likelier a check is to hold of the right figures than of others. One figure often stands twice.
 _OF_A_SUM, _OF_AN_EQUALITY = 30.0, 4.0
+_FOR_A_BLANK, _SUREST = 5.0, 0.99
 _IF_FAILED = 0.5  # the share of its score that a cell keeps
 
 Replies = Mapping[str, Sequence[Answer]]  # by the field's name: its one answer, or the members of its list
@@ -112,11 +113,14 @@ def _rescored(answer: Answer, score: float) -> Answer:
 def reranked(equation: Equation, rivals: Replies, lists: Replies) -> dict[str, list[Answer]]:
     """Each field's rival answers, best first, by Bayes' rule. Where the check holds of none, nothing changes."""
     names = [name for name in equation.names if name in rivals]
+    blank = [name for name in names if not rivals[name][0].answer]
     depth = max(1, int(_MOST_COMBINATIONS ** (1 / max(1, len(names)))))
     gains, total, best = {name: [0.0] * len(rivals[name]) for name in names}, 1.0, (0.0, tuple[int, ...]())
     for places in itertools.product(*(range(min(depth, len(rivals[name]))) for name in names)):
         chosen = {name: [rivals[name][at]] for name, at in zip(names, places, strict=True)}
         weight, prior = equation.weight({**lists, **chosen}), math.prod(each.score for (each,) in chosen.values())
+        # A reader often leaves a figure out, and seldom takes a wrong one as surely.
+        weight *= _FOR_A_BLANK ** sum(bool(chosen[n][0].answer) for n in blank if weight == _OF_A_SUM)
         total, best = total + (weight - 1) * prior, max(best, (weight * prior * (weight > 1), places))
         for name, at in zip(names, places, strict=True):
             gains[name][at] += (weight - 1) * prior
@@ -126,7 +130,8 @@ def reranked(equation: Equation, rivals: Replies, lists: Replies) -> dict[str, l
     found = {}
     for name, first in zip(names, best[1] if is_chosen else [0] * len(names), strict=True):
         scored = [
-            _rescored(e, min(1.0, (e.score + gain) / total)) for e, gain in zip(rivals[name], gains[name], strict=True)
+            _rescored(e, min(max(e.score, _SUREST), (e.score + gain) / total))
+            for e, gain in zip(rivals[name], gains[name], strict=True)
         ]
         found[name] = [scored.pop(first), *sorted(scored, key=lambda each: -each.score)]
     return found

@@ -14,7 +14,9 @@ from ...values.conventions import Mention
 from .grid import Cell, Row
 
 _SIGN, _DECIMALS = regex.compile(r"\p{Sc}"), regex.compile(r"\d[.,](?:\d\d|-)(?![\d.,]|\s*%)")
-_ONE_NUMBER = regex.compile(r"[^\d:]*\d[\d.,'\u2019\s]*\D*[23]?")
+_ONE_NUMBER = regex.compile(r"[^\d:]{0,5}\d(?:[\d.,'\u2019]|\s(?=\d{3}\b))*\D*[23]?")
+# A receipt marks each amount with its rate of tax. After a sign such as $, the letter is more likely a scale.
+_TAX_CODE = regex.compile(r"(?<=^[^\p{Sc}]*\d[.,]\d\d) ?(?:[SZ]R?|(?<= )[A-LN-Zs])$")
 
 
 def is_number(cell: Cell) -> bool:
@@ -37,6 +39,8 @@ class Values:
 
     def _mention(self, cell: Cell, kind: str) -> Mention | None:
         shown_at, (start, end) = self._document.model_text.shown_at, cell.spans[0]
+        code = _TAX_CODE.search(cell.text) if self._document.given.words and len(cell.spans) == 1 else None
+        end -= len(code[0]) if code else 0
         first, last = int(shown_at[start]), int(shown_at[end - 1])
         mentions = self._document.mentions(replace(self._options, type=kind))
         return next(mentions.in_cell(first, last + 1), None) if 0 <= first <= last else None

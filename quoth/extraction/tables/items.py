@@ -2,7 +2,8 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import regex
 
@@ -11,7 +12,8 @@ from .grid import Grid, Row
 from .vocabulary import is_of_the_totals, names_a_sum, role_of
 
 _DECIMALS = regex.compile(r"[.,]\d|\p{Sc}")
-_SURE, _LIKELY, _UNLIKELY, _RULED_OUT = 4.0, 2.0, -2.0, -4.0  # log odds
+_SURE, _LIKELY, _UNCOUNTED, _UNLIKELY, _RULED_OUT = 4.0, 2.0, 0.8, -2.0, -4.0  # log odds
+_MOSTLY = 0.7
 
 
 def label_of(row: Row) -> str:
@@ -23,9 +25,24 @@ def is_close(one: float, other: float) -> bool:
 
 
 def _key_column(rows: Sequence[Row]) -> int | None:
-    """The last column of amounts, or else of figures, that many rows have."""
+    """The last column of amounts, or else of numbers, that many rows have."""
     counts = Counter(at for row in rows for at, cell in row.items() if is_number(cell))
     return max(money_columns(rows) or (at for at in counts if 2 * counts[at] >= max(counts.values())), default=None)
+
+
+def _in_most(columns: Iterable[int], rows: Sequence[Row]) -> set[int]:
+    return {at for at, count in Counter(columns).items() if 2 * count > len(rows)}
+
+
+class _Sum(NamedTuple):
+    amount: float = 0.0
+    items: int = 0
+
+    def plus(self, other: "_Sum") -> "_Sum":
+        return _Sum(self.amount + other.amount, self.items + other.items)
+
+    def equals(self, amount: float | None) -> bool:
+        return bool(self.items) and amount is not None and is_close(self.amount, amount)
 
 
 class Items:
@@ -35,18 +52,18 @@ class Items:
         self._rows, self._key = grid.rows, _key_column(grid.rows)
         self._amounts = [values.number(row.get(self._key)) if self._key is not None else None for row in grid.rows]
         self._labels = [label_of(row) for row in grid.rows]
-        plain = [row for row, label in zip(grid.rows, self._labels, strict=True) if not is_of_the_totals(label)]
-        keyed = [row for row in plain if self._key in row] or plain
-        widest = sorted(keyed, key=len)[len(keyed) // 2 :]
-        filled = Counter(at for row in widest for at in row)
-        self._usual = {at for at, count in filled.items() if 2 * count > len(widest)}
-        self._of_figures = {
-            at for at in self._usual if 2 * sum(at in r and r[at].is_figure for r in widest) > len(widest)
-        }
         self._has_decimals = not grid.is_stated and self._key in money_columns(grid.rows)
         self._is_headed = len({*map(role_of, grid.headers)} - {None}) > 1
-        self._worded = {at for row in widest for at, cell in row.items() if not cell.is_figure}
-        self.odds = list(self._judge())
+        # The widest rows show what an item has.
+        plain = [row for row, label in zip(grid.rows, self._labels, strict=True) if not is_of_the_totals(label)]
+        keyed = [row for row in plain if self._key in row] or plain
+        most = sorted(map(len, keyed))[-1 - len(keyed) // 6] if keyed else 0
+        widest = [row for row in keyed if len(row) >= _MOSTLY * most]
+        self._usual = _in_most((at for row in widest for at in row), widest)
+        self._of_figures = _in_most((at for row in widest for at, cell in row.items() if cell.is_figure), widest)
+        self._of_numbers = _in_most((at for row in widest for at, cell in row.items() if is_number(cell)), widest)
+        self._of_words = {at for row in widest for at, cell in row.items() if not cell.is_figure}
+        self.odds = self._doubted(list(self._judge()))
 
     def grouped(self) -> list[Row]:
         """The rows. A column that no item fills is filled from the line that heads its group."""
@@ -58,63 +75,69 @@ class Items:
             rows.append(dict(sorted((heading | row).items())) if odds > 0 else row)
         return rows
 
+    def _figures_in(self, row: Row) -> int:
+        return sum(row[at].is_figure for at in self._of_figures & row.keys())
+
     def _is_full(self, row: Row) -> bool:
         """A total has a label and an amount too, so that only more than those tell."""
-        figures = sum(row[at].is_figure for at in self._of_figures & row.keys())
-        has_figures = figures >= 0.7 * len(self._of_figures) and (figures > 1 or len(self._usual) > 3)
-        return has_figures and len(self._usual & row.keys()) >= max(3, 0.7 * len(self._usual))
+        figures, usual = self._figures_in(row), len(self._usual)
+        has_figures = figures >= _MOSTLY * len(self._of_figures) and (figures > 1 or usual > 3)
+        return has_figures and len(self._usual & row.keys()) >= max(3, _MOSTLY * usual)
 
-    def _is_sum(self, at: int, sums: Sequence[tuple[float, int]]) -> bool:
-        label, amount = self._labels[at], self._amounts[at]
-        counts = [count for total, count in sums if amount is not None and count and is_close(total, amount)]
-        if self._is_full(self._rows[at]):
-            return names_a_sum(label) and (is_of_the_totals(label) or max(counts, default=0) > 1)
-        is_bare = not label and len(self._rows[at]) < len(self._usual)
-        return (
-            is_of_the_totals(label)
-            or (names_a_sum(label) and (bool(counts) or label.endswith(":")))
-            or (is_bare and bool(counts))
-        )
+    def _is_sum(self, at: int, sums: Sequence[_Sum]) -> bool:
+        row, label = self._rows[at], self._labels[at]
+        counted = max((each.items for each in sums if each.equals(self._amounts[at])), default=0)
+        if self._is_full(row):
+            return names_a_sum(label) and (is_of_the_totals(label) or counted > 1)
+        is_named = counted > 0 or label.endswith(":") or is_of_the_totals(" ".join(label.split()[:2]))
+        # In any language, a row that lacks the items' other cells and equals their sum is that.
+        is_bare = len(self._of_figures - row.keys()) > bool(label) or (not label and bool(self._of_words))
+        return is_of_the_totals(label) or (names_a_sum(label) and is_named) or counted > (0 if is_bare else 3)
+
+    def _without_amount(self, row: Row) -> float:
+        """An item may have no price. A page's footer may have figures too, but it has words where those belong."""
+        figures = self._figures_in(row)
+        is_in_place = figures == len(self._of_figures & row.keys()) and figures >= max(1, len(self._of_figures) - 2)
+        is_in_place &= all(is_number(row[at]) for at in self._of_numbers & row.keys())
+        is_filled = len(self._usual & row.keys()) >= max(2, len(self._usual) - 2)
+        is_item = is_in_place and is_filled and (self._is_headed or not self._has_decimals)
+        return _LIKELY if is_item and not self._of_words.isdisjoint(row) else _UNLIKELY
 
     def _alone(self, at: int) -> float:
         row, label = self._rows[at], self._labels[at]
-        is_odd = self._has_decimals and not (self._key in row and _DECIMALS.search(row[self._key].text))
+        if self._key is None:
+            return _SURE if len(row) >= min(2, len(self._usual)) else _UNLIKELY
+        if self._key not in row:
+            return _UNLIKELY if label.endswith(":") else self._without_amount(row)
+        is_odd = self._has_decimals and not _DECIMALS.search(row[self._key].text)  # such as the number of a page
         if self._is_full(row) and (self._is_headed or not is_odd):
             return _SURE
-        if is_odd and (self._key in row or not self._is_headed):
-            return _UNLIKELY  # such as the number of a page
-        if self._key is None:
-            return _LIKELY if len(row) >= min(2, len(self._usual)) else _UNLIKELY
-        is_named = bool(label) and not self._worded.isdisjoint(row) and not label.endswith(":")
-        is_usual = row.keys() >= self._usual and len(row) > 1 and not label.endswith(":")
-        has_amount = self._amounts[at] is not None
-        has_figures = sum(row[at].is_figure for at in self._of_figures & row.keys()) >= max(
-            1, len(self._of_figures) - 2
-        )
-        is_unpriced = (
-            has_figures and len(self._usual & row.keys()) >= max(2, len(self._usual) - 2) and self._key not in row
-        )
-        return _LIKELY if is_usual or (is_named and (has_amount or is_unpriced)) else _UNLIKELY
+        is_named = bool(label) and not self._of_words.isdisjoint(row) and self._amounts[at] is not None
+        is_item = is_named or (len(row) > 1 and row.keys() >= self._usual)
+        return _LIKELY if is_item and not (is_odd or label.endswith(":")) else _UNLIKELY
 
     def _judge(self) -> Iterator[float]:
         """After a total, rows with no more than a label and an amount are items only if another total counts them."""
-        run, own, count = list[tuple[int, float]](), 0.0, 0
-        before, counted, is_first = 0.0, 0, True
-        for at in range(len(self._rows) + 1):
-            sums = (own, count), (before + own, counted + count)
-            if at < len(self._rows) and not self._is_sum(at, sums):
-                run.append((at, odds := self._alone(at)))
-                own, count = own + (self._amounts[at] or 0) * (odds > 0), count + (odds > 0)
+        section, own, before, is_first = list[float](), _Sum(), _Sum(), True
+        for at, amount in enumerate([*self._amounts, None]):
+            is_row, sums = at < len(self._rows), (own, before.plus(own))
+            if is_row and not self._is_sum(at, sums):
+                section.append(odds := self._alone(at))
+                own = own.plus(_Sum(amount or 0, 1)) if odds > 0 else own
                 continue
-            amount = self._amounts[at] if at < len(self._rows) else None
-            is_counted = amount is not None and any(is_close(total, amount) for total, _ in sums)
+            is_counted = any(each.equals(amount) for each in sums)
             # A total that counts one row more, such as the freight, is no sign of more items.
-            is_section = (is_counted and (count > 1 or is_close(own, amount or 0))) or any(o == _SURE for _, o in run)
-            are_items = is_first or is_section
-            yield from (
-                min(odds, _UNLIKELY) if not are_items else _SURE if is_counted and odds > 0 else odds for _, odds in run
-            )
-            if at < len(self._rows):
-                yield _RULED_OUT
-            before, counted = before + own * are_items, counted + count * are_items
-            run, own, count, is_first = [], 0.0, 0, is_first and not count
+            if is_first or _SURE in section or own.equals(amount) or (is_counted and own.items > 1):
+                yield from (_SURE if is_counted and odds > 0 else odds for odds in section)
+                before = before.plus(own)
+            else:
+                yield from (min(odds, _UNLIKELY) for odds in section)
+            yield from [_RULED_OUT] * is_row
+            section, own, is_first = [], _Sum(), is_first and not own.items
+
+    def _doubted(self, odds: list[float]) -> list[float]:
+        """If the table has totals and its items add up to none of them, one may be missing, misread or no item."""
+        totals = [amount for amount, each in zip(self._amounts, odds, strict=True) if each == _RULED_OUT and amount]
+        every = math.fsum(amount or 0 for amount, each in zip(self._amounts, odds, strict=True) if each > 0)
+        is_counted = any(is_close(every, each) for each in totals)
+        return odds if is_counted or not totals else [min(each, _UNCOUNTED) for each in odds]

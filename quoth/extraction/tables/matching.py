@@ -16,12 +16,17 @@ from .items import is_close
 from .vocabulary import Role, role_of
 
 _SAMPLE, _MOST_FACTORS = 24, 16
+_FACTORS: tuple[Role, ...] = ("quantity", "price", "amount")
 _OF_ANY_COLUMN = terms_of(["line", "row", "its", "each"])
 _WITH_UNIT = regex.compile(r"-?\d+(?:[.,]\d+)? ?\p{L}+\.?|\d{1,4}(?:[.,]0+)?")
 
 
 def _terms(text: str) -> frozenset[str]:
     return terms_of(regex.findall(r"\p{L}+|#", text))
+
+
+def _is_product(quantity: float, price: float, amount: float) -> bool:
+    return is_close(quantity * price, amount) or math.isclose(quantity * price, amount, rel_tol=0.004)
 
 
 def role_asked(name: str, field: Field) -> Role | None:
@@ -58,21 +63,19 @@ class Columns:
         """Three columns such that a quantity times a price is an amount, in most rows."""
         may_be = [at for at in self.cells if self._roles[at] not in ("code", "tax", "discount", "date")]
         may_be = [at for at in may_be if self._share(at, lambda cell: is_number(cell) and "%" not in cell.text) > 0.5]
-        numbers = {at: [self._values.number(row.get(at)) for row in self._sample] for at in may_be[-_MOST_FACTORS:]}
+        numbers = {
+            at: [self._values.number(row.get(at)) or 0 for row in self._sample] for at in may_be[-_MOST_FACTORS:]
+        }
 
         def fit(trio: tuple[int, int, int]) -> tuple[float, ...]:
-            rows = zip(*map(numbers.__getitem__, trio), strict=True)
-            holding = sum(
-                bool(a and b and c and (is_close(a * b, c) or math.isclose(a * b, c, rel_tol=0.004)))
-                for a, b, c in rows
-            )
-            named = sum(self._roles[at] == role for at, role in zip(trio, ("quantity", "price", "amount"), strict=True))
+            rows = [row for row in zip(*map(numbers.__getitem__, trio), strict=True) if all(row)]
+            holding = sum(_is_product(*row) for row in rows)
+            named = sum(self._roles[at] == role for at, role in zip(trio, _FACTORS, strict=True))
             is_money = (trio[2] in self._money) + (trio[1] in self._money) - (trio[0] in self._money)
-            return holding, named, is_money, trio[2], -trio[0]
+            return holding * (2 * holding >= len(rows) >= len(self._sample) / 3), named, is_money, trio[2], -trio[0]
 
         best = max(itertools.permutations(numbers, 3), key=fit, default=None)
-        is_found = best is not None and 2 * fit(best)[0] >= len(self._sample)
-        return dict(zip(best, ("quantity", "price", "amount"), strict=True)) if best and is_found else {}
+        return dict(zip(best, _FACTORS, strict=True)) if best and fit(best)[0] else {}
 
     def _by_header(self, at: int, name: str, field: Field, role: Role | None) -> float:
         header, named, own = _terms(self._headers[at]), _terms(name), self._roles[at]

@@ -94,7 +94,7 @@ class PrintedTable:
         is_alike = count >= max(min(2, usual), 0.5 * usual, 0.6 * len(figures), 1)
         is_fuller = len(figures) >= usual and len(headed) >= max(2, 0.7 * len(figures))
         may_be_row = figures[-1] in aligned or (len(figures) == len(headed) == 1 and len(line.phrases) > 1)
-        is_priced = any(each.is_amount for each in headed or figures * bool(self.tops))
+        is_priced = bool(self.tops) and any(each.is_amount for each in headed or figures)
         is_fuller |= is_priced and len(figures) >= max(3, usual - 1) and len(headed) >= 2
         if line.has_amount and not self.has_amounts and not is_priced:
             return Fit(0, False, False)

@@ -118,12 +118,17 @@ class Tables:
 
 
 def find_tables(document: NormalizedDocument, options: AnswerOptions, pace: Pace) -> Job[Tables]:
-    """On a page, the figures show a table better than the parser's rules do, which serve for one of words."""
+    """Where figures are lined up, they show a table better than the gaps between words do."""
     given, model_text = document.given, document.model_text
-    stated = yield from pace.run(stated_grids(model_text))
-    if given.words:
-        stated = [grid for grid in stated if not money_columns(grid.rows)]
-    lines = yield from pace.run(lines_of(given, model_text))
+    lines, stated = (yield from pace.run(lines_of(given, model_text))), (yield from pace.run(stated_grids(model_text)))
+    lined_up = {each.words[0].start for line in lines if len(line.phrases) > 2 for each in line.figures}
+
+    def is_printed(grid: Grid) -> bool:
+        amounts = money_columns(grid.rows)
+        starts = (row[at].spans[0][0] for row in grid.rows for at in amounts if at in row)
+        return bool(amounts) and (bool(given.words) or not lined_up.isdisjoint(starts))
+
+    stated = [grid for grid in stated if not is_printed(grid)]
     return Tables(document, options, [*stated, *(yield from pace.run(printed_grids(lines)))])
 
 

@@ -30,7 +30,7 @@ _ROLES: tuple[tuple[Role, str], ...] = (
     ("unit", r"\b(?:unit|uom|einheit|unite|unidad|unita|eenheid)\b"),
     ("description", r"descri|\b(?:desc|items?|services?|details?|goods|name|program|work|bought|sold)\b|particulars"),
     ("description", r"produ[ckit]|arti[ck]|schreibung|bezeichnung|leistung|designation|libelle|prestation|concepto"),
-    ("description", r"omschrijving"),
+    ("description", r"omschrijving|\btit(?:le|el)\b"),
 )
 _PATTERNS = [(role, regex.compile(pattern)) for role, pattern in _ROLES]
 _SUMS = regex.compile(

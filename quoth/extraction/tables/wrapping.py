@@ -1,5 +1,6 @@
 """The lines between two rows: the rest of a cell that wraps, or a note."""
 
+import itertools
 import statistics
 from collections.abc import Iterator, Sequence, Set
 
@@ -20,6 +21,10 @@ def _is_wordy(phrases: Sequence[Phrase]) -> bool:
     return any(not each.is_figure and _WORD.search(each.text) for each in phrases)
 
 
+def _begins_small(line: Line) -> bool:
+    return next((each.text[0].islower() for each in line.phrases if _is_wordy([each])), False)
+
+
 def _cell(phrases: Sequence[Phrase]) -> Cell:
     runs = list[list[Word]]()
     for word in (word for each in phrases for word in each.words):
@@ -37,7 +42,10 @@ class _Wrapper:
         rows = [line for line, _ in table.rows]
         pitches = [lines[each.number - 1].pitch_to(each) for each in rows if each.number]
         self._row_pitch = statistics.median_low([each for each in pitches if each < 100] or [0.0])
-        self._used = set[int]()
+        self._used, self._has_capitals = (
+            set[int](),
+            not all(_begins_small(each) for each in rows if not is_of_the_totals(each.wording)),
+        )
         self.names = Column(0, 0)  # a receipt sets an item's name on a line of its own, above or below its figures
         items = [each for each in rows if each.has_amount and not is_of_the_totals(each.wording)] or rows
         is_bare = 2 * sum(_is_wordy(each.phrases) for each in items) <= len(items)
@@ -96,24 +104,34 @@ class _Wrapper:
                     continue
                 self._used.add(line.number)
 
+    def _leading(self, row: Line) -> list[Line]:
+        """The lines above a row that are part of it, upwards. Cells may be set at the middle or the foot of a row."""
+        free = list(self._free(row, -1))
+        pitches = [self._lines[e.number - 1].pitch_to(e) if e.number else _WIDEST_PADDING for e in (row, *free)]
+        count = pitches.index(max(pitches))
+        if (
+            count
+            and max(pitches[:count]) < min(_CLOSER * pitches[count], _LEADING)
+            and pitches[count] < _WIDEST_PADDING
+        ):
+            return free[:count]
+        # With no padding to go by, a cell that begins in lower case has begun on the line before.
+        begun = itertools.takewhile(_begins_small, (row, *free)) if self._has_capitals else ()
+        return free[: len([*begun])]
+
     def _take_above(self, row: Line, placed: Placed) -> None:
-        """Cells may be set at the middle or the foot of their row."""
-        below, is_named_above = row, self._leads and not any(map(_is_wordy, placed.values()))
-        for line in self._free(row, -1):
-            if is_named_above:
+        if self._leads and not any(map(_is_wordy, placed.values())):
+            for line in self._free(row, -1):
                 self._add_name(placed, line, before=True)
                 if _is_wordy(line.phrases):
-                    return
-                continue
-            before = self._lines[line.number - 1].pitch_to(line) if line.number else 1000.0
-            if line.pitch_to(below) >= min(_CLOSER * before, _LEADING) or before > _WIDEST_PADDING:
-                return
+                    break
+            return
+        for line in self._leading(row):
             for phrase in reversed(line.phrases):
                 if _is_wordy([phrase]) and (column := self._table.column_over(phrase)):
                     own = placed.get(column, [])
                     placed[column] = own if any(each.is_figure for each in own) else [phrase, *own]
             self._used.add(line.number)
-            below = line
 
     def rows(self) -> list[Placed]:
         for row, placed in self._table.rows:
