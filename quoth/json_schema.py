@@ -23,10 +23,11 @@ def is_schema(value: Any) -> bool:
     """Fields may be named `type` and `properties` too, but those have questions."""
     if not isinstance(value, Mapping):
         return False
-    properties = value.get("properties")
-    has_properties = isinstance(properties, Mapping) and not isinstance(properties.get("question"), str)
+    parts = [value.get("properties"), value.get("items") if value.get("type") == "array" else None]
     is_reference = isinstance(value.get("$ref"), str) and value["$ref"].startswith("#")
-    return has_properties or is_reference or value.get("type") in ("object", "array") or "$schema" in value
+    return is_reference or any(
+        isinstance(each, Mapping) and not isinstance(each.get("question"), str) for each in parts
+    )
 
 
 def _refusal(at: str, what: str, fix: str) -> InputError:

@@ -85,7 +85,7 @@ def _of_choice(blank: Example, labels: Sequence[str], evidence: Sequence[str], a
 def _of_cell(table: Table, row: Row, name: str, field: Field, blank: Example, aligner: Aligner) -> Iterator[Found]:
     cell = label_in(table, row, name, field, blank.context, aligner)
     if field.choices:
-        yield from _of_choice(blank, choices_in(cell, field), support_in(table, row, name), aligner)
+        yield from _of_choice(blank, choices_in(cell, field), support_in(table, row, name, field), aligner)
         return
     try:
         members = aligner.members(cell, field, table.get(row, f"{name}_evidence")) if cell else {}

@@ -4,6 +4,7 @@ from ..checks import describe
 from ..errors import InputError
 from ..fields import Field
 from ..results import VALUE_TYPES
+from ..values.choices import choice_named
 from .aligning import Aligner
 from .cells import SUFFIXES
 from .digests import cell_digest, text_digest
@@ -45,12 +46,13 @@ def _duration(table: Table, row: Row, name: str, member: str, aligner: Aligner) 
     return next((each for each in spelt if aligner.find(each, "duration")), member)
 
 
-def support_in(table: Table, row: Row, name: str) -> list[str]:
+def support_in(table: Table, row: Row, name: str, field: Field) -> list[str]:
     """A choice's evidence, unless it is Quoth's own for a choice that a person has since corrected."""
     evidence, entry = table.get(row, f"{name}_evidence"), Record.of(table, row).get(name)
     if entry and len(entry.cells) == len(SUFFIXES):
         is_edited = cell_digest("_evidence", evidence) != entry.cells[SUFFIXES.index("_evidence")]
-        evidence *= is_edited or text_digest(table.get(row, name)) == entry.cells[0]
+        cell = choice_named(table.get(row, name), field.choices or ()) or table.get(row, name)
+        evidence *= is_edited or text_digest(cell) == entry.cells[0]
     return [each.rstrip("\u2026") for each in evidence.split(BETWEEN) if each]
 
 

@@ -13,6 +13,7 @@ from ...qa.readers.protocol import WindowResult
 from ...requests import Question
 from ...results import CHOICE, Answer, Windows
 from ...text.terms import coverage
+from ...values.choices import is_yes_or_no
 
 _WAYS_OUT = "Use a causal model, such as HuggingFaceTB/SmolLM2-1.7B-Instruct, or teach it with `quoth train`."
 _NONE_IN_TEXT = f"None of the choices stands in the text, and an encoder can only pick one that does. {_WAYS_OUT}"
@@ -20,6 +21,7 @@ _LEAST_READ, _MOST_READ, _SHORT = 3, 8, 1200  # passages, and the characters of 
 # The more passages a text has, the more the likeliest looks like an answer without being one, and the less a model's
 # opinion is worth. Fitted on 16 agreements of ContractNLI, with SmolLM2-1.7B.
 _FOR_NONE, _FOR_NONE_BY_LENGTH, _TRUST, _TRUST_BY_LENGTH = -0.3, 0.33, 1.0, 0.06
+_FOR_NAMED = 3.0  # a small model prefers some choices to others, whatever the passage names
 _OF_RANK = 0.5  # how much a passage's rank counts in choosing the support
 # With `many`, how much the likeliest other choice counts against one that a passage names, or leaves out of a list.
 _IF_NAMED, _IF_LEFT_OUT = 0.1, 4.0
@@ -42,13 +44,13 @@ def of_choices(spans: Sequence[Answer], blank: Answer, options: AnswerOptions) -
     return Prediction(kept, blank, 1 - blank.score, threshold=least, knows_ocr=True)
 
 
-def _shares(result: WindowResult, length: float, *, many: bool) -> list[float]:
+def _shares(result: WindowResult, choices: Sequence[str], length: float, *, many: bool) -> list[float]:
     trust = max(0.5, _TRUST - _TRUST_BY_LENGTH * length)
     none = (result.none * math.exp(_FOR_NONE + _FOR_NONE_BY_LENGTH * length)) ** trust
-    own = [each.score**trust for each in result.spans]
+    named = [not is_yes_or_no(choices) and coverage(each, result.window.text) == 1 for each in choices]
+    own = [each.score**trust * (_FOR_NAMED if stands else 1) for each, stands in zip(result.spans, named, strict=True)]
     if not many:
         return [each / (none + sum(own)) for each in own]
-    named = [coverage(each.answer, result.window.text) == 1 for each in result.spans]
     weights = (_IF_NAMED if each else _IF_LEFT_OUT if any(named) else 1 for each in named)
     rivals = (weight * max(own[:at] + own[at + 1 :], default=0) for at, weight in enumerate(weights))
     return [each / (each + none + rival + 1e-12) for each, rival in zip(own, rivals, strict=True)]
@@ -58,7 +60,7 @@ def judged(found: Prediction, options: AnswerOptions) -> Prediction:
     """The passage that says most decides. `found` is of passages, as a `Judge` read them."""
     length = math.log(found.blank.windows.total)  # the scores allow for what was not read, so no reply counts windows
     read = [
-        (result, math.exp(_OF_RANK * each["rank"]), _shares(result, length, many=options.many))
+        (result, math.exp(_OF_RANK * each["rank"]), _shares(result, options.choices, length, many=options.many))
         for result, each in found.considered
     ]
     deciding = max(read, key=lambda each: sum(each[2]))[2]

@@ -126,8 +126,9 @@ class Items:
                 own = own.plus(_Sum(amount or 0, 1)) if odds > 0 else own
                 continue
             is_counted = any(each.equals(amount) for each in sums)
-            # A total that counts one row more, such as the freight, is no sign of more items.
-            if is_first or _SURE in section or own.equals(amount) or (is_counted and own.items > 1):
+            # A total that counts one more label and amount, such as the freight, is no sign of more items.
+            cells = sum(len(self._rows[at - back]) for back, odds in enumerate(reversed(section), 1) if odds > 0)
+            if is_first or _SURE in section or own.equals(amount) or (is_counted and cells > 2):
                 yield from (_SURE if is_counted and odds > 0 else odds for odds in section)
                 before = before.plus(own)
             else:
