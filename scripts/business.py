@@ -26,7 +26,7 @@ from quoth.parsers.reading import File, read_for_command
 
 ROOT = Path(__file__).parents[1]
 RESULTS = ROOT / "docs/results/business.json"
-_FOR_TRAINING, _FOR_TRAINING_IF_SMALL, _SURE = 60, 10, 0.7
+FOR_TRAINING, _FOR_TRAINING_IF_SMALL, _SURE = 60, 10, 0.7
 _SAME_SUPPLIER = 0.5  # the share of their words that two documents have in common
 _DAYS = {"year": 365, "month": 365 / 12, "week": 7, "day": 1}
 Row = dict[str, Any]
@@ -118,7 +118,7 @@ def summarize(documents: list[list[Cell]], fields: Row) -> Row:
 
 
 def _for_training(labels: Sized) -> int:
-    return _FOR_TRAINING if len(labels) > _FOR_TRAINING else _FOR_TRAINING_IF_SMALL
+    return FOR_TRAINING if len(labels) > FOR_TRAINING else _FOR_TRAINING_IF_SMALL
 
 
 def rows_by_file(sheet: Path, name: str) -> dict[str, list[Row]]:
@@ -154,7 +154,7 @@ def measure(data: Path, folder: Path, model: str, count: int) -> Row:
     labels, asked = {data / each["file"]: each["labels"] for each in lines}, ("--fields", data / "fields.json")
     labelled, files, seconds = [*labels][:count], [*labels][_for_training(labels) :], {}
     if labelled:
-        own = (json.dumps({"file": str(file), "labels": labels[file]}) + "\n" for file in labelled)
+        own = (json.dumps(each | {"file": str(data / each["file"])}) + "\n" for each in lines[:count])
         (training := folder / f"{name}.labels.jsonl").write_text("".join(own))
         seconds["training"] = quoth("train", training, *asked, "--model", model, "--out", folder / name)
     (sheet := folder / f"{name}.jsonl").unlink(missing_ok=True)
@@ -181,14 +181,18 @@ def load_results() -> dict[str, Row]:
     return dict(json.loads(RESULTS.read_text())) if RESULTS.exists() else {}
 
 
+def save_results(figures: dict[str, Row]) -> None:
+    with FileLock(ROOT / ".results.lock"):
+        RESULTS.write_text(json.dumps(load_results() | figures, indent=1, sort_keys=True) + "\n")
+
+
 def main(data: Path, folder: Path, model: str, counts: list[str]) -> None:
     folder.mkdir(exist_ok=True)
     for count in counts:
         measured = json.dumps(measure(data.resolve(), folder, model, int(count)))
         figures = {f"{data.name} {model} {count}": json.loads(measured, parse_float=lambda x: round(float(x), 2))}
         print(figures, flush=True)
-        with FileLock(ROOT / ".results.lock"):
-            RESULTS.write_text(json.dumps(load_results() | figures, indent=1, sort_keys=True) + "\n")
+        save_results(figures)
 
 
 if __name__ == "__main__":

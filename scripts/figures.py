@@ -186,6 +186,34 @@ def business_headline() -> str:
     return table(["Documents", "Measure", *counts, f"Need no check, with {LABELLED[-1]}"], rows)
 
 
+def rows_and_choices() -> str:
+    runs, counts = load_business(), [f"{count} labelled" for count in LABELLED[1:]]
+    rows = [runs[f"zugferd {ROBERTA} {count}"] for count in LABELLED[:2]]
+    choices = [runs[f"contract-nli {ROBERTA if count else BIG} {count}"] for count in LABELLED]
+    of_rows = (f"{each['tables']['lines']['f1']:.0f}" for each in rows)
+    return table(
+        ["Documents", "Measure", "Untrained", *counts],
+        [
+            [f"Line items (ZUGFeRD), {rows[0]['documents']} files", "F1 of their cells", *of_rows, ""],
+            [
+                f"Yes, no or not said (ContractNLI), {choices[0]['documents']} files",
+                "Right, %",
+                f"{_share(choices[0], 'cells')}, with {NAMES[BIG]}",
+                *(_share(each, "cells") for each in choices[1:]),
+            ],
+        ],
+    )
+
+
+def line_items() -> str:
+    run = load_business()["deepform rows"]
+    times = ", ".join(f"{each['rows']:,} rows on {each['pages']} pages in {each['seconds']}" for each in run["long"])
+    return (
+        f"Untrained, the rows of {run['right']} of {run['documents']} DeepForm invoices add up to the labelled total. "
+        f"Of the {run['sure']} with no doubtful amount, {run['sure_right']} do. An invented PDF gives {times} seconds."
+    )
+
+
 def draw_business(file: Path) -> None:
     picture = Figure(figsize=(7, 3.4), layout="constrained")
     axes = picture.subplots()
@@ -265,6 +293,8 @@ def write_text(root: Path) -> None:
         ("README.md", "figures", headline(results)),
         ("README.md", "business", business_headline()),
         ("docs/figures.md", "business", f"{business_table()}\n\n{business_time()}"),
+        ("README.md", "rows", rows_and_choices()),
+        ("docs/figures.md", "rows", f"{rows_and_choices()}\n\n{line_items()}"),
         ("docs/figures.md", "ocr", ocr_table()),
         ("docs/figures.md", "quality", f"{quality_table(results)}\n\n{exact_quotes(results)}"),
         *(("docs/figures.md", name, content) for name, content in pages.sections().items()),

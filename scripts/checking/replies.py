@@ -16,6 +16,7 @@ from quoth.tuning.samples import SampleBuilder
 from .shapes import PARAGRAPH
 
 QUESTIONS = [question for question, _ in EXAMPLES[0][1]]
+_CHOOSING: dict[str, Any] = {"choices": ["slate", "slate and coal"], "handle_impossible_answer": False}
 _STEPS = 12
 _LEARNT = 0.1  # at this loss, each label is likelier than all other answers together
 
@@ -46,6 +47,8 @@ def check_replies(handler: EndpointHandler) -> None:
     except InputError:
         pass
     if handler.info["kind"] == "causal":
+        chosen = handler({"inputs": {"question": QUESTIONS[1], "context": PARAGRAPH}, "parameters": _CHOOSING})
+        require(chosen["value"] in _CHOOSING["choices"] and chosen["answer"] in PARAGRAPH, f"no choice: {chosen}")
         sampled = {"temperature": 0.8, "top_p": 0.9, "repetition_penalty": 1.1, "seed": 1, "max_new_tokens": 8}
         for inputs in (PARAGRAPH, [{"role": "user", "content": QUESTIONS[0]}]):
             request = {"inputs": inputs, "parameters": sampled | {"details": True}}

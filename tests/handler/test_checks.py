@@ -2,9 +2,9 @@
 
 import pytest
 from support.samples import ROBERTA
-from support.tables import LINES, as_typed, cells, items
+from support.tables import LINES, as_pdf, cells, items
 
-from quoth import Answer
+from quoth import Answer, read
 from quoth.extraction.arithmetic import equations_of, reranked
 from quoth.fields import parse_fields
 
@@ -35,9 +35,9 @@ def test_a_check_that_fails_makes_its_cells_doubtful_and_says_why(ask):
 def test_rows_must_add_up(ask):
     lines = items(3)
     fields = {"lines": LINES, "net": money("What is the subtotal?", checks={"sum": "lines.amount"})}
-    text, last = as_typed(cells(lines)), f"{lines[2].amount:,.2f}"
-    assert "warning" not in ask(text, fields)["net"]
-    reply = ask("\n".join(line for line in text.split("\n") if last not in line), fields)
+    rows = cells(lines)
+    assert "warning" not in ask(read(as_pdf(rows)), fields)["net"]
+    reply = ask(read(as_pdf(rows[:3] + rows[4:])), fields)
     assert "but lines.amount is" in reply["net"]["warning"] == reply["lines"][0]["amount"]["warning"]
     assert "warning" not in reply["lines"][0]["description"]
 

@@ -70,7 +70,7 @@ def test_choices_are_scored_as_the_plain_model_scores_them(tiny, architecture):
 
     @torch.no_grad()
     def chance(path):
-        rows = plain(torch.tensor([prompt + [*path]])).logits[0, len(prompt) - 1 :].log_softmax(-1)
+        rows = plain(torch.tensor([[*prompt, *path]])).logits[0, len(prompt) - 1 :].log_softmax(-1)
         return math.exp(sum(rows[at, token] for at, token in enumerate(path)))
 
     wanted = dict(zip(choices, (sum(map(chance, each)) for each in judge._paths((*choices, "unknown"))), strict=False))

@@ -98,7 +98,10 @@ def test_what_a_column_holds_counts_before_a_misleading_header(model):
     assert read_back(rows_of(model, text)) == [Item("Hinge", 3, 7.5), Item("Lamp", 10, 40)]
 
 
-PEOPLE = "| Name | Role | Joined | Remote |\n|-|-|-|-|\n| Ada Moss | Chair | 2 May 2021 | Yes |\n| Ben Rowe | | 2022-01-09 | no |"
+PEOPLE = """| Name | Role | Joined | Remote |
+|-|-|-|-|
+| Ada Moss | Chair | 2 May 2021 | Yes |
+| Ben Rowe | | 2022-01-09 | no |"""
 STAFF = {
     "question": "Who works here?",
     "columns": {
