@@ -1,6 +1,7 @@
 """A JSON Schema as fields: each property is one, and its description is the question."""
 
 import json
+import math
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -15,7 +16,7 @@ _MONEY = re.compile(
     r"(?i)\b(?:amount|(?:sub)?total|price|cost|fee|tax|vat|due|balance|net|gross|paid|discount|salary|rent|much)\b"
 )
 _NO_MONEY = re.compile(r"(?i)%|\b(?:percent\w*|rate|many|count|number|quantity|weight|hours|days)\b")
-_DEEPEST, _MOST_PROPERTIES = 16, 512
+_DEEPEST, _MOST_PROPERTIES, _MOST_STEPS = 16, 512, 10_000
 Schema = Mapping[str, Any]
 
 
@@ -40,8 +41,8 @@ def spelt(value: Any) -> str:
 
 
 class Mapper:
-    def __init__(self, root: Schema) -> None:
-        self._root = root
+    def __init__(self, root: Schema, most_steps: float = math.inf) -> None:
+        self._root, self._most_steps, self._steps = root, most_steps, 0
 
     def _referred(self, at: str, reference: Any) -> Any:
         found: Any = self._root if isinstance(reference, str) and reference.startswith("#") else None
@@ -55,6 +56,9 @@ class Mapper:
 
     def resolved(self, at: str, given: Any, depth: int = 0) -> dict[str, Any]:
         """With its reference followed, and without null, since any field may be absent."""
+        self._steps += 1
+        if self._steps > self._most_steps:
+            raise InputError(f"`{at}`: this schema is too large once its references are followed. Split it.")
         if depth > _DEEPEST:
             raise _refusal(at, "refers to itself", "Write it out.")
         schema = dict(checks.mapping(at, given))
@@ -130,5 +134,5 @@ class Mapper:
 
 def fields_of_schema(at: str, schema: Schema) -> dict[str, Any]:
     """As a person would write them."""
-    mapper = Mapper(schema)
+    mapper = Mapper(schema, _MOST_STEPS)
     return mapper.fields(at, mapper.resolved(at, schema))

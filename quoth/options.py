@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import re
 import warnings
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -49,7 +50,7 @@ def _choices(name: str, value: Any) -> tuple[str, ...]:
     choices = [checks.text(f"{name}[{at}]", each) for at, each in enumerate(checks.items(name, value, MAX_CHOICES))]
     if max(map(len, choices)) > MAX_CHOICE_LENGTH:
         raise InputError(f"`{name}` has a string of more than {MAX_CHOICE_LENGTH} characters. Shorten it.")
-    if repeated := [each for at, each in enumerate(choices) if each in choices[:at]]:
+    if repeated := [each for each, count in Counter(choices).items() if count > 1]:
         raise InputError(f"`{name}` has {checks.describe(repeated[0])} twice. Keep one.")
     return tuple(choices)
 

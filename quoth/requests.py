@@ -90,7 +90,8 @@ class RequestParser:
         blanks = {} if "handle_impossible_answer" in self.defaults.answering else {"handle_impossible_answer": True}
         own = given.parameters | ({"top_k": 1, "many": False, "type": "text"} if given.columns else {})
         try:
-            options = self.defaults.for_answering(blanks | asked | own)
+            usual = {key: each for key, each in self.defaults.answering.items() if key != "choices"}
+            options = Defaults(usual).for_answering(blanks | asked | own)
             if given.columns and (options.mode, options.reply) != ("span", "object"):
                 raise InputError('rows are objects of quotes. Set `mode` to "span" and `reply` to "object".')
             return Question(at, given.question, name, options, given)

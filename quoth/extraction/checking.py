@@ -1,9 +1,11 @@
 """Applying the checks of a request's fields to its decisions."""
 
+import contextlib
 from collections.abc import Mapping
 from dataclasses import replace
 
 from ..engine.jobs import Job, Pace
+from ..errors import TimeLimitError
 from ..options import AnswerOptions
 from ..requests import Question
 from ..results import Answer, Rows
@@ -36,9 +38,10 @@ def checked(decisions: Mapping[Question, Decision], asked: Asked, pace: Pace) ->
     equations, by_name = _equations(decisions), {each.name: each for each in decisions if each.name}
     lists = {name: decisions[each].answers for name, each in by_name.items() if asked[each].many}
     rivals = {name: decisions[each].answers for name, each in by_name.items() if name not in lists}
-    for equation in equations:
-        yield from pace.spend(2000 * sum(_work(rivals.get(name, [])) for name in equation.names))
-        rivals |= reranked(equation, rivals, lists)
+    with contextlib.suppress(TimeLimitError):  # the likeliest answers stand, and are still checked
+        for equation in equations:
+            yield from pace.spend(2000 * sum(_work(rivals.get(name, [])) for name in equation.names))
+            rivals |= reranked(equation, rivals, lists)
     replies = lists | {name: answers[:1] for name, answers in rivals.items()}
     for name, question in by_name.items():
         if question.definition and question.definition.columns:

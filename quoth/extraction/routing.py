@@ -99,8 +99,7 @@ class Router:
         asked = {each: replace(request.options_of(each), habits=self.habits) for each in questions}
         outcomes = yield from self._outcomes(with_candidates(asked), Corpus(documents), deadline)
         decisions = {question: each for question, each in outcomes.items() if isinstance(each, Decision)}
-        # What was read in time is checked, however late that is.
-        for question, decision in (yield from checked(decisions, asked, Pace(Deadline(None)))).items():
+        for question, decision in (yield from checked(decisions, asked, Pace(deadline))).items():
             decision = with_warning(self._with_acceptance(decision, question, asked[question]), warning)
             cited = [changed(each, functools.partial(cite, documents=by_id)) for each in decision.answers]
             outcomes[question] = replace(decision, answers=cited)

@@ -23,15 +23,9 @@ def test_a_choice_comes_with_the_sentence_that_supports_it(real, name):
 
 
 def test_a_causal_model_judges_what_does_not_stand_in_the_text(real):
-    def chance_of_negative(text):
-        request = ask(
-            "What is the tone?", text, choices=["positive", "negative"], handle_impossible_answer=False, top_k=2
-        )
-        return next(each["score"] for each in real(MEDIUM)(request) if each["value"] == "negative")
-
-    assert chance_of_negative("The food was awful and the staff were rude.") > 2 * chance_of_negative(
-        "What a happy day!"
-    )
+    request = ask("Is smoking allowed?", "We open at nine. Smoking is forbidden in all rooms.", choices=["yes", "no"])
+    reply = real(MEDIUM)(request)
+    assert (reply["value"], reply["answer"]) == ("no", "Smoking is forbidden in all rooms.")
 
 
 def test_many_gives_several(real):
@@ -59,7 +53,7 @@ def test_an_encoder_says_what_it_cannot_judge_and_names_the_ways_out(real):
 def test_choices_are_scored_as_the_plain_model_scores_them(tiny, architecture):
     """Choices that begin alike are told apart by their later tokens."""
     model, choices = Quoth(tiny(architecture), quantization="none"), ("Oslo", "Oslo plan", "Paris")
-    judge, text = model._runtime.causal.judge, "It is in Oslo."
+    judge, text = model._runtime.causal.judge, "It is near."
     found = model.answers("Where?", text, choices=choices, top_k=3, handle_impossible_answer=False)
     plain = AutoModelForCausalLM.from_pretrained(tiny(architecture))
     prompt = [

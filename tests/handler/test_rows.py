@@ -88,6 +88,11 @@ def test_a_receipt_has_no_header_and_may_sell_what_sounds_like_a_total(model):
     assert read_back(rows_of(model, RECEIPT)) == wanted
 
 
+def test_the_title_of_a_section_is_no_part_of_its_first_item(model):
+    text = "Item      Qty   Amount\nLamp        1     4.00\nRug         2    18.00\n\nTools\nHinge       3     7.50"
+    assert [row["description"].value for row in rows_of(model, text)] == ["Lamp", "Rug", "Hinge"]
+
+
 def test_items_that_add_up_to_no_total_are_doubtful(model):
     sure, unsure = (rows_of(model, RECEIPT.replace("1.80", each))[0]["amount"].score for each in ("1.80", "7.80"))
     assert sure > 0.7 > unsure

@@ -127,6 +127,13 @@ def test_what_cannot_be_mapped_is_refused_by_name(handler, given, message):
         handler({"inputs": {"context": "A text.", "fields": schema(x=given)}})
 
 
+def test_a_small_schema_cannot_stand_for_a_huge_one():
+    many = {f"p{at}": {"$ref": "#/$defs/Rows"} for at in range(500)}
+    rows = {"type": "array", "items": {"properties": {f"c{at}": {} for at in range(60)}}}
+    with pytest.raises(InputError, match="too large once its references are followed"):
+        parse_fields("fields", {"properties": many, "$defs": {"Rows": rows}})
+
+
 @pytest.mark.parametrize("fields", [{"type": "What type?", "properties": {"question": "Which?"}}, {"type": "object"}])
 def test_fields_may_have_a_schemas_names(fields):
     assert parse_fields("fields", fields).keys() == fields.keys()

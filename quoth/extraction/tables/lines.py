@@ -12,13 +12,17 @@ from ...document import Document
 from ...text.model_text import ModelText
 from ..layout.tokens import Gap, tokens_of
 
+TIGHT = 1.6  # the widest pitch of one cell's own lines, in heights of a line
+MOST_PHRASES = 100  # in a row
 _CURRENCY = r"(?:\p{Lu}{0,2}\p{Sc}|EUR|USD|GBP|CHF|RM|kr\.?)"
 _IS_CURRENCY = regex.compile(_CURRENCY)
 _AMOUNT = regex.compile(rf"[-+(\u2212]?{_CURRENCY}?-?\d[\d.,'\u2019]*[.,]\d\d{_CURRENCY}?[-)]?\p{{Lu}}{{0,2}}")
 _THOUSANDS = regex.compile(r"-?\d{1,3} \d{3}(?:[.,]\d+)?")
 _OPENS_A_FIGURE = regex.compile(rf"[-+(\u2212:]?(?:{_CURRENCY} ?)?[-(]?\d")
+_HAS_CELLS = regex.compile(r"\t|\|")
 _LETTER, _DIGIT = regex.compile(r"\p{L}"), regex.compile(r"\d")
 _LONGEST_UNIT, _LONGEST_FIGURE = 7, 32
+_LONGEST_RUN = 500  # words. A line with more is no row, and the work on one cannot pause
 # Gaps, in characters. A space is one in a typewriter's font, about half of one in any other, and more after OCR.
 _LEAST_WIDE, _WIDEST_SPACE, _WIDE_SPACES = 1.45, 2.2, 1.7
 
@@ -104,11 +108,9 @@ def _typed_words(model_text: ModelText) -> Iterator[Word]:
     source, shown, numbers, page = model_text.source, model_text.shown_at, itertools.count(), 1
     for row, line in enumerate(regex.finditer(r"(?m)^.*$", source)):
         page += "\f" in line[0]
-        found = (
-            ()
-            if regex.search(r"\t|\|", line[0])
-            else regex.finditer(r"\S+", source, pos=line.start(), endpos=line.end())
-        )
+        if _HAS_CELLS.search(line[0]):
+            continue
+        found = regex.finditer(r"\S+", source, pos=line.start(), endpos=line.end())
         for at, word in enumerate(each for each in found if shown[each.start()] >= 0):
             left, right = (edge - line.start() for edge in word.span())
             gap = Gap.SPACE if at else Gap.LINE
@@ -158,7 +160,11 @@ def _phrases(words: Iterable[Word], wide: float) -> list[Phrase]:
         else:
             groups.append([word])
     groups[-1:] = _without_last_amount(groups[-1])
-    return [phrase for each in groups if any(map(str.isalnum, (phrase := Phrase(each)).text))]
+    phrases = list(map(Phrase, groups))
+    may_head = not any(each.is_amount for each in phrases)  # where a sign alone may name a column
+    return [
+        each for each in phrases if any(map(str.isalnum, each.text)) or (may_head and _IS_CURRENCY.fullmatch(each.text))
+    ]
 
 
 def _runs(words: Iterable[Word]) -> Iterator[list[Word]]:
@@ -167,7 +173,7 @@ def _runs(words: Iterable[Word]) -> Iterator[list[Word]]:
     for word in words:
         last = run[-1] if run else word
         is_level = abs(word.middle - last.middle) < 0.45 * max(word.height, last.height)
-        if run and not (word.page == last.page and is_level and word.left > last.left):
+        if run and not (word.page == last.page and is_level and word.left > last.left and len(run) < _LONGEST_RUN):
             yield run
             run = []
         run.append(word)
@@ -181,7 +187,10 @@ def _level(run: Sequence[Word]) -> tuple[int, float, float]:
 def lines_of(document: Document, model_text: ModelText) -> Generator[int, None, list[Line]]:
     yield 4 * len(document.text)
     words = _printed_words(document, model_text) if document.words else _typed_words(model_text)
-    runs = list(_runs(words))
+    runs = list[list[Word]]()
+    for run in _runs(words):
+        yield 10 * len(run)
+        runs.append(run)
     wide = _wide_gap(runs) if document.words else _LEAST_WIDE
     levels, groups = list[tuple[int, float, float]](), list[list[Word]]()
     for (page, middle, height), run in sorted(((_level(run), run) for run in runs), key=lambda each: each[0]):
@@ -193,6 +202,6 @@ def lines_of(document: Document, model_text: ModelText) -> Generator[int, None, 
     lines = list[Line]()
     for level, group in zip(levels, groups, strict=True):
         yield 20 * len(group)
-        if phrases := _phrases(group, wide):
+        if phrases := _phrases(group[:_LONGEST_RUN], wide):
             lines.append(Line(phrases, *level, len(lines)))
     return lines

@@ -1,11 +1,10 @@
 """A table that is being read off the page, line by line: its columns, and which of them a phrase belongs to."""
 
-import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from .lines import Line, Phrase, Word
+from .lines import Line, Phrase
 
 _FLUSH = 0.4  # of a line's height: two edges this near were set to one place
 _MOST_COLUMNS = 60
@@ -33,31 +32,6 @@ Placed = dict[Column, list[Phrase]]
 
 def _is_flush(one: Phrase, other: Phrase) -> bool:
     return min(abs(one.left - other.left), abs(one.right - other.right)) < _FLUSH * one.words[0].height
-
-
-def _parted_over(phrase: Phrase, below: Sequence[Phrase]) -> Iterator[Phrase]:
-    """Closely set headers run together. The cells under them show where one ends."""
-    under = [each for each in below if each.overlap(phrase.left, phrase.right) > 0]
-
-    def nearest(word: Word) -> Phrase | None:
-        return max(under, key=lambda each: each.overlap(word.left, word.right), default=None)
-
-    return (Phrase(list(words)) for _, words in itertools.groupby(phrase.words, nearest))
-
-
-def header_columns(band: Sequence[Line], row: Line) -> list[Column]:
-    """A phrase that spans several columns names each of them."""
-    columns = list[Column]()
-    for line in reversed(band):
-        for phrase in (each for whole in line.phrases for each in _parted_over(whole, row.phrases)):
-            named = [each for each in columns if phrase.overlap(each.left, each.right) > 0]
-            for column in named:
-                column.header = f"{phrase.text} {column.header}"
-            if len(named) == 1:
-                named[0].left, named[0].right = min(named[0].left, phrase.left), max(named[0].right, phrase.right)
-            elif not named:
-                columns.append(Column(phrase.left, phrase.right, phrase.text))
-    return sorted(columns, key=lambda each: each.left)
 
 
 class Fit(NamedTuple):

@@ -26,7 +26,7 @@ _ROLES: tuple[tuple[Role, str], ...] = (
     ("amount", r"total|totaal|gesamt|\bext(?:ended|ension)?\b"),
     ("price", r"price|\brate\b|preis|prix|precio|prezzo|preco|prijs|tarif"),
     ("amount", r"amount|\b(?:amt|sum|value|net|netto|cost|charges?|fees?|how much|valor)\b"),
-    ("amount", r"betrag|summe|entgelt|wert\b|montant|import[eo]|bedrag"),
+    ("amount", r"betrag|summe|entgelt|wert\b|montant|import[eo]|bedrag|^(?:\p{Sc}|eur|usd|gbp|chf)$"),
     ("unit", r"\b(?:unit|uom|einheit|unite|unidad|unita|eenheid)\b"),
     ("description", r"descri|\b(?:desc|items?|services?|details?|goods|name|program|work|bought|sold)\b|particulars"),
     ("description", r"produ[ckit]|arti[ck]|schreibung|bezeichnung|leistung|designation|libelle|prestation|concepto"),
@@ -43,12 +43,12 @@ _AFTER_SUMS = regex.compile(
 )
 _FILLERS = regex.compile(
     r"\b(?:grand|sales?|invoice|order|page|seite|forward|fwd|of|the|this|for|on|at|before|after|plus|less|with|in[ck]l\w*|"
-    r"ex[ck]l\w*|zzgl|zuzuglich|ohne|ht|ttc|eur|usd|gbp|chf|rm|section|running|final|\w{1,2})\b"
+    r"ex[ck]l\w*|zzgl|zuzuglich|ohne|ht|ttc|eur|usd|gbp|chf|rm|section|running|final|\w{1,2})\b|\p{Sc}"
 )
 
 
 def folded(text: str) -> str:
-    return " ".join(regex.findall(r"\p{L}+|#", without_accents(text.casefold())))
+    return " ".join(regex.findall(r"\p{L}+|[#\p{Sc}]", without_accents(text.casefold())))
 
 
 @functools.lru_cache(maxsize=4096)

@@ -12,7 +12,7 @@ from .printed import Column, Placed, PrintedTable
 from .vocabulary import is_of_the_totals, names_a_sum, role_of
 
 _MOST_LINES, _CLOSER = 12, 0.92
-_LEADING, _TIGHT, _WIDEST_PADDING = 1.3, 1.7, 2.6  # pitches, in heights of a line
+_LEADING, _TIGHT, _WIDEST_PADDING = 1.3, 1.7, 3.2  # pitches, in heights of a line
 _WORD = regex.compile(r"\p{L}{3}")
 _NOTE = regex.compile(r"\*|\p{L}[\p{L}. -]{1,20}:")
 
@@ -46,6 +46,8 @@ class _Wrapper:
             set[int](),
             not all(_begins_small(each) for each in rows if not is_of_the_totals(each.wording)),
         )
+        adjacent = (a.pitch_to(b) for a, b in itertools.pairwise(rows) if b.number == a.number + 1)
+        self._least_pitch = min(adjacent, default=_WIDEST_PADDING)  # a line no nearer than this may head a section
         self.names = Column(0, 0)  # a receipt sets an item's name on a line of its own, above or below its figures
         items = [each for each in rows if each.has_amount and not is_of_the_totals(each.wording)] or rows
         is_bare = 2 * sum(_is_wordy(each.phrases) for each in items) <= len(items)
@@ -111,7 +113,7 @@ class _Wrapper:
         count = pitches.index(max(pitches))
         if (
             count
-            and max(pitches[:count]) < min(_CLOSER * pitches[count], _LEADING)
+            and max(pitches[:count]) < min(_CLOSER * pitches[count], _CLOSER * self._least_pitch, _LEADING)
             and pitches[count] < _WIDEST_PADDING
         ):
             return free[:count]
