@@ -42,14 +42,12 @@ class _Wrapper:
         rows = [line for line, _ in table.rows]
         pitches = [lines[each.number - 1].pitch_to(each) for each in rows if each.number]
         self._row_pitch = statistics.median_low([each for each in pitches if each < 100] or [0.0])
-        self._used, self._has_capitals = (
-            set[int](),
-            not all(_begins_small(each) for each in rows if not is_of_the_totals(each.wording)),
-        )
+        self._used = set[int]()
         adjacent = (a.pitch_to(b) for a, b in itertools.pairwise(rows) if b.number == a.number + 1)
         self._least_pitch = min(adjacent, default=_WIDEST_PADDING)  # a line no nearer than this may head a section
         self.names = Column(0, 0)  # a receipt sets an item's name on a line of its own, above or below its figures
         items = [each for each in rows if each.has_amount and not is_of_the_totals(each.wording)] or rows
+        self._has_capitals = not all(map(_begins_small, items))
         is_bare = 2 * sum(_is_wordy(each.phrases) for each in items) <= len(items)
         above, below = (
             any(_is_wordy(e.phrases) for e in self._free(items[at], step)) for at, step in ((0, -1), (-1, 1))
@@ -111,11 +109,10 @@ class _Wrapper:
         free = list(self._free(row, -1))
         pitches = [self._lines[e.number - 1].pitch_to(e) if e.number else _WIDEST_PADDING for e in (row, *free)]
         count = pitches.index(max(pitches))
-        if (
-            count
-            and max(pitches[:count]) < min(_CLOSER * pitches[count], _CLOSER * self._least_pitch, _LEADING)
-            and pitches[count] < _WIDEST_PADDING
-        ):
+        is_tight = max(pitches[:count], default=_LEADING) < min(
+            _LEADING, _CLOSER * min(pitches[count], self._least_pitch)
+        )
+        if is_tight and (pitches[count] < _WIDEST_PADDING or not _is_wordy(row.phrases)):
             return free[:count]
         # With no padding to go by, a cell that begins in lower case has begun on the line before.
         begun = itertools.takewhile(_begins_small, (row, *free)) if self._has_capitals else ()
