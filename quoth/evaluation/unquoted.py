@@ -49,11 +49,10 @@ def of_rows(blank: Example, rows: Iterable[Mapping[str, str]], dates: Sequence[s
     def label(text: str, column: Field) -> CellLabel:
         if column.choices:
             return CellLabel(text, frozenset([comparable(_choice(text, column.choices))]))
-        found = (
-            meanings(text, column.type, dates if column.type == "date" else numbers)
-            if column.type in VALUE_TYPES
-            else ()
-        )
+        if column.type not in VALUE_TYPES:
+            return CellLabel(text)
+        if not (found := meanings(text, column.type, dates if column.type == "date" else numbers)):
+            raise InputError(f"a row has {describe(text)} where {column.type} belongs. Type a value, or nothing.")
         return CellLabel(text, frozenset(map(comparable, found)))
 
     labelled = ({name: label(row[name], each) for name, each in blank.field.columns if row.get(name)} for row in rows)

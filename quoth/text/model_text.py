@@ -49,6 +49,7 @@ class ModelText:
     walls: Sequence[int]  # no answer crosses one: the edges of cells and headings
     pairs: Sequence[tuple[Span, Span]]  # in the source: a link or an emphasis, and the text inside it
     unanswered: Sequence[Span] = ()  # in the source: labels whose tick boxes are all empty
+    header_cells: Sequence[Cell] = ()  # those of the rows that name columns, which `cells` leaves out
 
     def verbatim(self) -> "ModelText":
         """The source itself, with the same segments."""
@@ -57,7 +58,9 @@ class ModelText:
             for segment in self.segments
         ]
         origins = range(len(self.source))
-        return replace(self, text=self.source, origins=origins, segments=segments, cells=(), walls=(), pairs=())
+        return replace(
+            self, text=self.source, origins=origins, segments=segments, cells=(), header_cells=(), walls=(), pairs=()
+        )
 
     @functools.cached_property
     def _flag_runs(self) -> list[int]:

@@ -67,7 +67,7 @@ class _Writer:
         self._pieces: list[str] = []
         self._origins, self._walls = array("i"), array("i")
         self._segments: list[Segment] = []
-        self._cells: list[Cell] = []
+        self._cells, self._header_cells = list[Cell](), list[Cell]()
         self._headings: list[int] = []  # those that are still open, outermost first
         self._last: TextBlock | None = None
         self._blocks = self._tables = 0
@@ -152,8 +152,9 @@ class _Writer:
             start, end = self._walled(cell)
             if not label or (_WORD.search(self._seen, *cell) and not _WORD.search(self._seen, *label[-1])):
                 label.append(cell)
-            if not block.is_header:
-                self._cells.append(Cell(start, end, self._tables, column, name))
+            (self._header_cells if block.is_header else self._cells).append(
+                Cell(start, end, self._tables, column, name)
+            )
         self._segment(block, (first, self._at), self._source_of(block))
 
     def _name_cell(self, label: list[Span], headers: list[Span], *, repeat: bool) -> Span:
@@ -221,7 +222,15 @@ class _Writer:
             self._walls = array("i", sorted([*self._walls, *self._walls_at(markup.rejected)]))
         text, pairs = "".join(self._pieces), sorted(markup.pairs)
         return ModelText(
-            self._source, text, self._origins, self._segments, self._cells, self._walls, pairs, markup.unanswered
+            self._source,
+            text,
+            self._origins,
+            self._segments,
+            self._cells,
+            self._walls,
+            pairs,
+            markup.unanswered,
+            self._header_cells,
         )
 
 

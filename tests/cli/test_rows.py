@@ -139,6 +139,14 @@ def test_corrections_are_labels(sheet):
     assert (report["exact_match"], report["cell_f1"]) == (50, pytest.approx(100 * 8 / 9, abs=0.01))
 
 
+def test_a_cell_that_is_no_value_is_named():
+    extract()
+    change_lines("s.csv", lambda rows: rows[0].update(amount="n/a"))
+    edit("s.csv", 0, checked="x"), edit("s.csv", 1, checked="x")
+    (problem,) = load_labels([Path("s.csv")], parse_fields("fields", FIELDS)).problems
+    assert problem == "s.csv, row 2, `lines`: a row has 'n/a' where money belongs. Type a value, or nothing."
+
+
 def test_labels_teach_the_columns_and_the_rows_that_are_no_items(monkeypatch):
     fields = {"lines": LINES | {"columns": LINES["columns"] | {"lot": "Which batch is it from?"}}}
 

@@ -7,6 +7,7 @@ import random
 import pypdfium2
 import pytest
 from support import tables
+from support.documents import pdf
 from support.scans import stored
 from support.tables import LINES, Item, as_pdf, cells, items, read_back
 
@@ -44,8 +45,8 @@ def test_any_printed_table_gives_its_items_and_nothing_else(model, seed):
     lines = items(pick.choice([1, 2, 9, 45]), seed, wraps=pick.random() < 0.6, fees=pick.random() < 0.5)
     rows = cells(lines, pick.choice(["en", "de", "fi"]), sections=pick.random() < 0.5, notes=pick.random() < 0.5)
     looks = {"ruled": seed % 2, "repeats": seed % 3 > 0, "align": ["TOP", "MIDDLE", "BOTTOM", "TOP"][seed % 4]}
-    pdf = as_pdf(rows, font=pick.choice(["Helvetica", "Courier"]), padding=pick.choice([0, 3]), **looks)
-    assert read_back(rows_of(model, pdf)) == lines
+    file = as_pdf(rows, font=pick.choice(["Helvetica", "Courier"]), padding=pick.choice([0, 3]), **looks)
+    assert read_back(rows_of(model, file)) == lines
 
 
 @pytest.mark.parametrize("kind", ["docx", "xlsx", "html", "markdown", "typed", "csv"])
@@ -68,6 +69,18 @@ def test_two_thousand_rows_come_out_whole(model):
     lines = items(2000)
     rows = rows_of(model, as_pdf(cells(lines)))
     assert read_back(rows) == lines and rows[-1]["amount"].page >= 50
+
+
+def test_a_quantity_close_to_a_price_is_no_group_of_thousands(model):
+    rows = [("Item", "Qty", "Amount"), ("Hinge", "12", "450.00"), ("Latch", "13", "125.00"), ("Bolt", "40", "310.00")]
+
+    def draw(canvas):
+        for at, (name, quantity, amount) in enumerate(rows):
+            canvas.drawString(60, 700 - 18 * at, name)
+            canvas.drawRightString(220, 700 - 18 * at, quantity)
+            canvas.drawString(225, 700 - 18 * at, amount)
+
+    assert read_back(rows_of(model, pdf(draw)))[0] == Item("Hinge", 12, 450)
 
 
 RECEIPT = """Corner Shop
@@ -101,6 +114,13 @@ def test_items_that_add_up_to_no_total_are_doubtful(model):
 def test_what_a_column_holds_counts_before_a_misleading_header(model):
     text = "Amount\tProduct\tPrice\tTotal\n3\tHinge\t2.50\t7.50\n10\tLamp\t4.00\t40.00"
     assert read_back(rows_of(model, text)) == [Item("Hinge", 3, 7.5), Item("Lamp", 10, 40)]
+
+
+@pytest.mark.parametrize("above", ["", "Details\tValues\t\t\n", "Order 7\t\t\t\n"])
+def test_the_first_column_is_known_by_its_header_too(model, above):
+    text = f"{above}Description\tQty\tAmount\tRemarks\nRug\t2\t18.00\tchecked twice\nLamp\t1\t#DIV/0!\tnot checked"
+    text += "\nMat\t1\t3.00\tchecked\nPen\t1\t1.50\tchecked"
+    assert read_back(rows_of(model, text))[:2] == [Item("Rug", 2, 18), Item("Lamp", 1, None)]
 
 
 PEOPLE = """| Name | Role | Joined | Remote |

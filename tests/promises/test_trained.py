@@ -5,7 +5,9 @@ import shutil
 from pathlib import Path
 
 import pytest
+from support.command import quoth
 from support.documents import text_of
+from support.invoices import read_sheet
 
 from quoth import LoadError, Quoth
 from quoth.extraction.learnt import store
@@ -68,3 +70,21 @@ def test_a_folder_of_version_4_answers_and_accepts_as_it_did(name):
         assert {key: getattr(found[field], key) for key in was} == was | {
             "score": pytest.approx(was["score"], abs=0.02)
         }
+
+
+def test_a_folder_of_version_5_gives_the_choices_and_rows_that_it_did():
+    folder = Path(__file__).with_name("trained5")
+    found, was = Quoth(folder).extract(folder / "paper.txt"), json.loads((folder / "answers.json").read_text())
+    now = [found["mutual"], *found["covers"], *(cell for row in found["lines"] for cell in row.values())]
+    then = [was["mutual"], *was["covers"], *(cell for row in was["lines"] for cell in row.values())]
+    assert [each.to_dict() for each in now] == [
+        each | {"score": pytest.approx(each["score"], abs=0.02)} for each in then
+    ]
+
+
+def test_the_stored_rows_of_a_sheet_are_still_quoths_own():
+    shutil.copytree(Path(__file__).with_name("trained5"), "reader")
+    paper = Path("reader/paper.txt")
+    paper.write_text(paper.read_text("utf-8") + "Lamp\tV1\tE1\t1\t4.00\n", "utf-8")
+    assert quoth("extract", paper, "--model", "reader", "--out", "reader/sheet.csv").code == 0
+    assert [row["lot"] for row in read_sheet("reader/sheet.lines.csv")] == ["E300", "E301", "E1"]

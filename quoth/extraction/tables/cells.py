@@ -51,6 +51,8 @@ class Values:
         bare = self._mention(cell, "number") if mention is None and kind == "money" and "%" not in cell.text else None
         if not (found := mention or bare):
             return None
+        if kind in ("money", "number") and not cell.is_figure and 2 * (found.end - found.start) < len(cell.text):
+            return None  # such as the 0 of #DIV/0!
         value = found.value()
         value = {"amount": value, "currency": None} if bare and value is not None else value
         return self._document.model_text.to_source(found.start, found.end), value

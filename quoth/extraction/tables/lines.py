@@ -24,7 +24,8 @@ _LETTER, _DIGIT = regex.compile(r"\p{L}"), regex.compile(r"\d")
 _LONGEST_UNIT, _LONGEST_FIGURE = 7, 32
 _LONGEST_RUN = 500  # words. A line with more is no row, and the work on one cannot pause
 # Gaps, in characters. A space is one in a typewriter's font, about half of one in any other, and more after OCR.
-_LEAST_WIDE, _WIDEST_SPACE, _WIDE_SPACES = 1.45, 2.2, 1.7
+_NARROW_SPACE, _TYPED_SPACE, _WIDEST_SPACE, _LEAST_WIDE = 0.55, 1.0, 2.2, 1.45
+_WIDER, _WIDE_SPACES, _WALL = 1.25, 1.7, 0.7  # of a usual space, and the last of a wide gap
 
 
 class Word(NamedTuple):
@@ -122,19 +123,22 @@ def _gap(one: Word, other: Word) -> float:
     return (other.left - one.right) / max(character, 0.3 * one.height)
 
 
-def _wide_gap(runs: Sequence[Sequence[Word]]) -> float:
+def _usual_space(runs: Sequence[Sequence[Word]]) -> float:
     pairs = (pair for run in runs[:500] for pair in itertools.pairwise(run) if pair[0].text.isalpha())
     spaces = [gap for pair in pairs if (gap := _gap(*pair)) < _WIDEST_SPACE and pair[1].text.isalpha()]
-    return max(_LEAST_WIDE, _WIDE_SPACES * statistics.median_low(spaces or [0]))
+    return statistics.median_low(spaces or [_NARROW_SPACE])
 
 
-def _is_apart(one: Word, other: Word, wide: float) -> bool:
+def _is_apart(one: Word, other: Word, space: float) -> bool:
+    wide = max(_LEAST_WIDE, _WIDE_SPACES * space)
     if other.number != one.number + 1 or other.follows == Gap.LINE or _gap(one, other) > wide:
         return True
-    if other.follows == Gap.WALL and _gap(one, other) > wide / _WIDE_SPACES * 1.2:
+    # The parser parts the words of a typewriter's font too, but it knows 12 450.00 from a quantity and a price.
+    are_figures = is_figure(one.text) and is_figure(other.text)
+    if other.follows == Gap.WALL and (are_figures or _gap(one, other) > _WALL * wide):
         return True
     if _THOUSANDS.fullmatch(f"{one.text} {other.text}"):
-        return False
+        return "." in other.text and _gap(one, other) > _WIDER * space  # who groups by spaces seldom has that mark
     return bool(_DIGIT.match(one.text[-1]) and _AMOUNT.fullmatch(other.text) and is_figure(one.text))
 
 
@@ -149,13 +153,13 @@ def _without_last_amount(words: list[Word]) -> list[list[Word]]:
     return [words[:at], words[at:]] if at else [words]
 
 
-def _phrases(words: Iterable[Word], wide: float) -> list[Phrase]:
+def _phrases(words: Iterable[Word], space: float) -> list[Phrase]:
     groups = list[list[Word]]()
     for word in sorted(words, key=lambda each: each.left):
         last = groups[-1] if groups else []
         # An accountant's format sets the sign at the cell's left edge.
         is_signed = len(last) == 1 and _IS_CURRENCY.fullmatch(last[0].text) and word.number == last[0].number + 1
-        if last and (not _is_apart(last[-1], word, wide) or (is_signed and _AMOUNT.fullmatch(word.text))):
+        if last and (not _is_apart(last[-1], word, space) or (is_signed and _AMOUNT.fullmatch(word.text))):
             last.append(word)
         else:
             groups.append([word])
@@ -191,7 +195,7 @@ def lines_of(document: Document, model_text: ModelText) -> Generator[int, None, 
     for run in _runs(words):
         yield 10 * len(run)
         runs.append(run)
-    wide = _wide_gap(runs) if document.words else _LEAST_WIDE
+    space = _usual_space(runs) if document.words else _TYPED_SPACE
     levels, groups = list[tuple[int, float, float]](), list[list[Word]]()
     for (page, middle, height), run in sorted(((_level(run), run) for run in runs), key=lambda each: each[0]):
         if levels and levels[-1][0] == page and middle - levels[-1][1] < 0.3 * max(height, levels[-1][2]):
@@ -202,6 +206,6 @@ def lines_of(document: Document, model_text: ModelText) -> Generator[int, None, 
     lines = list[Line]()
     for level, group in zip(levels, groups, strict=True):
         yield 20 * len(group)
-        if phrases := _phrases(group[:_LONGEST_RUN], wide):
+        if phrases := _phrases(group[:_LONGEST_RUN], space):
             lines.append(Line(phrases, *level, len(lines)))
     return lines
