@@ -22,6 +22,7 @@ _OPENS_A_FIGURE = regex.compile(rf"[-+(\u2212:]?(?:{_CURRENCY} ?)?[-(]?\d")
 _HAS_CELLS = regex.compile(r"\t|\|")
 _LETTER, _DIGIT = regex.compile(r"\p{L}"), regex.compile(r"\d")
 _LONGEST_UNIT, _LONGEST_FIGURE = 7, 32
+_FEWEST_SPACES = 5
 _LONGEST_RUN = 500  # words. A line with more is no row, and the work on one cannot pause
 # Gaps, in characters. A space is one in a typewriter's font, about half of one in any other, and more after OCR.
 _NARROW_SPACE, _TYPED_SPACE, _WIDEST_SPACE, _LEAST_WIDE = 0.55, 1.0, 2.2, 1.45
@@ -126,7 +127,7 @@ def _gap(one: Word, other: Word) -> float:
 def _usual_space(runs: Sequence[Sequence[Word]]) -> float:
     pairs = (pair for run in runs[:500] for pair in itertools.pairwise(run) if pair[0].text.isalpha())
     spaces = [gap for pair in pairs if (gap := _gap(*pair)) < _WIDEST_SPACE and pair[1].text.isalpha()]
-    return statistics.median_low(spaces or [_NARROW_SPACE])
+    return statistics.median_low(spaces) if len(spaces) >= _FEWEST_SPACES else _NARROW_SPACE
 
 
 def _is_apart(one: Word, other: Word, space: float) -> bool:
