@@ -207,10 +207,11 @@ def rows_and_choices() -> str:
 
 def line_items() -> str:
     run = load_business()["deepform rows"]
-    times = ", ".join(f"{each['rows']:,} rows on {each['pages']} pages in {each['seconds']}" for each in run["long"])
+    times = [[f"{each['rows']:,}", str(each["pages"]), str(each["seconds"])] for each in run["long"]]
     return (
         f"Untrained, the rows of {run['right']} of {run['documents']} DeepForm invoices add up to the labelled total. "
-        f"Of the {run['sure']} with no doubtful amount, {run['sure_right']} do. An invented PDF gives {times} seconds."
+        f"Of the {run['sure']} with no doubtful amount, {run['sure_right']} do.\n\n"
+        + table(["Rows of an invented PDF", "Pages", "Seconds, with reading it"], times)
     )
 
 
