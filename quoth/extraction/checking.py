@@ -54,7 +54,7 @@ def checked(decisions: Mapping[Question, Decision], asked: Asked, pace: Pace) ->
         if name not in replies:
             return decision
         answers = replies[name] + rivals.get(name, [])[1 : options.top_k]
-        if answers[0].answer and answers[0].score < (options.min_score or 0):
+        if answers[0].answer and not question.is_table and answers[0].score < (options.min_score or 0):
             answers = [replace(decision.prediction.blank, score=1 - answers[0].score, warning=answers[0].warning)]
         return replace(decision, answers=answers)
 

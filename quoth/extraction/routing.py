@@ -55,7 +55,10 @@ def conclude(
         return next(filter(None, (each.language and warn(each.language) for each in sources[:_MOST_DETECTED])), None)
 
     by_id = {each.given.id: each.given for each in documents}
-    possible = prediction if question.is_table else without_ruled_out(prediction, question.text, options, documents)
+    if question.is_table:  # each of its cells has met `min_score` alone
+        possible, options = prediction, replace(options, min_score=None)
+    else:
+        possible = without_ruled_out(prediction, question.text, options, documents)
     possible = replace(possible, spans=[changed(each, _with_checksum) for each in possible.spans])
     return decide(possible, options, list(by_id), language_warning, functools.partial(legibility, by_id))
 

@@ -106,6 +106,26 @@ def test_the_title_of_a_section_is_no_part_of_its_first_item(model):
     assert [row["description"].value for row in rows_of(model, text)] == ["Lamp", "Rug", "Hinge"]
 
 
+def test_sections_with_headers_of_their_own_are_one_table(model):
+    text = "Services      Hours    Rate    Amount\nDrafting          2   50.00    100.00\n\n\n"
+    text += "Goods           Qty   Price    Amount\nFolder            3    2.00      6.00"
+    assert read_back(rows_of(model, text)) == [Item("Drafting", 2, 100), Item("Folder", 3, 6)]
+
+
+def test_a_column_that_few_rows_fill_is_found(model):
+    text = "Item\tRemark\tAmount\n" + "".join(f"Lamp\t{'Dented' * (at == 7)}\t4.00\n" for at in range(100))
+    rows = rows_of(model, text, LINES | {"columns": LINES["columns"] | {"remark": "What is the remark?"}})
+    assert [at for at, row in enumerate(rows) if row["remark"].answer] == [7]
+
+
+def test_min_score_blanks_a_cell_and_keeps_its_row(model):
+    text = "Tuote\tKpl\tAmount\nLamp\t1\t4.00\nRug\t2\t18.00"
+    scores = {name: cell.score for name, cell in rows_of(model, text)[0].items()}
+    assert scores["description"] < scores["amount"]
+    rows = rows_of(model, text, min_score=(scores["description"] + scores["amount"]) / 2)
+    assert read_back(rows) == [Item(None, None, 4), Item(None, None, 18)]
+
+
 def test_items_that_add_up_to_no_total_are_doubtful(model):
     sure, unsure = (rows_of(model, RECEIPT.replace("1.80", each))[0]["amount"].score for each in ("1.80", "7.80"))
     assert sure > 0.7 > unsure

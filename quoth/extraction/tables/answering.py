@@ -1,7 +1,8 @@
 """From a table that was read to its rows of answers."""
 
+import heapq
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from ...engine.jobs import Job, Pace
@@ -13,9 +14,9 @@ from ...results import CHOICE, TABLE, VALUE_TYPES, Answer, Rows, Value
 from ...values.choices import choice_named
 from ..sources import legibility
 from .grid import Cell
-from .reading import LearntTable, Reading, Tables, readings_of
+from .reading import LearntTable, Reading, Tables, joined, readings_of
 
-_MOST_READINGS = 4
+_MOST_READINGS, _HOPELESS = 4, 6.0
 # A table may be printed in a way that is not known, and a cell may be cut wrongly in one that is.
 _SUREST_NONE, _SUREST_CELL = 0.65, 0.97
 
@@ -53,9 +54,13 @@ def _rows(table: Field, reading: Reading, tables: Tables, options: AnswerOptions
             }
 
 
-def _whole(rows: Sequence[dict[str, Answer]], chance: float) -> Rows:
-    rows = [{name: replace(cell, score=chance * cell.score) for name, cell in row.items()} for row in rows]
-    return Rows.of(rows)
+def _scored(cell: Answer, chance: float, least: float) -> Answer:
+    score = chance * cell.score
+    return Answer("", 1 - score, 0, 0, type=cell.type) if cell.answer and score < least else replace(cell, score=score)
+
+
+def _place(row: Mapping[str, Answer]) -> int:
+    return min(cell.start for cell in row.values() if cell.answer)
 
 
 def _of_document(
@@ -63,18 +68,26 @@ def _of_document(
 ) -> Job[list[Rows]]:
     """Its rival readings, best first."""
     candidates = yield from tables.candidates(table, learnt, pace)
-    readings = sorted((e for each in candidates for e in readings_of(table, each)), key=lambda each: -each.score)
+    rivals = joined(reading for each in candidates for reading in readings_of(table, each))[:_MOST_READINGS]
     found: dict[tuple[str, ...], tuple[list[dict[str, Answer]], Reading]] = {}
-    for reading in (each for each in readings[:_MOST_READINGS] if each.score > max(0, readings[0].score - 6)):
-        rows = []
-        for row in _rows(table, reading, tables, options):
-            yield from pace.spend(1000 * len(row))
-            rows.append(row)
+    for sections in (each for each in rivals if each[0].score > rivals[0][0].score - _HOPELESS):
+        parts = list[list[dict[str, Answer]]]()
+        for reading in sections:
+            parts.append([])
+            for row in _rows(table, reading, tables, options):
+                yield from pace.spend(1000 * len(row))
+                parts[-1].append(row)
+        rows = list(heapq.merge(*parts, key=_place))
         # One table may have been found in two ways.
-        found.setdefault(tuple(str(cell.value) for row in rows for cell in row.values()), (rows, reading))
-    best = {reading.candidate: reading.score for _, reading in reversed(found.values())}
-    total = sum(math.exp(each - readings[0].score) for each in (0, *best.values())) if best else 1.0
-    return [_whole(rows, math.exp(best[e.candidate] - readings[0].score) / total) for rows, e in found.values() if rows]
+        found.setdefault(tuple(str(cell.value) for row in rows for cell in row.values()), (rows, sections[0]))
+    odds = {reading.candidate: math.exp(min(reading.score, 500)) for _, reading in reversed(found.values())}
+    wholes, least = list[Rows](), options.min_score or 0
+    for rows, reading in found.values():
+        chance = odds[reading.candidate] / (1 + sum(odds.values()))
+        scored = ({name: _scored(cell, chance, least) for name, cell in row.items()} for row in rows)
+        if kept := [row for row in scored if any(cell.answer for cell in row.values())]:
+            wholes.append(Rows.of(kept))
+    return wholes
 
 
 def predict_rows(

@@ -4,6 +4,7 @@ import itertools
 import math
 import statistics
 from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 import regex
 
@@ -15,6 +16,7 @@ from .grid import Cell, Row
 from .items import is_close
 from .vocabulary import Role, role_of
 
+T = TypeVar("T")
 _SAMPLE, _MOST_FACTORS = 24, 16
 _FACTORS: tuple[Role, ...] = ("quantity", "price", "amount")
 _OF_ANY_COLUMN = terms_of(["line", "row", "its", "each"])
@@ -23,6 +25,14 @@ _WITH_UNIT = regex.compile(r"-?\d+(?:[.,]\d+)? ?\p{L}+\.?|\d{1,4}(?:[.,]0+)?")
 
 def _terms(text: str) -> frozenset[str]:
     return terms_of(regex.findall(r"\p{L}+|#", text))
+
+
+def _sample_of(every: Sequence[T]) -> Sequence[T]:
+    return every[:: math.ceil(len(every) / _SAMPLE)]
+
+
+def _letters(cell: Cell) -> int:
+    return 0 if cell.is_figure else sum(map(str.isalpha, cell.text))
 
 
 def _is_product(quantity: float, price: float, amount: float) -> bool:
@@ -42,15 +52,11 @@ class Columns:
     ) -> None:
         """`printed` says how often the document has an amount."""
         self._headers, self._values, self._roles = headers, values, [role_of(each) for each in headers]
-        self._sample = items[:: math.ceil(len(items) / _SAMPLE)]
-        self.cells = {
-            at: cells for at in range(len(headers)) if (cells := [row[at] for row in self._sample if at in row])
-        }
+        filled = {at: cells for at in range(len(headers)) if (cells := [row[at] for row in items if at in row])}
+        self._sample, self.cells = _sample_of(items), {at: _sample_of(cells) for at, cells in filled.items()}
+        self._filled = {at: len(cells) / len(items) for at, cells in filled.items()}
         self._money = money_columns(self._sample)
-        letters = {
-            at: sum(len(regex.findall(r"\p{L}", c.text)) for c in cells if not c.is_figure)
-            for at, cells in self.cells.items()
-        }
+        letters = {at: self._filled[at] * statistics.fmean(map(_letters, cells)) for at, cells in self.cells.items()}
         self._wordiest = max((at for at in letters if letters[at]), key=letters.__getitem__, default=None)
         self._product = self._find_product()
         sums = {at: sum(values.number(row.get(at)) or 0 for row in items) for at in self._money[-3:]}
@@ -97,13 +103,8 @@ class Columns:
             return 0.0
         score = -4 * percents + (0.0 if at not in self._product else 4.0 if self._product[at] == role else -4.0)
         if role == "amount":
-            is_count = bool(self._money) and at not in self._money
-            return (
-                score
-                + (1.5 if any(self._headers) else 2.5) * (at in self._money[-1:])
-                + 1.5 * (at in self._summed)
-                - 1.5 * is_count
-            )
+            is_last, is_count = at in self._money[-1:], bool(self._money) and at not in self._money
+            return score + (1.5 if any(self._headers) else 2.5) * is_last + 1.5 * ((at in self._summed) - is_count)
         numbers = [self._values.number(cell) for cell in self.cells[at]]
         is_serial = at == 0 and len(numbers) > 1 and at not in self._product
         is_serial = is_serial and all(a and b and a < b for a, b in itertools.pairwise(numbers))
@@ -122,8 +123,5 @@ class Columns:
         """Log odds, against the table's having no such column."""
         role = role_asked(name, field)
         score = self._by_header(at, name, field, role) + self._by_content(at, role) - 1
-        return (
-            score
-            + (self._by_type(at, field) if score > -4 else -3)
-            - 1.5 * (1 - len(self.cells[at]) / len(self._sample)) ** 2
-        )
+        typed = self._by_type(at, field) if score > -4 else -3  # finding values is slow
+        return score + typed - 1.5 * (1 - self._filled[at]) ** 2

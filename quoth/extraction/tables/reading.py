@@ -3,7 +3,7 @@
 import functools
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 import regex
@@ -24,6 +24,7 @@ from .matching import Columns
 from .vocabulary import folded
 
 _PLAIN = 3.0  # the log odds of a column that is enough for a table, without any other
+_ALIKE = 4.0  # how far the log odds of two sections of one table may differ
 _FIGURE = regex.compile(r"\d(?:[\d.,'\u2019]| (?=\d{3}\b))*")
 
 
@@ -139,6 +140,17 @@ def _reading(table: Field, candidate: Candidate, places: dict[str, int]) -> Read
     fit = sum(min(candidate.fits[name][at], 7) for name, at in places.items())
     size, named = math.log(sum(each > 0 for each in candidate.odds)), coverage(table.question, candidate.grid.caption)
     return Reading(candidate, places, fit + size + 3 * named - 2) if has_enough else None
+
+
+def joined(readings: Iterable[Reading]) -> list[list[Reading]]:
+    """Best first. Tables that differ only in their headers' words, as those of fees and of expenses do, are one."""
+    groups = dict[Hashable, list[Reading]]()
+    for reading in sorted((each for each in readings if each.score > 0), key=lambda each: -each.score):
+        grid = reading.candidate.grid
+        shape = frozenset(reading.places.items()), len(grid.headers), grid.is_stated
+        is_section = any(grid.headers) and len(reading.places) > 1
+        groups.setdefault(shape if is_section else reading, []).append(reading)
+    return [[each for each in same if each.score > same[0].score - _ALIKE] for same in groups.values()]
 
 
 def readings_of(table: Field, candidate: Candidate) -> Iterator[Reading]:
