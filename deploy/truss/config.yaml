@@ -24,6 +24,7 @@ requirements:
   - pypdfium2>=5.10
   - pyromark>=0.9
   - pystemmer>=2.2
+  - python-stdnum>=1.20
   - rapidocr~=3.10.0
   - regex>=2023.10.3
   - safetensors>=0.4.3

@@ -68,6 +68,7 @@ def test_the_manuals_commands_work_from_a_wheel(hub, tiny):
     checked_sheet("checked.csv", "contracts", range(6))
     for folder in ("more", "help", "invoices"):
         write_invoices(folder, [20])
+    write_invoices("inbox", range(3))
     canvas = Canvas("contract.pdf")
     canvas.drawString(50, 700, LIGHT)
     canvas.save()
