@@ -50,7 +50,10 @@ def read_tab(sheet: Table, name: str) -> Table:
 
 def tab_header(name: str, field: Field) -> list[str]:
     own = [
-        each for column in field.columns for each in columns_of(*column) if not each.endswith(("_evidence", "_page"))
+        each
+        for column, kind in field.columns
+        for each in columns_of(column, kind)
+        if each not in (f"{column}_evidence", f"{column}_page")
     ]
     own.sort(key=lambda each: each.endswith("_score") and each not in dict(field.columns))
     header = [FILE, DOUBTFUL, *own, f"{name}_page", NOTES, RECORD]

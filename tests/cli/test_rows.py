@@ -182,3 +182,13 @@ def test_a_newcomer_needs_only_a_ready_sets_name(with_roberta):
     )
     assert (rows_of("s.xlsx")[0]["total"], len(lines_of("s.xlsx"))) == (1248, 5)
     assert "neither a file nor a ready set" in quoth("extract", "--fields", "invoices", "docs", "--out", "s.csv").err
+
+
+@pytest.mark.parametrize("sheet", FORMATS)
+@pytest.mark.parametrize("name", ["start_page", "start_evidence", "start_score"])
+def test_a_column_whose_name_ends_like_one_of_quoths_is_kept(sheet, name):
+    columns = {"amount": LINES["columns"]["amount"], name: LINES["columns"]["quantity"]}
+    Path("f.json").write_text(json.dumps({"lines": LINES | {"columns": columns}}))
+    assert extract(sheet).code == 0
+    quantities = [int(row[name]) for row in lines_of(sheet) if row["file"] == "docs/a.txt"]
+    assert quantities == [each.quantity for each in items(3, seed=ord("a"))]
