@@ -13,13 +13,13 @@ from .errors import (
     TimeLimitError,
     ValidationError,
 )
-from .instances import answers_of
 from .results import Answer, Evidence, Generation, Piece, Token, Windows
 from .version import __version__ as __version__
 
 if TYPE_CHECKING:
     from .api import Quoth
     from .endpoint import EndpointHandler
+    from .instances import answers_of
     from .parsers.reading import read
 
 __all__ = [
@@ -60,6 +60,10 @@ def __getattr__(name: str) -> Any:
         from .endpoint import EndpointHandler
 
         return EndpointHandler
+    if name == "answers_of":
+        from .instances import answers_of
+
+        return answers_of
     if name == "read":
         from .parsers.reading import read
 

@@ -52,8 +52,9 @@ def _table(arguments: argparse.Namespace) -> "Table":
         return QuestionTable(arguments)
     from .sheet_table import SheetTable
 
-    arguments.default_model = common.default_for(common.given_fields(arguments) if arguments.fields else None)
-    return SheetTable(arguments)
+    given = common.given_fields(arguments) if arguments.fields else None
+    arguments.default_model = common.default_for(given)
+    return SheetTable(arguments, given or common.given_fields(arguments))
 
 
 def _fill(table: "Table", load: Load, file: Path, names: list[str], warnings: list[str]) -> Iterator[str]:

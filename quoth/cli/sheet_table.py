@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import InputError
+from ..fields import Field
 from ..model.source import resolve
 from ..requests import Question, RequestParser
 from ..sheet.filling import Extracted, Sheet
@@ -20,8 +21,8 @@ if TYPE_CHECKING:
 
 
 class SheetTable:
-    def __init__(self, arguments: argparse.Namespace) -> None:
-        if not (fields := common.given_fields(arguments)):
+    def __init__(self, arguments: argparse.Namespace, fields: Mapping[str, Field] | None) -> None:
+        if not fields:
             raise InputError("Give `--fields` or `--questions`: the model's settings have no `fields`.")
         self.names: Sequence[str] = list(fields)
         self._fields, self.parameters = fields, common.answer_parameters(arguments) | {"evidence": True}

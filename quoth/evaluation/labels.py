@@ -16,7 +16,7 @@ from ..sheet.formats import is_sheet
 from ..sheet.spelling import date_locales
 from .data import Example, load_examples
 from .file_labels import Line, has_file_labels, read_file_labels
-from .placing import Fields, Found, Missing, of_document, of_quotes, of_supported_choice
+from .placing import Fields, Found, Missing, of_document, of_quotes
 from .sheet_labels import of_sheet
 from .unquoted import of_choice, of_rows
 
@@ -35,7 +35,7 @@ def _of_line(
     if field.columns:
         yield of_rows(blank, line.rows[name], dates, EITHER)
     elif field.choices:
-        yield from of_supported_choice(blank, line.labels[name], line.evidence.get(name, ()), aligner)
+        yield from of_choice(blank, line.labels[name], line.evidence.get(name, ()), aligner)
     else:
         try:
             members = {label: aligner.find(label, field.type) for label in line.labels[name]}
@@ -62,7 +62,7 @@ def _of_question(file: Path, number: int, example: Example, aligner: Aligner) ->
     try:
         if example.field and example.field.columns:
             raise InputError("this format has no rows. Label them in a sheet, or in JSON Lines of files.")
-        yield of_choice(replace(example, labels=()), example.spans or example.answers[:1], (), aligner)[0]
+        yield from of_choice(replace(example, labels=()), example.spans or example.answers[:1], (), aligner)
     except InputError as error:
         yield f"{file}, question {number} ({describe(example.question)}): {error}"
 

@@ -1,6 +1,6 @@
 """Labels as they were typed, placed in their document."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -13,7 +13,6 @@ from ..parsers.reading import File, read_for_command
 from ..sheet.aligning import Aligner
 from ..text.cutting import Span
 from .data import Example
-from .unquoted import of_choice
 
 Fields = Mapping[str, Field]
 
@@ -47,14 +46,6 @@ def of_quotes(blank: Example, field: Field, members: Mapping[str, list[Span]], a
         date=str(values[0]) if field.type == "date" and any(values[:1]) else None,
         values=values,
     )
-
-
-def of_supported_choice(
-    blank: Example, labels: Sequence[str], evidence: Sequence[str], aligner: Aligner
-) -> Iterator[Found]:
-    example, lacking = of_choice(blank, labels, evidence, aligner)
-    yield from (f"its evidence {describe(each)} is not in {blank.article}. Paste it from there." for each in lacking)
-    yield example
 
 
 def of_document(

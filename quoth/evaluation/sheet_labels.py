@@ -20,8 +20,8 @@ from ..sheet.tabs import read_tab
 from ..values.currencies import in_use
 from ..values.equality import comparable
 from .data import Example
-from .placing import Fields, Found, of_document, of_quotes, of_supported_choice
-from .unquoted import choices_in, of_rows
+from .placing import Fields, Found, of_document, of_quotes
+from .unquoted import choices_in, of_choice, of_rows
 
 
 def _in_currency(example: Example, typed: str) -> Example:
@@ -35,7 +35,7 @@ def _in_currency(example: Example, typed: str) -> Example:
 def _of_cell(table: Table, row: Row, name: str, field: Field, blank: Example, aligner: Aligner) -> Iterator[Found]:
     cell = label_in(table, row, name, field, blank.context, aligner)
     if field.choices:
-        yield from of_supported_choice(blank, choices_in(cell, field), support_in(table, row, name, field), aligner)
+        yield from of_choice(blank, choices_in(cell, field), support_in(table, row, name, field), aligner)
         return
     try:
         members = aligner.members(cell, field, table.get(row, f"{name}_evidence")) if cell else {}

@@ -1,6 +1,6 @@
 """Labels that are no quotes: choices, and rows."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import regex
@@ -13,6 +13,7 @@ from ..sheet.aligning import Aligner, meanings
 from ..values.choices import choice_named
 from ..values.equality import comparable
 from .data import Example
+from .placing import Found
 from .rows import CellLabel
 
 
@@ -30,16 +31,14 @@ def choices_in(cell: str, field: Field) -> list[str]:
     return [each.strip() for each in pieces if each.strip()]
 
 
-def of_choice(
-    blank: Example, labels: Sequence[str], evidence: Iterable[str], aligner: Aligner
-) -> tuple[Example, list[str]]:
-    """And the evidence that its document lacks."""
+def of_choice(blank: Example, labels: Sequence[str], evidence: Iterable[str], aligner: Aligner) -> Iterator[Found]:
     assert blank.field and blank.field.choices
     chosen = tuple(dict.fromkeys(_choice(each, blank.field.choices) for each in labels))
     found = {each: aligner.find(each) or aligner.verbatim(each) for each in evidence} if chosen else {}
     places = tuple(each[0] for each in found.values() if each)
-    example = replace(blank, answers=chosen, spans=chosen if blank.field.many else (), values=chosen, places=places)
-    return example, [each for each, places in found.items() if not places]
+    for each in (each for each, own in found.items() if not own):
+        yield f"its evidence {describe(each)} is not in {blank.article}. Paste it from there."
+    yield replace(blank, answers=chosen, spans=chosen if blank.field.many else (), values=chosen, places=places)
 
 
 def of_rows(blank: Example, rows: Iterable[Mapping[str, str]], dates: Sequence[str], numbers: Sequence[str]) -> Example:

@@ -10,7 +10,7 @@ from ..results import Answer, Rows
 
 CANDIDATES = 5  # of each field that a check names
 _MOST_COMBINATIONS = 2000
-_CENT = 0.0151
+CENT = 0.0151  # how far rounding may part two amounts
 # How much likelier a check is to hold of the right figures than of others. One figure often stands twice.
 _OF_A_SUM, _OF_AN_EQUALITY = 30.0, 4.0
 _FOR_A_BLANK, _SUREST = 5.0, 0.99
@@ -54,7 +54,7 @@ class Equation:
             return None
         totals = {term: math.fsum(_amount(each) or 0 for each in own) for term, own in cells.items()}
         terms, less = [totals[term] for term in check.terms], sum(abs(totals[term]) for term in check.minus)
-        slack = _CENT + (0.005 * abs(terms[0]) if check.is_product else 0)  # a price is printed rounded
+        slack = CENT + (0.005 * abs(terms[0]) if check.is_product else 0)  # a price is printed rounded
         return totals[self._name], (math.prod(terms) if check.is_product else math.fsum(terms)) - less, slack
 
     def holds(self, replies: Replies) -> bool | None:

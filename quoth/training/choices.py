@@ -38,7 +38,6 @@ from .segment_ranking import as_matrix, fit_segment_ranker, vocabulary_of
 
 _SAID_PRIOR = np.array([2.0, 0, 2.0, 0])
 _WHICH_PRIOR, _WHICH_SPREAD = np.array([3.0, 1.0, 0.5]), 2.0
-_OF_SHARED_WORDS = 1.0  # beside the question's, in guessing a support
 
 
 class _Target(NamedTuple):
@@ -90,7 +89,7 @@ def _with_support(target: _Target, cases: Sequence[FieldExample], space: _Space)
         others = (sum(sums.values()) - sums[label]) / max(1, len(labels) - labels.count(label))
         shared = np.maximum(alike - others, 0) ** 2
         wanted = space.of_words(target.wording(target.choices[label])).toarray()[0]
-        fits = space.segments[case.text] @ (wanted + _OF_SHARED_WORDS * shared / max(np.linalg.norm(shared), 1e-9))
+        fits = space.segments[case.text] @ (wanted + shared / max(np.linalg.norm(shared), 1e-9))
         at = max(case.segments or range(len(fits)), key=fits.__getitem__)
         yield replace(case, places=[model_text.segments[at][:2]])
 

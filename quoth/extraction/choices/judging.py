@@ -41,13 +41,8 @@ class Judge:
     shared_tokens = 1
 
     def __init__(self, engine: Engine, chat: ChatFormat, reader: Reader, end_id: int | None) -> None:
-        self._engine, self.tokenizer, self._chat, self._reader, self._end_id = (
-            engine,
-            engine.tokenizer,
-            chat,
-            reader,
-            end_id,
-        )
+        self._engine, self._chat, self._reader, self._end_id = engine, chat, reader, end_id
+        self.tokenizer = engine.tokenizer
 
     @functools.cached_property
     def _template(self) -> Template:
@@ -108,7 +103,8 @@ class Judge:
                 yield question, InputError(message)
                 continue
             odds = yield from self._log_odds(prompt, paths, pace)
-            *shares, none = (math.exp(each - np.logaddexp.reduce(odds)) for each in odds)
+            total = np.logaddexp.reduce(odds)
+            *shares, none = (math.exp(each - total) for each in odds)
             pairs = zip(options.choices, shares, strict=True)
             spans = [Answer(choice, share, window.start, window.end, value=choice) for choice, share in pairs]
             yield question, WindowResult(window, spans, none, mass=1 - none)

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from ...generation.chat import NO_THINKING, ChatFormat
+from ...generation.chat import ChatFormat
+from ...qa.readers.prompting import chat_source
 from ...qa.readers.templates import Template
 from ...requests import Message
 from ...values.choices import is_yes_or_no
@@ -83,8 +84,7 @@ def _messages(examples: int) -> Iterator[Message]:
 def template_for(chat: ChatFormat, examples: int) -> Template:
     """SmolLM2-1.7B says yes to nearly everything unless the examples are turns of a chat."""
     if chat.sample:
-        source = chat.render(list(_messages(examples)), NO_THINKING).text
-        return Template("choices", source + "\n</think>\n\n" * source.rstrip().endswith("<think>"))
+        return Template("choices", chat_source(chat, list(_messages(examples))))
     leads = {"system": "", "user": "\n\n", "assistant": "\nAnswer: "}
     return Template(
         "choices", "".join(leads[each["role"]] + each["content"] for each in _messages(examples)) + "\nAnswer:"

@@ -33,8 +33,8 @@ class Grid:
     is_stated: bool = True  # as against found by where its figures stand
 
 
-def _text(model_text: ModelText, span: Span | None) -> str:
-    return " ".join(model_text.text[slice(*span)].split()) if span else ""
+def _text(model_text: ModelText, span: Span) -> str:
+    return " ".join(model_text.text[slice(*span)].split())
 
 
 def _rows(model_text: ModelText, cells: Iterable[shown.Cell]) -> Iterator[Row]:

@@ -2,11 +2,12 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import regex
 
+from ..arithmetic import CENT
 from .cells import Values, is_number, money_columns
 from .grid import Grid, Row
 from .vocabulary import is_of_the_totals, names_a_sum, role_of
@@ -21,13 +22,13 @@ def label_of(row: Row) -> str:
 
 
 def is_close(one: float, other: float) -> bool:
-    return math.isclose(one, other, abs_tol=0.0151)
+    return math.isclose(one, other, abs_tol=CENT)
 
 
-def _key_column(rows: Sequence[Row]) -> int | None:
+def _key_column(rows: Sequence[Row], money: Collection[int]) -> int | None:
     """The last column of amounts, or else of numbers, that many rows have."""
     counts = Counter(at for row in rows for at, cell in row.items() if is_number(cell))
-    return max(money_columns(rows) or (at for at in counts if 2 * counts[at] >= max(counts.values())), default=None)
+    return max(money or (at for at in counts if 2 * counts[at] >= max(counts.values())), default=None)
 
 
 def _in_most(columns: Iterable[int], rows: Sequence[Row]) -> set[int]:
@@ -49,10 +50,11 @@ class Items:
     """`odds` has the log odds that each row is one."""
 
     def __init__(self, grid: Grid, values: Values) -> None:
-        self._rows, self._key = grid.rows, _key_column(grid.rows)
+        money = money_columns(grid.rows)
+        self._rows, self._key = grid.rows, _key_column(grid.rows, money)
         self._amounts = [values.number(row.get(self._key)) if self._key is not None else None for row in grid.rows]
         self._labels = [label_of(row) for row in grid.rows]
-        self._has_decimals = not grid.is_stated and self._key in money_columns(grid.rows)
+        self._has_decimals = not grid.is_stated and self._key in money
         self._is_headed = len({*map(role_of, grid.headers)} - {None}) > 1
         # The widest rows show what an item has.
         plain = [row for row, label in zip(grid.rows, self._labels, strict=True) if not is_of_the_totals(label)]

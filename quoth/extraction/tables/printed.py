@@ -87,7 +87,8 @@ class PrintedTable:
             yield phrase
             return
         nearest = [max(headed, key=lambda each: Phrase([word]).overlap(each.left, each.right)) for word in words]
-        nearest = [nearest[at + (words[at + 1 :][:1] != [] and words[at + 1].text == "%")] for at in range(len(words))]
+        before_percent = [word.text == "%" for word in words[1:]] + [False]
+        nearest = [nearest[at + 1 if goes_with_next else at] for at, goes_with_next in enumerate(before_percent)]
         for at in (at for at in range(1, len(words)) if nearest[at] is not nearest[at - 1]):
             before, after = Phrase(words[first:at]), Phrase(words[at:])
             if any(

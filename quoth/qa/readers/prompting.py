@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ...errors import InputError, SettingsError
 from ...generation.chat import NO_THINKING, ChatFormat
 from ...model.tokens import Tokenizer
+from ...requests import Message
 from .templates import UNKNOWN, Template, example_messages, named_template
 
 # Worked examples may take this share of what a model can read.
@@ -40,13 +41,17 @@ def encode_prompt(template: Template, tokenizer: Tokenizer, context: str, questi
     return Parts(tuple(ids[:head]), tuple(ids[head:shared]), tuple(ids[shared:]))
 
 
+def chat_source(chat: ChatFormat, messages: list[Message]) -> str:
+    """Ends where the answer begins: a span or a choice leaves no room to think first."""
+    source = chat.render(messages, NO_THINKING).text
+    return source + "\n</think>\n\n" if source.rstrip().endswith("<think>") else source
+
+
 def _chat_template(chat: ChatFormat) -> Template:
     try:
-        source = chat.render(example_messages(), NO_THINKING).text
+        source = chat_source(chat, example_messages())
     except InputError as error:
         raise SettingsError(f'`template` is "chat", which does not work with this model: {error}') from None
-    if source.rstrip().endswith("<think>"):
-        source += "\n</think>\n\n"  # a span leaves no room to think first
     return Template("chat", source, chat.stop_strings, UNKNOWN, one_line=True)
 
 
