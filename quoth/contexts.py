@@ -27,6 +27,12 @@ def check_text_size(name: str, characters: int) -> None:
     checks.size(name, characters, MAX_CHARACTERS, "Split the request.")
 
 
+def check_askable(document: Document, name: str) -> None:
+    """A request would refuse too long a text too, but only once the model has loaded."""
+    if len(document.text) > MAX_CHARACTERS:
+        raise InputError(f"{name} has more than the {MAX_CHARACTERS:,} characters that a question takes. Split it.")
+
+
 def _decoded(name: str, encoded: str) -> bytes:
     """It may be wrapped in lines, or in the alphabet for URLs. Its padding is what shows that none was cut off."""
     try:

@@ -134,6 +134,11 @@ class Words(Sequence[Word]):
         confidence = (sure - 1) / 10**_DIGITS if sure else None
         return Word(self.text[starts[0] : ends[-1]], starts[0], ends[-1], around(boxes), confidence)
 
+    def on_page(self, number: int) -> list[Word]:
+        """A footer is in the text once, so a page's words need not stand together."""
+        pages = memoryview(self.runs).cast("H")[1 :: _RUN.size // 2]
+        return [self[at] for at, first in enumerate(self.firsts[:-1]) if pages[first] == number]
+
     def within(self, start: int, end: int) -> list[Word]:
         """Those that `text[start:end]` touches."""
         places = range(len(self))

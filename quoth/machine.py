@@ -1,12 +1,15 @@
-"""How many cores a process may use, and what it does with the memory that it has freed."""
+"""A process on its machine: how many cores it may use, the memory that it has freed, and when it ends."""
 
 import ctypes
 import math
 import os
 import platform
+import threading
+import time
 from pathlib import Path
 
 _MOST_CORES = 8  # past which OCR gains nothing
+_WATCH_SECONDS = 0.2
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
@@ -46,3 +49,17 @@ def return_freed_memory() -> None:
     """Gives the holes in the heap back to the system."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
+
+
+def end_with(parent: int) -> None:
+    """Even in the middle of its work. A thread that waited on standard input would make imports hang on Windows."""
+    import psutil
+
+    def watch(process: psutil.Process) -> None:
+        try:
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(_WATCH_SECONDS)
+        finally:
+            os._exit(0)
+
+    threading.Thread(target=watch, args=(psutil.Process(parent),), daemon=True).start()

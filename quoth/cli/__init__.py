@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from ..errors import QuothError
 from ..version import __version__
-from . import ask, deploy, evaluate, extract, generate, prompt, serve, text, train
+from . import ask, deploy, evaluate, extract, generate, prompt, review, serve, text, train
 from .terminal import printable
 
 
@@ -16,7 +16,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="quoth", description="Exact answers from a language model.")
     parser.add_argument("--version", action="version", version=f"quoth {__version__}")
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
-    for module in (ask, extract, text, generate, prompt, serve, evaluate, train, deploy):
+    for module in (ask, extract, review, text, generate, prompt, serve, evaluate, train, deploy):
         module.register(commands)
     return parser
 

@@ -104,13 +104,15 @@ def add_fields_flag(parser: "argparse._ActionsContainer") -> None:
     )
 
 
-def given_fields(arguments: argparse.Namespace) -> Mapping[str, Field] | None:
-    """Those of `--fields`, or else of the settings."""
+def given_fields(arguments: argparse.Namespace, labels: Sequence[Path] = ()) -> Mapping[str, Field] | None:
+    """Those of `--fields`, or else of any reviews among the `labels`, or else of the settings."""
+    from ..annotations.store import Store, is_store
     from ..files.fields import read_fields
     from ..model.source import resolve
 
     if not arguments.fields:
-        return resolve(model_path(arguments), {}).fields
+        reviewed = {name: each for file in filter(is_store, labels) for name, each in Store(file).fields().items()}
+        return reviewed or resolve(model_path(arguments), {}).fields
     content = read_fields(arguments.fields)
     try:
         return parse_fields("fields", content)

@@ -24,7 +24,7 @@ def register(commands: common.Commands) -> None:
     evaluate = common.add_command(commands, "eval", run_eval, "score a model on labelled questions")
     calibrate = common.add_command(commands, "calibrate", run_calibrate, "fit the score and the no-answer threshold")
     for parser in (evaluate, calibrate):
-        parser.add_argument("file", type=Path, help="labels: SQuAD JSON, JSON Lines, or a checked sheet")
+        parser.add_argument("file", type=Path, help="labels: a review's, a checked sheet, JSON Lines or SQuAD JSON")
         common.add_fields_flag(parser)
         parser.add_argument("--limit", type=common.positive, metavar="N", help="use a random sample of this size")
         parser.add_argument("--seed", type=int, default=0, help="for the sample (default: 0)")
@@ -49,7 +49,7 @@ def _examples(arguments: argparse.Namespace) -> "list[Example]":
 
     defaults = resolve(common.model_path(arguments), {}).parameters
     locale = defaults.for_answering({"locale": getattr(arguments, "locale", None)}).locale
-    examples = common.read_labels([arguments.file], common.given_fields(arguments), locale)
+    examples = common.read_labels([arguments.file], common.given_fields(arguments, [arguments.file]), locale)
     return sample(examples, arguments.limit, arguments.seed)
 
 

@@ -4,9 +4,10 @@ import os
 import sys
 from pathlib import Path
 
-from ..contexts import MAX_CHARACTERS
+from ..contexts import check_askable
 from ..document import Document
 from ..errors import InputError
+from ..files.walking import files_in
 from ..parsers.kinds import SUFFIXES
 from ..parsers.reading import File, read_for_command
 from .terminal import note
@@ -16,9 +17,8 @@ def find_files(paths: list[Path], own: list[Path]) -> list[Path]:
     found: dict[str, Path] = {}
     skipped, ours = [], {os.path.realpath(path) for path in own}
     for path in paths:
-        for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
-            hidden = any(part.startswith((".", "~$")) for part in file.relative_to(path).parts)
-            if file != path and (hidden or file.is_dir() or os.path.realpath(file) in ours):
+        for file in sorted(files_in(path)) if path.is_dir() else [path]:
+            if file != path and os.path.realpath(file) in ours:
                 continue
             if file == path or file.suffix.lower() in SUFFIXES:
                 found.setdefault(os.path.realpath(file), file)
@@ -36,12 +36,7 @@ def file_named(name: str) -> File:
 
 
 def read_to_ask(file: File) -> Document:
-    """A request would refuse too long a text too, but only once the model has loaded."""
-    document = read_for_command(file)
-    if len(document.text) > MAX_CHARACTERS:
-        raise InputError(
-            f"{file.name} has more than the {MAX_CHARACTERS:,} characters that a question takes. Split it."
-        )
+    check_askable(document := read_for_command(file), file.name)
     return document
 
 

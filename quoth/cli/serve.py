@@ -8,8 +8,7 @@ from ..server.limits import Limits
 from . import common
 
 
-def register(commands: common.Commands) -> None:
-    parser = common.add_command(commands, "serve", run, "serve the model over HTTP, with streaming and a playground")
+def add_address_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--host", default="127.0.0.1", help="default: 127.0.0.1. Beyond loopback needs QUOTH_API_KEY or --behind-proxy"
     )
@@ -19,6 +18,11 @@ def register(commands: common.Commands) -> None:
         action="store_true",
         help="a proxy guards the server, so without a key it listens anywhere and takes any Host and Origin",
     )
+
+
+def register(commands: common.Commands) -> None:
+    parser = common.add_command(commands, "serve", run, "serve the model over HTTP, with streaming and a playground")
+    add_address_flags(parser)
     common.add_flags(parser, Limits, *rules_of(Limits))
 
 

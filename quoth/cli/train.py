@@ -3,11 +3,10 @@
 import argparse
 import math
 import time
-from dataclasses import replace
 from pathlib import Path
 
 from ..errors import InputError
-from ..options import AnswerOptions, Defaults
+from ..options import AnswerOptions
 from ..writing import alone, scratch_folder
 from . import common
 from .terminal import note, printable
@@ -34,12 +33,21 @@ def _precision(value: str) -> float:
     return share
 
 
+def add_precision_flag(parser: argparse.ArgumentParser) -> None:
+    about = "how often accepted cells must be right (default: 0.95)"
+    parser.add_argument("--precision", type=_precision, default=0.95, metavar="X", help=about)
+
+
 def register(commands: common.Commands) -> None:
     parser = common.add_command(
         commands, "train", run, "learn your fields from labelled documents", default="roberta-base-squad2"
     )
     parser.add_argument(
-        "labels", nargs="+", type=Path, metavar="LABELS", help="checked sheets, JSON Lines or SQuAD JSON"
+        "labels",
+        nargs="+",
+        type=Path,
+        metavar="LABELS",
+        help="a review's labels.sqlite, checked sheets, JSON Lines or SQuAD JSON",
     )
     parser.add_argument("--out", required=True, type=Path, metavar="DIR", help="new, empty, or from an earlier run")
     common.add_fields_flag(parser)
@@ -47,13 +55,7 @@ def register(commands: common.Commands) -> None:
     parser.add_argument(
         "--tune", action="store_true", help="also train the reader itself; a rerun goes on after a kill"
     )
-    parser.add_argument(
-        "--precision",
-        type=_precision,
-        default=0.95,
-        metavar="X",
-        help="how often accepted cells must be right (default: 0.95)",
-    )
+    add_precision_flag(parser)
     parser.add_argument("--template", metavar="NAME", help="a causal model's prompt, such as instruction")
     parser.add_argument(
         "--minutes",
@@ -68,15 +70,12 @@ def run(arguments: argparse.Namespace) -> None:
     began, folder, path = time.monotonic(), arguments.out.resolve(), common.model_path(arguments)
     from ..model.source import resolve
 
-    settings, fields = resolve(path, {"template": arguments.template}), common.given_fields(arguments)
+    settings, fields = resolve(path, {"template": arguments.template}), common.given_fields(arguments, arguments.labels)
     from ..training import output
 
     output.check_folder(folder, settings)
-    values = output.inherited(path, settings, folder)
-    if arguments.locale:  # the folder keeps it, so that it reads new documents as it read these
-        values["parameters"] = values.get("parameters", {}) | {"locale": arguments.locale}
-    locale = Defaults.parse("parameters", values.get("parameters", {})).answering.get("locale")
-    examples = common.read_labels(arguments.labels, fields, locale, to_learn=True)
+    values = output.inherited(path, settings, folder, arguments.locale)
+    examples = common.read_labels(arguments.labels, fields, output.locale_in(values), to_learn=True)
     from ..training.trainer import Trainer
 
     folder.parent.mkdir(parents=True, exist_ok=True)
@@ -86,11 +85,6 @@ def run(arguments: argparse.Namespace) -> None:
             raise InputError(f"`--template` is for a causal model, and {settings.model} is an encoder. Leave it out.")
         if arguments.template and not arguments.tune:
             runtime = runtime.with_settings(template=arguments.template)
-        if locale:
-            defaults = runtime.settings.parameters
-            runtime = runtime.with_settings(
-                parameters=replace(defaults, answering={**defaults.answering, "locale": locale})
-            )
         seconds = 60 * (arguments.minutes or (_MINUTES_TO_TUNE if arguments.tune else _MINUTES))
         trainer: Trainer
         if arguments.tune:

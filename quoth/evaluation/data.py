@@ -39,6 +39,7 @@ class Example:
     field: Field | None = None
     values: tuple[Value, ...] = ()  # of a typed field: for each label, its value if it has one
     rows: tuple[RowLabel, ...] | None = None  # of a table
+    is_random: bool = True  # whether its document counts as a random one, as against one chosen for being hard
 
     @property
     def context(self) -> str:

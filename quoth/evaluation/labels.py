@@ -3,10 +3,11 @@
 import functools
 import itertools
 from collections import defaultdict
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ..annotations.store import is_store
 from ..checks import describe
 from ..document import Document
 from ..errors import InputError
@@ -18,6 +19,7 @@ from .data import Example, load_examples
 from .file_labels import Line, has_file_labels, read_file_labels
 from .placing import Fields, Found, Missing, of_document, of_quotes
 from .sheet_labels import of_sheet
+from .store_labels import of_store
 from .unquoted import of_choice, of_rows
 
 _FEW_CHOICES, _MOST_MISSING = 3, 0.25
@@ -108,14 +110,19 @@ def _refuse_choices(found: Sequence[Found], names: Container[str] | None) -> Non
             )
 
 
+def _loader(file: Path) -> Callable[[Path, Fields | None, str | None], Iterator[Found]]:
+    if is_store(file):
+        return of_store
+    return _of_files if has_file_labels(file) else of_sheet if is_sheet(file) else _of_json
+
+
 def load_labels(
     files: Sequence[Path], fields: Fields | None, locale: str | None = None, *, to_learn: bool = False
 ) -> Labels:
     """Only `to_learn` are questions that recur held to what a field must be. A benchmark may ask anything."""
     found: list[Found] = []
     for file in files:
-        load = _of_files if has_file_labels(file) else of_sheet if is_sheet(file) else _of_json
-        found += load(file, fields, locale)
+        found += _loader(file)(file, fields, locale)
     _refuse_choices(found, None if to_learn else fields or ())
     labels = Labels([e for e in found if isinstance(e, Example)], [e for e in found if isinstance(e, str)])
     if not any(each.places or not each.answers or (each.field and not each.field.is_quote) for each in labels.examples):

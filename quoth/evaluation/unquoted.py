@@ -10,11 +10,12 @@ from ..errors import InputError
 from ..fields import Field
 from ..results import VALUE_TYPES
 from ..sheet.aligning import Aligner, meanings
+from ..text.cutting import Span
 from ..values.choices import choice_named
 from ..values.equality import comparable
 from .data import Example
 from .placing import Found
-from .rows import CellLabel
+from .rows import CellLabel, RowLabel
 
 
 def _choice(label: str, choices: Sequence[str]) -> str:
@@ -31,14 +32,25 @@ def choices_in(cell: str, field: Field) -> list[str]:
     return [each.strip() for each in pieces if each.strip()]
 
 
+def with_choices(blank: Example, labels: Iterable[str], evidence: Iterable[Span]) -> Example:
+    chosen = tuple(dict.fromkeys(labels))
+    members = chosen if blank.field and blank.field.many else ()
+    return replace(blank, answers=chosen, spans=members, values=chosen, places=tuple(evidence))
+
+
+def with_rows(blank: Example, rows: Iterable[RowLabel]) -> Example:
+    kept = tuple(filter(None, rows))
+    return replace(blank, rows=kept, answers=tuple(each.text for row in kept[:1] for each in row.values()))
+
+
 def of_choice(blank: Example, labels: Sequence[str], evidence: Iterable[str], aligner: Aligner) -> Iterator[Found]:
     assert blank.field and blank.field.choices
-    chosen = tuple(dict.fromkeys(_choice(each, blank.field.choices) for each in labels))
+    chosen = [_choice(each, blank.field.choices) for each in labels]
     found = {each: aligner.find(each) or aligner.verbatim(each) for each in evidence} if chosen else {}
     places = tuple(each[0] for each in found.values() if each)
     for each in (each for each, own in found.items() if not own):
         yield f"its evidence {describe(each)} is not in {blank.article}. Paste it from there."
-    yield replace(blank, answers=chosen, spans=chosen if blank.field.many else (), values=chosen, places=places)
+    yield with_choices(blank, chosen, places)
 
 
 def of_rows(blank: Example, rows: Iterable[Mapping[str, str]], dates: Sequence[str], numbers: Sequence[str]) -> Example:
@@ -55,5 +67,4 @@ def of_rows(blank: Example, rows: Iterable[Mapping[str, str]], dates: Sequence[s
         return CellLabel(text, frozenset(map(comparable, found)))
 
     labelled = ({name: label(row[name], each) for name, each in blank.field.columns if row.get(name)} for row in rows)
-    kept = tuple(filter(None, labelled))
-    return replace(blank, rows=kept, answers=tuple(each.text for row in kept[:1] for each in row.values()))
+    return with_rows(blank, labelled)

@@ -3,27 +3,12 @@
 import os
 import pickle
 import sys
-import threading
-import time
 from collections.abc import Callable
 from typing import Any
 
-import psutil
-
 from ..errors import LoadError, QuothError
-from ..machine import return_freed_memory
+from ..machine import end_with, return_freed_memory
 from . import progress
-
-_WATCH_SECONDS = 0.2
-
-
-def _end_with(parent: psutil.Process) -> None:
-    """Even in the middle of a file. A thread that waited on standard input would make imports hang on Windows."""
-    try:
-        while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
-            time.sleep(_WATCH_SECONDS)
-    finally:
-        os._exit(0)
 
 
 def _result(call: Callable[[], Any]) -> Any:
@@ -38,7 +23,7 @@ def _result(call: Callable[[], Any]) -> Any:
 def _main(parent: int) -> None:
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # a library may print
-    threading.Thread(target=_end_with, args=(psutil.Process(parent),), daemon=True).start()
+    end_with(parent)
 
     def send(message: Any) -> None:
         pickle.dump(message, replies)

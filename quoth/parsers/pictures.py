@@ -74,14 +74,14 @@ def _unless_damaged(name: str) -> Iterator[None]:
         raise InputError(f"{name} is a damaged picture. Download it again, or save it again as PNG or JPEG.") from None
 
 
-def pages_of(data: bytes, name: str) -> tuple[int, Iterator[tuple[Image.Image, tuple[int, int]]]]:
-    """How many there are, and each as it is seen, with its own size."""
+def pages_of(data: bytes, name: str, skipped: int = 0) -> tuple[int, Iterator[tuple[Image.Image, tuple[int, int]]]]:
+    """How many there are, and each after those `skipped` as it is seen, with its own size."""
     with _unless_damaged(name):
         picture = Image.open(io.BytesIO(data), formats=_FORMATS)
         frames = _frames(picture, name)
 
     def decoded() -> Iterator[tuple[Image.Image, tuple[int, int]]]:
-        for frame in frames:
+        for frame in frames[skipped:]:
             with _unless_damaged(name):
                 page = _as_seen(picture, frame)
             yield page

@@ -73,13 +73,17 @@ class File:
 
 
 def reading(
-    file: File, deadline: Deadline | None = None, cache: PageCache | None = None, listener: Listener | None = None
+    file: File,
+    deadline: Deadline | None = None,
+    cache: PageCache | None = None,
+    listener: Listener | None = None,
+    lane: str = "",
 ) -> AbstractContextManager[Future[Document]]:
     def make_call() -> Callable[[], Document]:
         allowance = Allowance(deadline.left if deadline else math.inf, cache)
         return functools.partial(parse_file, file.data(), file.name, file.suffix, allowance)
 
-    return in_child(make_call, file.name, deadline, listener)
+    return in_child(make_call, file.name, deadline, listener, lane)
 
 
 def read(file: Source) -> Document:

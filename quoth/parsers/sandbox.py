@@ -122,13 +122,14 @@ class _Sandbox:
         return returned
 
 
-_by_process: dict[int, _Sandbox] = {}  # a forked process must not use its parent's
+_sandboxes: dict[tuple[int, str], _Sandbox] = {}  # by process and lane: a forked process must not use its parent's
 
 
 @atexit.register
-def end_child() -> None:
-    if sandbox := _by_process.get(os.getpid()):
-        sandbox.end()
+def end_children() -> None:
+    for (process, _), sandbox in list(_sandboxes.items()):
+        if process == os.getpid():
+            sandbox.end()
 
 
 @contextlib.contextmanager
@@ -137,12 +138,14 @@ def in_child(
     name: str,
     deadline: Deadline | None = None,
     listener: Listener | None = None,
+    lane: str = "",
 ) -> Iterator[Future[T]]:
     """The call is made ready when its turn comes, and the wait for that is not the deadline's time.
 
-    Leaving the block ends the work. `name` is the file's, for messages.
+    Leaving the block ends the work. `name` is the file's, for messages. Each `lane` has its own child and queue.
     """
-    sandbox, left, queued_at = _by_process.setdefault(os.getpid(), _Sandbox()), threading.Event(), time.monotonic()
+    sandbox = _sandboxes.setdefault((os.getpid(), lane), _Sandbox())
+    left, queued_at = threading.Event(), time.monotonic()
 
     def check() -> None:
         if left.is_set():

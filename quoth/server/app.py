@@ -1,11 +1,12 @@
 """The routes."""
 
 import dataclasses
+import functools
 from collections.abc import Callable
 from typing import Any
 
 from fastapi import APIRouter, FastAPI, Request
-from fastapi.responses import HTMLResponse, PlainTextResponse, Response
+from fastapi.responses import PlainTextResponse, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.exceptions import HTTPException
 
@@ -20,12 +21,12 @@ from ..wire.openai import completion_call
 from ..wire.platform import platform_call, tgi_call, turn_call
 from . import schemas
 from .access import Access
-from .bodies import parse_json, parse_query, parse_text
+from .bodies import page_number, parse_json, parse_query, parse_text
 from .middleware import RequestMiddleware
-from .playground import page_and_policy
+from .playground import playground_response
 from .replies import Refusal, error_response, is_text_turn, json_response
 from .service import Run, Service
-from .uploads import Read
+from .uploads import Upload, Work, picture_of, sizes_of, text_of
 
 router = APIRouter()
 
@@ -100,10 +101,26 @@ async def models(request: Request) -> Response:
     )
 
 
+def _upload(request: Request, work: Work) -> Response:
+    return Upload(_service(request), parse_query(request).get("name", "The file")[-200:], work)
+
+
 @router.post("/read", openapi_extra=schemas.READ)
 async def read(request: Request) -> Response:
     """The text of the file in the body, to send as a `context`. `name` only hints at its type."""
-    return Read(_service(request), parse_query(request).get("name", "The file")[-200:])
+    return _upload(request, text_of)
+
+
+@router.post("/pages", openapi_extra=schemas.READ)
+async def pages(request: Request) -> Response:
+    """The size of each page of the PDF or the picture in the body. Any other file has none."""
+    return _upload(request, sizes_of)
+
+
+@router.post("/pages/{number}", openapi_extra=schemas.PAGE, response_class=Response)
+async def page(request: Request) -> Response:
+    """One of those pages as a JPEG, on which an answer's `boxes` can be drawn."""
+    return _upload(request, functools.partial(picture_of, page_number(request)))
 
 
 @router.head("/health", include_in_schema=False)
@@ -119,7 +136,9 @@ async def info(request: Request) -> Response:
     """What was loaded, and the server's limits, also under TGI's names."""
     service = _service(request)
     loaded, limits = service.ready()[0].info, dataclasses.asdict(service.limits)
-    return json_response({**loaded, **limits, **tgi.info(loaded, service.limits.max_queue), "version": __version__})
+    fields = {name: each.to_json() for name, each in (service.ready()[0].settings.fields or {}).items()}
+    own = {"fields": fields or None, "version": __version__}
+    return json_response({**loaded, **limits, **tgi.info(loaded, service.limits.max_queue), **own})
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
@@ -130,8 +149,7 @@ async def metrics(request: Request) -> Response:
 
 @router.get("/", include_in_schema=False)
 async def playground() -> Response:
-    page, policy = page_and_policy()
-    return HTMLResponse(page, headers={"Content-Security-Policy": policy})
+    return playground_response()
 
 
 async def _no_such_route(request: Request, error: Exception) -> Response:

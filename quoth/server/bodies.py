@@ -11,6 +11,7 @@ from typing import Any
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import Receive
 
+from .. import checks
 from ..errors import InputError
 from . import limits
 from .replies import Refusal, content_type, too_large
@@ -97,6 +98,11 @@ def parse_query(request: Request) -> dict[str, Any]:
         else:
             values[name] = raw if name in ("user_input", "system", "name") else _value(raw)
     return values
+
+
+def page_number(request: Request) -> int:
+    given = request.path_params["number"]
+    return checks.integer(1)("page", int(given) if given.isdecimal() and len(given) < 10 else given)
 
 
 def _value(raw: str) -> Any:

@@ -46,6 +46,11 @@ def is_text_turn(scope: Scope) -> bool:
     return scope["path"] == "/generate" and (scope["method"] != "POST" or not is_json)
 
 
+def log_failure(error: BaseException) -> None:
+    """The error's own message may quote the user's text, so the log gets the place alone."""
+    log.error("%s\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
+
+
 def as_refusal(error: BaseException, scope: Scope) -> Refusal:
     if isinstance(error, Refusal):
         return error
@@ -53,8 +58,7 @@ def as_refusal(error: BaseException, scope: Scope) -> Refusal:
         return Refusal(400 if scope["path"].startswith("/v1/") else 422, str(error))
     if isinstance(error, QuothError):
         return Refusal(424, str(error))
-    # The error's own message may quote the user's text, so the log gets the place alone.
-    log.error("%s\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
+    log_failure(error)
     return Refusal(500, f"The server failed with {type(error).__name__}. Its log has the details.")
 
 

@@ -253,11 +253,18 @@ TURN = {
     ],
     "responses": _ERRORS,
 }
-READ = {
+READ: dict[str, Any] = {
     "parameters": [{"name": "name", "in": "query", "schema": _TEXT, "example": "notes.txt"}],
     "requestBody": {
         "required": True,
         "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}},
     },
     "responses": _ERRORS,
+}
+PAGE = READ | {
+    "parameters": [
+        *READ["parameters"],
+        {"name": "number", "in": "path", "required": True, "schema": checks.integer(1).schema},
+    ],
+    "responses": {"200": {"content": {"image/jpeg": {}}}, **_ERRORS},
 }

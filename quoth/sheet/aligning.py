@@ -141,7 +141,7 @@ class Aligner:
         self._letters, self._mentions = functools.cache(_Letters), functools.cache(self._mentions_of)
         self._places = functools.cache(self._places_of)
 
-    def _by_letters(self, label: str) -> list[Span]:
+    def places_of_words(self, label: str) -> list[Span]:
         """In the source, or else in the text as it is shown, without its markup."""
         found, model_text = self._letters(self._context).find(label), self._model_text
         shown = [] if found else self._letters(model_text().text).find(label)
@@ -197,14 +197,14 @@ class Aligner:
 
     def _as_pasted(self, label: str, kind: str) -> list[Span]:
         """The 40.00 of `40.00-` or of `40.00 million` is a piece of another value, and not this label."""
-        found = self._by_letters(label)
+        found = self.places_of_words(label)
         return [place for place in found if place in self._mentions(kind)] if self._readings(label, kind) else found
 
     def find(self, label: str, kind: str | None = None, evidence: str = "") -> list[Span]:
         """Every place that the label may mean."""
         if kind not in VALUE_TYPES:
             others = (self._by_value(label, each, evidence) for each in ("date", "money", "number"))
-            return self._by_letters(label) or next(filter(None, others), []) or self._misread(label)
+            return self.places_of_words(label) or next(filter(None, others), []) or self._misread(label)
         try:
             found = self._by_value(label, kind, evidence) or self._as_pasted(label, kind)
         except InputError:
@@ -221,7 +221,7 @@ class Aligner:
         quote = self._context[slice(*place)]
         if kind in VALUE_TYPES or _bare(label) == _bare(quote):
             return quote
-        return label if not self._by_letters(label) and place in self._misread(label) else quote
+        return label if not self.places_of_words(label) and place in self._misread(label) else quote
 
     def value_of(self, label: str, kind: str | None, places: Sequence[Span]) -> Value:
         """What a label that was found at these places is worth: as the document has it, or else as it was typed."""

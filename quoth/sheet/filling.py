@@ -10,9 +10,8 @@ from ..fields import Field
 from ..files.output import Output, Work
 from ..files.resuming import key_of
 from ..results import Answer
-from ..results import Rows as FoundRows
 from .aligning import EITHER
-from .cells import cells_of, columns_of, doubt_about, header_for, warnings_of
+from .cells import columns_of, header_for
 from .formats import FORMATS
 from .formats.delimited import CsvTable
 from .formats.workbook import WorkbookTable
@@ -22,7 +21,7 @@ from .record import Origin, Record
 from .redoing import RowCache
 from .rows import Rows, date_order
 from .table import FILE, NOTES, RECORD, Row, Table, name_of
-from .tabs import FileBeside, Tab, rows_as_work, tab_header, title_of
+from .tabs import FileBeside, Tab, answers_as_work, tab_header, title_of
 
 
 @dataclass(frozen=True)
@@ -190,11 +189,8 @@ class Sheet:
             name: {"origin": origins[name], "failed_alone": name in errors}
             for name in (origins if found.error else found.answers)
         }
-        for name, warnings in warnings_of(answers).items():
-            cells = cells_of(self._fields[name], answers[name])
-            fields[name] |= {"cells": cells, "doubt": doubt_about(answers[name]), "warnings": warnings}
-            if isinstance(table := answers[name][0], FoundRows):
-                fields[name]["rows"] = rows_as_work(self._fields[name], table)
+        for name, each in answers_as_work(self._fields, answers).items():
+            fields[name] |= each
         notes = filter(None, [found.error and f"{FAILED}{found.error}", *errors.values(), found.warning])
         self._digests[key] = found.digest
         work = {"key": key, "file": name_of(found.file, self._file), "fields": fields}

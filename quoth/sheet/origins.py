@@ -80,9 +80,8 @@ def _chosen(options: Any, defaults: Any, names: Any) -> dict[str, Any]:
     return {name: getattr(options, name) for name in names if getattr(options, name) != getattr(defaults, name)}
 
 
-def model_digests(settings: Settings, fields: Mapping[str, Field], flags: Mapping[str, Any]) -> dict[str, str]:
-    """For each field: the model, and the settings and flags that shape its answers."""
-    model = (
+def _model(settings: Settings) -> tuple[Any, ...]:
+    return (
         [
             _contents(name, at and getattr(settings, at))
             for key, at in _SOURCES.items()
@@ -91,6 +90,15 @@ def model_digests(settings: Settings, fields: Mapping[str, Field], flags: Mappin
         _chosen(settings, Settings(), (*_SHAPE_ANSWERS, "chat_template_kwargs")),
         settings.calibration and settings.calibration.to_dict(),
     )
+
+
+def model_digest(settings: Settings) -> str:
+    return digest(repr(_model(settings)))
+
+
+def model_digests(settings: Settings, fields: Mapping[str, Field], flags: Mapping[str, Any]) -> dict[str, str]:
+    """For each field: the model, and the settings and flags that shape its answers."""
+    model = _model(settings)
     parser, names = (
         RequestParser(settings.parameters, generates=True),
         [f.name for f in dataclasses.fields(AnswerOptions)],

@@ -4,12 +4,13 @@ A document's rows are replaced together, and only while nobody has changed, adde
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from ..errors import InputError
 from ..fields import Field, plain
 from ..files.output import Output, Work
+from ..results import Answer
 from ..results import Rows as Found
 from .cells import SUFFIXES, cells_of, columns_of, doubt_about, warnings_of
 from .digests import digest
@@ -62,22 +63,22 @@ def tab_header(name: str, field: Field) -> list[str]:
     return header
 
 
-def rows_as_work(field: Field, found: Found) -> list[Work]:
-    rows = []
-    for row in found.rows:
-        warnings = warnings_of({name: [cell] for name, cell in row.items()})
-        cells: dict[str, Work] = {
-            name: {
-                "cells": cells_of(column, [row[name]]),
-                "doubt": doubt_about([row[name]]),
-                "warnings": warnings[name],
-            }
-            for name, column in field.columns
-        }
-        for each in cells.values():
-            each["cells"].pop("_evidence", None)
-        rows.append({"fields": cells, "page": next((cell.page for cell in row.values() if cell.page), None)})
-    return rows
+def _row_as_work(field: Field, row: Mapping[str, Answer]) -> Work:
+    cells = answers_as_work(dict(field.columns), {name: [cell] for name, cell in row.items()})
+    for each in cells.values():
+        each["cells"].pop("_evidence", None)
+    return {"fields": cells, "page": next((cell.page for cell in row.values() if cell.page), None)}
+
+
+def answers_as_work(fields: Mapping[str, Field], answers: Mapping[str, Sequence[Answer]]) -> dict[str, Work]:
+    """Each field's cells, doubt and warnings, and a table's rows."""
+    work = dict[str, Work]()
+    for name, warnings in warnings_of(answers).items():
+        found = answers[name]
+        work[name] = {"cells": cells_of(fields[name], found), "doubt": doubt_about(found), "warnings": warnings}
+        if isinstance(found[0], Found):
+            work[name]["rows"] = [_row_as_work(fields[name], row) for row in found[0].rows]
+    return work
 
 
 class Tab:

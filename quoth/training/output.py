@@ -14,6 +14,7 @@ from ..extraction.learnt import store
 from ..extraction.learnt.model import Learnt
 from ..model.checkpoint import Checkpoint
 from ..model.source import is_trained, settings_file
+from ..options import Defaults
 from ..settings import FILE_NAME, LEARNT_FOLDER, LEARNT_INDEX, MODEL_SOURCE, Settings, read_file, write_file
 
 PLOT = "precision.png"
@@ -31,7 +32,7 @@ def check_folder(folder: Path, settings: Settings) -> None:
             raise InputError(f"{folder} holds the model to train. Choose another `--out`, or give the first `--model`.")
 
 
-def inherited(path: str | None, settings: Settings, folder: Path) -> dict[str, Any]:
+def inherited(path: str | None, settings: Settings, folder: Path, locale: str | None) -> dict[str, Any]:
     """The settings of the model that is trained, and those that the owner has added to the folder."""
     values: dict[str, Any] = {}
     for file in (settings.learnt and settings_file(Path(settings.learnt).parent), settings_file(path)):
@@ -41,7 +42,14 @@ def inherited(path: str | None, settings: Settings, folder: Path) -> dict[str, A
     values |= {name: getattr(settings, name) for name in (*MODEL_SOURCE, "embedding_model")}
     values |= {"learnt": None, "quantized_weights": None}
     values |= {"template": None if settings.template == "auto" else settings.template}
+    if locale:  # the folder keeps it, so that it reads new documents as it read these
+        values["parameters"] = values.get("parameters", {}) | {"locale": locale}
     return {name: value for name, value in values.items() if value is not None}
+
+
+def locale_in(values: Mapping[str, Any]) -> str | None:
+    locale: str | None = Defaults.parse("parameters", values.get("parameters", {})).answering.get("locale")
+    return locale
 
 
 def write_folder(

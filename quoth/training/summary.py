@@ -8,7 +8,7 @@ import numpy as np
 
 from ..deploying.card import as_words
 from ..evaluation import metrics
-from ..evaluation.acceptance import Figures, describe
+from ..evaluation.acceptance import Cell, Figures, describe
 from ..fields import Field
 from ..results import CHOICE, TABLE
 from .datasets import FieldDataset
@@ -27,6 +27,7 @@ class Summary:
     dropped: set[FieldDataset] = field(default_factory=set)
     unread: set[FieldDataset] = field(default_factory=set)
     reading: set[FieldDataset] = field(default_factory=set)
+    sample: Sequence[Cell] = ()  # the cells of the random documents, on which `acceptance` rests
     acceptance: Figures | None = None
     advice: str = ""  # if nothing is accepted
     notes: list[str] = field(default_factory=list)

@@ -2,7 +2,7 @@
 
 import dataclasses
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +40,10 @@ class Trainer:
         seconds: float,
         precision: float,
     ) -> None:
+        if locale := output.locale_in(values):
+            defaults = runtime.settings.parameters
+            answering = {**defaults.answering, "locale": locale}
+            runtime = runtime.with_settings(parameters=dataclasses.replace(defaults, answering=answering))
         self._runtime, self._labels, self._values = runtime, examples, dict(values)
         self._examples = [each for each in examples if each.field is None or each.field.is_quote]
         self._precision, self._habits = precision, habits_of(examples)
@@ -85,20 +89,29 @@ class Trainer:
         summary.trained |= marks(trials)
         return dataclasses.replace(learnt, choices=choices, tables=tables)
 
+    def _random_cells(self, summary: Summary) -> Iterator[Cell]:
+        """Documents that were chosen for being hard teach, but say nothing of how the others will do."""
+        for dataset in self._fields:
+            for key in (key_for(case.example) for case in dataset.cases if case.example.is_random):
+                mark = summary.trained.get(key)
+                if dataset in summary.dropped:
+                    yield Cell(key[1], 0.0, bool(mark and mark.right))
+                elif mark:
+                    yield Cell(key[1], mark.confidence, bool(mark.right))
+
     def _finish(self, summary: Summary) -> None:
         """Learns the rest, and finds the score from which the cells of all fields are accepted."""
         if not self._fields:
             return
-        learnt, cells = self._add_choices_and_tables(self._learnt or Learnt(habits=self._habits), summary), list[Cell]()
-        for dataset, key in ((each, key_for(case.example)) for each in self._fields for case in each.cases):
-            mark = summary.trained.get(key)
-            if dataset in summary.dropped:
-                cells.append(Cell(key[1], 0.0, bool(mark and mark.right)))
-            elif mark:
-                cells.append(Cell(key[1], mark.confidence, bool(mark.right)))
-        acceptance = Acceptance(self._precision, threshold_for(cells, self._precision))
-        summary.acceptance = figures_of(cells, self._precision, acceptance.threshold)
-        summary.advice = advice(cells, self._precision) if acceptance.threshold is None else ""
+        learnt = self._add_choices_and_tables(self._learnt or Learnt(habits=self._habits), summary)
+        summary.sample = cells = [*self._random_cells(summary)]
+        acceptance = Acceptance(self._precision, threshold_for(cells, self._precision) if cells else None)
+        if cells:
+            summary.acceptance = figures_of(cells, self._precision, acceptance.threshold)
+            summary.advice = advice(cells, self._precision) if acceptance.threshold is None else ""
+        if not all(each.is_random for each in self._labels):
+            count = len({each.document for each in cells})
+            summary.notes.append(f"Only the documents that were drawn at random count for the precision: {count}.")
         languages = sorted({case.text.document.language or "" for each in self._fields for case in each.cases} - {""})
         self._learnt = dataclasses.replace(learnt, acceptance=acceptance, languages=languages)
 

@@ -18,7 +18,7 @@ from support.samples import HI, LIGHT, ROOT, WHO, ask, filler
 from support.servers import metric, server_process, serving, wait_for
 
 from quoth import read
-from quoth.parsers.sandbox import end_child
+from quoth.parsers.sandbox import end_children
 from quoth.server import limits
 
 # Its events repeat the prompt twice, in 12 MB of escapes: more than the kernel takes for a client that does not read.
@@ -125,7 +125,7 @@ def asking_of(data):
 @pytest.mark.parametrize("route", ["/read", "/"])
 def test_the_reading_of_a_file_ends_when_its_client_leaves(handler, route):
     body = slow_pdf() if route == "/read" else json.dumps(asking_of(slow_pdf())).encode()
-    end_child()
+    end_children()
     with serving(handler) as url:
         with stalled(url, route, body[:-1], missing=1) as client:
             client.sendall(body[-1:])

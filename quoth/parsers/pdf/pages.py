@@ -4,6 +4,7 @@ import contextlib
 import functools
 import math
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import pypdfium2
@@ -173,13 +174,18 @@ class _Reader:
                 self._add(page, printed)
 
 
-def read_pdf(data: bytes, builder: Builder) -> Document:
+@contextlib.contextmanager
+def unless_damaged(name: str) -> Iterator[None]:
     try:
-        with contextlib.ExitStack() as stack:
-            (reader := _Reader(data, builder, stack)).read()
-            if reader.document.get_formtype() == pdfium.FORMTYPE_XFA_FULL:
-                builder.lacks("an XFA form, which must be printed to PDF from Adobe Reader")
+        yield
     except pypdfium2.PdfiumError as error:
         fix = "Remove its password" if "password" in str(error).lower() else "Save or download it again"
-        raise InputError(f"{builder.name} is not a PDF that can be opened. {fix}. ({error})") from None
+        raise InputError(f"{name} is not a PDF that can be opened. {fix}. ({error})") from None
+
+
+def read_pdf(data: bytes, builder: Builder) -> Document:
+    with unless_damaged(builder.name), contextlib.ExitStack() as stack:
+        (reader := _Reader(data, builder, stack)).read()
+        if reader.document.get_formtype() == pdfium.FORMTYPE_XFA_FULL:
+            builder.lacks("an XFA form, which must be printed to PDF from Adobe Reader")
     return reader.paged.build()

@@ -1,24 +1,11 @@
-"""The playground, put together as one page, so that it needs no route of its own beyond `/`."""
+"""The playground, a page for trying the model."""
 
-import base64
-import functools
-import hashlib
-from importlib import resources
+from starlette.responses import Response
 
-_PARTS = {"style": ["style.css"], "script": ["page.js", "server.js", "source.js", "ask.js", "chat.js", "copy.js"]}
+from ..pages import page_response
 
-
-def _read(name: str) -> str:
-    return resources.files(__name__).joinpath(name).read_text("utf-8")
+_PARTS = ("style.css", "page.js", "server.js", "answers.js", "source.js", "ask.js", "chat.js", "copy.js")
 
 
-@functools.cache
-def page_and_policy() -> tuple[str, str]:
-    """The policy lets nothing run or load but the page's own script and style."""
-    page = _read("index.html")
-    policy = "default-src 'none'; connect-src 'self'; img-src data:; base-uri 'none'; frame-ancestors 'none'"
-    for tag, names in _PARTS.items():
-        content = "\n".join(map(_read, names))
-        page = page.replace(f"<{tag}></{tag}>", f"<{tag}>{content}</{tag}>")
-        policy += f"; {tag}-src 'sha256-{base64.b64encode(hashlib.sha256(content.encode()).digest()).decode()}'"
-    return page, policy
+def playground_response() -> Response:
+    return page_response(__name__, _PARTS)

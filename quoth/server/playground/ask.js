@@ -1,102 +1,74 @@
-// Asking, and showing the answer with what was and was not read. Any change of the document clears it.
+// Asking a question, or fields. Any change of the document, or of the kind of answer, clears the reply.
 
 let asking = null;
+let editor = null;
 
 function clearAnswer(facts = "The answer appears here, as a quote from your document.") {
   asking?.abort();
-  for (const id of ["error", "asked", "answer", "answer-warning", "runners", "view", "waited"]) $(id).replaceChildren();
+  showError("");
+  for (const id of ["asked", "answer", "doubt", "answer-warning", "evidence", "items", "runners", "waited"]) $(id).replaceChildren();
   $("facts").textContent = facts;
-  $("view").hidden = $("waiting").hidden = true;
+  $("waiting").hidden = true;
+  $("view").hidden = !shownFile();
+  viewer.mark([]);
 }
 
-const hasValue = () => !["text", "passage"].includes($("type").value);
+const asksFields = () => $("by-fields").checked;
+const takesLocale = () => asksFields() || !["text", "passage"].includes($("type").value);
 
-function questionRequest() {
-  const parameters = { mode: "span", reply: "object", type: $("type").value, evidence: true };
-  Object.assign(parameters, $("many").checked ? { many: true } : { top_k: 3 }, { handle_impossible_answer: $("may-abstain").checked });
-  if (hasValue() && $("locale").value.trim()) parameters.locale = $("locale").value.trim();
+// `file` stands for the bytes of a PDF or a picture, whose layout the model reads too.
+function questionRequest(file) {
+  const parameters = { mode: "span", reply: "object", evidence: true };
+  const kind = { type: $("type").value, ...($("many").checked ? { many: true } : { top_k: 3 }) };
+  Object.assign(parameters, asksFields() ? { top_k: 1 } : kind, { handle_impossible_answer: $("may-abstain").checked });
+  if (takesLocale() && $("locale").value.trim()) parameters.locale = $("locale").value.trim();
   if ($("read-all").checked) parameters.max_windows = "all";
-  return { inputs: { question: $("question").value, context: $("context").value }, parameters };
+  const asked = asksFields() ? { fields: Object.fromEntries(editor.read()) } : { question: $("question").value };
+  return { inputs: { ...asked, ...(shownFile() ? { filename: source.name, file } : { context: $("context").value }) }, parameters };
 }
 
-const readInPart = ({ windows }) => windows && windows.read < windows.total;
-const wording = (reply) => reply.answer || (readInPart(reply) || source.warning ? "Not in the parts read" : "Not in the text");
-
-function extentRead(reply) {
-  if (readInPart(reply)) return `read ${reply.windows.read} of ${reply.windows.total} parts`;
-  return source.warning ? "read all the text that was found" : "read the whole text";
+function useFields(fields) {
+  editor = new FieldEditor(Object.entries(fields));
+  $("editor").replaceChildren(editor.root);
 }
 
-const shortened = (text) => ([...text].length > 80 ? `${[...text].slice(0, 80).join("")}…` : text);
-
-function valueWords({ value }) {
-  if (value === null) return "its value is unclear";
-  return `value ${typeof value === "object" ? `${value.amount} ${value.currency ?? ""}`.trim() : value}`;
-}
-
-// Takes places in the text's order. Returns the mark of the chosen one.
-function markPlaces(context, places, chosen, className) {
-  const pieces = [];
-  let [units, codePoints, chosenMark] = [0, 0, null];
-  for (const place of places) {
-    const start = unitsAfter(context, place.start - codePoints, units);
-    const end = unitsAfter(context, place.end - place.start, start);
-    const mark = element("mark", { textContent: context.slice(start, end), className });
-    if (place === chosen) chosenMark = mark;
-    if (places.length > 1) mark.setAttribute("aria-current", place === chosen);
-    pieces.push(context.slice(units, start), mark);
-    [units, codePoints] = [end, place.end];
-  }
-  $("view").replaceChildren(...pieces, context.slice(units));
-  return chosenMark;
-}
-
-function showAnswer({ inputs: { context }, parameters }, replies, chosen) {
-  const place = chosen.answer ? chosen : chosen.evidence;
-  const [facts, page] = [[`score ${chosen.score.toFixed(2)}`], pageAt(unitsAfter(context, place.start))];
-  if (chosen.answer && "value" in chosen) facts.unshift(valueWords(chosen));
-  if (parameters.many && replies.length > 1) facts.unshift(`answer ${replies.indexOf(chosen) + 1} of ${replies.length}`);
-  facts.push(chosen.answer ? `characters ${chosen.start} to ${chosen.end}` : "the nearest passage is underlined");
-  if (page) facts.push(`page ${page}`);
-  if (chosen.evidence.heading) facts.push(`under “${chosen.evidence.heading}”`);
-  $("answer").textContent = wording(chosen);
-  $("answer").className = chosen.answer && parameters.type === "passage" ? "passage" : "";
-  $("facts").textContent = [...facts, extentRead(chosen)].join(" · ");
-  $("answer-warning").textContent = [chosen.warning, source.warning].filter(Boolean).join(" ");
-  [...$("runners").children].forEach((button, index) => button.setAttribute("aria-pressed", replies[index] === chosen));
-  $("view").hidden = false;
-  const mark = markPlaces(context, parameters.many && chosen.answer ? replies : [place], place, chosen.answer ? "" : "nearest");
-  $("view").scrollTop = mark.offsetTop - $("view").clientHeight / 3;
-  for (const id of ["result", "outcome"]) $(id).scrollIntoView({ block: "nearest" });
+async function ask(signal) {
+  const problem = asksFields() && (editor.problem() ?? (!editor.read().length && "Add a field first."));
+  if (problem) throw new Refusal(0, problem);
+  const request = questionRequest(shownFile()?.base64);
+  $("asked").textContent = `${asksFields() ? counted(editor.read().length, "field") : `“${request.inputs.question.trim()}”`} in ${sourceName()}`;
+  $("waiting").hidden = false;
+  $("outcome").scrollIntoView({ block: "nearest" });
+  const body = await (await send("./", { body: JSON.stringify(request), signal })).json();
+  signal.throwIfAborted();
+  $("waiting").hidden = true;
+  showReply(request, body.page_starts && body.result ? body.result : body); // the settings may ask for the text too
 }
 
 $("ask-form").onsubmit = async (event) => {
   event.preventDefault();
   clearAnswer("Reading…");
-  const [request, began, { signal }] = [questionRequest(), Date.now(), asking = new AbortController()];
+  const [began, { signal }] = [Date.now(), asking = new AbortController()];
   const clock = setInterval(() => { $("waited").textContent = `${Math.round((Date.now() - began) / 1000)} s`; }, 1000);
-  $("asked").textContent = `“${request.inputs.question.trim()}” in ${sourceName()}`;
-  $("waiting").hidden = false;
-  $("outcome").scrollIntoView({ block: "nearest" });
   try {
-    const body = await (await call("./", { body: JSON.stringify(request), signal })).json();
-    const replies = body.result ?? body; // the settings may ask for the text too
-    signal.throwIfAborted();
-    const show = (reply) => showAnswer(request, replies, reply);
-    const buttons = replies.map((reply) =>
-      element("button", { textContent: `${shortened(wording(reply))} · ${reply.score.toFixed(2)}`, onclick: () => show(reply) }));
-    if (buttons.length > 1) $("runners").replaceChildren(...buttons);
-    $("waiting").hidden = true;
-    show(replies[0]);
+    await ask(signal);
   } catch (error) {
     if (signal.aborted) return;
     clearAnswer("");
-    report(error);
+    showErrorAfter($("ask-row"), inOwnWords(error));
   } finally {
     clearInterval(clock);
   }
 };
-$("cancel").onclick = () => clearAnswer("Cancelled.");
-$("type").onchange = () => { $("locale-label").hidden = !hasValue(); };
-$("type").onchange();
+$("cancel").onclick = () => { clearAnswer("Cancelled."); $("submit").focus(); };
+
+function showKind() {
+  $("locale-label").hidden = !takesLocale();
+  $("question").hidden = $("kind").hidden = asksFields();
+  $("editor").hidden = !asksFields();
+}
+for (const id of ["type", "many", "by-question", "by-fields"]) $(id).onchange = () => { showKind(); clearAnswer(); };
+$("ask-form").addEventListener("input", clearCode);
+useFields({});
+showKind();
 clearAnswer();

@@ -27,7 +27,7 @@ function changeLog(change) {
 // Returns the words that mark how the reply ended, if it did not end by itself.
 async function streamReply(turns, reply, mark) {
   const body = JSON.stringify({ messages: turns, stream: true });
-  for await (const { error, choices } of events(await call("v1/chat/completions", { body, signal: chatting.signal }))) {
+  for await (const { error, choices } of events(await send("v1/chat/completions", { body, signal: chatting.signal }))) {
     if (error) throw new Refusal(error.http_status_code, error.message);
     const [{ delta, finish_reason: reason, loop_detected: looped }] = choices;
     changeLog(() => {
@@ -47,9 +47,9 @@ async function takeTurn(line) {
   try {
     ending = await streamReply(turns, reply, mark);
   } catch (error) {
-    failed = error.name !== "AbortError";
+    failed = !isCancelled(error);
     ending = failed ? "Cut off by an error." : "Stopped.";
-    report(error);
+    if (failed) showErrorAfter($("log"), inOwnWords(error));
   }
   if (!line.isConnected) return;
   if (failed && !reply.textContent) {
@@ -67,7 +67,9 @@ $("chat-form").onsubmit = async (event) => {
   event.preventDefault();
   if (!$("message").value.trim()) return;
   waiting.push($("log").appendChild(newLine("user waiting", $("message").value)));
-  $("error").textContent = $("message").value = "";
+  $("message").value = "";
+  showError("");
+  clearCode();
   $("log").scrollTop = $("log").scrollHeight;
   if (chatting) return;
   $("stop").disabled = false;
@@ -88,5 +90,7 @@ $("clear").onclick = () => {
   chatting?.abort();
   [messages, waiting] = [[], []];
   $("log").replaceChildren();
+  showError("");
+  clearCode();
   $("message").focus();
 };

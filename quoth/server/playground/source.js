@@ -2,28 +2,29 @@
 
 const PASTED = "your own text";
 const FILE_HINT = $("file-note").textContent;
+const SLOWEST_SECONDS = 20;
 let loaded = null; // the source before any edit, which an undo comes back to
 let source = null;
 let opening = null;
 
 // `pieces` are the ranges of the text that came from the source, in UTF-16 units, each with its page.
-function loadSource(name, pieces = [{ start: 0, end: $("context").value.length }], warning = "") {
-  showSource(loaded = { name, text: $("context").value, pieces, warning });
+function loadSource(name, { pieces = [{ start: 0, end: $("context").value.length }], warning = "", ...ofFile } = {}) {
+  loaded = { name, text: $("context").value, pieces, warning, ...ofFile };
+  showSource(loaded);
 }
 
+// Once its text is edited, a file's pages no longer show what is asked.
+const shownFile = () => source === loaded && loaded.file;
 const sourceName = () => source.name + (source.name === PASTED || source === loaded ? "" : ", edited");
 const pageAt = (unit) => source.pieces.find(({ start, end }) => start <= unit && unit < end)?.page;
 
 function showSource(current) {
+  const before = source;
   source = current;
+  if (source !== before) viewer.show(shownFile()?.pages);
+  $("view").hidden = !shownFile();
   $("source").textContent = sourceName();
   $("source-warning").textContent = source.warning;
-}
-
-// The server counts code points, and JavaScript counts UTF-16 units.
-function unitsAfter(text, codePoints, units = 0) {
-  while (codePoints-- > 0) units += text.codePointAt(units) > 0xffff ? 2 : 1;
-  return units;
 }
 
 // A text area turns CRLF into LF, so each page is measured as it will stand there.
@@ -64,31 +65,51 @@ function showOpening(name) {
   if (name) $("cancel-file").scrollIntoView({ block: "nearest" });
 }
 
+const base64Of = (file) => new Promise((resolve, reject) => {
+  const reader = Object.assign(new FileReader(), { onload: () => resolve(reader.result.slice(reader.result.lastIndexOf(",") + 1)), onerror: reject });
+  reader.readAsDataURL(file);
+});
+
+// Each question sends the file again, so one that is very large or slow to read is asked as text.
+async function withPages(bytes, upload, seconds) {
+  if (seconds > SLOWEST_SECONDS || !fitsBody(1.4 * bytes.size)) return null;
+  const { pages } = await upload("pages").then((reply) => reply.json(), () => ({ pages: [] }));
+  const picture = async (number) => (await upload(`pages/${number}`, null)).blob();
+  return pages.length ? { base64: await base64Of(bytes), pages: { pages, picture } } : null;
+}
+
+async function readFile(file, signal) {
+  // Read first, so that a folder or a file that has gone is not taken for a server that has.
+  const content = await file.slice(0, fitsBody(file.size) ? file.size : 1).arrayBuffer().catch(() => { throw new Refusal(0, "It is a folder, or cannot be read."); });
+  const [body, began] = [fitsBody(file.size) ? new Blob([content]) : file, Date.now()];
+  const upload = (path, until = signal) => send(`${path}?name=${encodeURIComponent(file.name)}`, { body, type: "application/octet-stream", signal: until });
+  const { text, page_starts: starts, warning } = await (await upload("read")).json();
+  const paged = starts.length ? await withPages(body, upload, (Date.now() - began) / 1000) : null;
+  signal.throwIfAborted();
+  $("context").value = text;
+  const withoutPages = !starts.length && (/\.docx$/i.test(file.name) ? "no page, since this file does not record where its pages break" : "this file has no pages");
+  loadSource(file.name, { pieces: starts.length ? pagesOf(text, starts) : undefined, warning: warning ?? "", file: paged, withoutPages });
+}
+
 async function openFile(file) {
   if (!file) return;
   opening?.abort();
   const mine = opening = new AbortController();
   clearAnswer();
+  clearCode();
   showOpening(file.name);
   try {
-    // Read first, so that a folder or a file that has gone is not taken for a server that has.
-    await file.slice(0, 1).arrayBuffer().catch(() => { throw new Refusal(0, "It is a folder, or cannot be read."); });
-    const reply = await call(`read?name=${encodeURIComponent(file.name)}`, { body: file, type: "application/octet-stream", signal: mine.signal });
-    const { text, page_starts: starts, warning } = await reply.json();
-    $("context").value = text;
-    loadSource(file.name, starts.length ? pagesOf(text, starts) : undefined, warning ?? "");
+    await readFile(file, mine.signal);
     $("question").select();
   } catch (error) {
-    report(error);
-    if ($("error").textContent && error.name !== "AbortError") {
-      showError(`${file.name} was not opened, and the document is still ${sourceName()}. ${$("error").textContent}`);
-    }
+    const still = `${file.name} was not opened, and the document is still ${sourceName()}.`;
+    if (!isCancelled(error)) showErrorAfter($("file-row"), `${still} ${inOwnWords(error)}`);
   }
   if (opening === mine) showOpening(null);
 }
 
-$("context").oninput = () => { clearAnswer(); followEdit(); };
-$("cancel-file").onclick = () => opening.abort();
+$("context").oninput = () => { followEdit(); clearAnswer(); };
+$("cancel-file").onclick = () => { opening.abort(); $("file").focus(); };
 $("file").onchange = () => {
   openFile($("file").files[0]);
   $("file").value = "";
@@ -100,7 +121,7 @@ for (const type of ["dragover", "dragleave", "drop"]) {
     $("context").classList.toggle("over", type === "dragover");
     if (type !== "drop") return;
     openTab(tabs[0]);
-    if (event.dataTransfer.files.length > 1) showError("Drop one file at a time. None of them was opened.");
+    if (event.dataTransfer.files.length > 1) showErrorAfter($("file-row"), "Drop one file at a time. None of them was opened.");
     else openFile(event.dataTransfer.files[0]);
   });
 }
