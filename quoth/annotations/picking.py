@@ -24,7 +24,7 @@ from .labels import Label, Place
 from .typed import readings
 
 # The stop of "Ltd." stays, and that of a sentence goes.
-_CORE = regex.compile(r"(?s)[\s,;:|\"\u201c]*+(.*?)(?:(?<=\d|\p{L}{5})\.)?[\s,;:|\"\u201d]*+")
+_CORE = regex.compile(r"(?s)[\s,;:|\"\u201c]*+(.*?)(?:(?<=\d|\p{L}{5}|\b\p{Ll}{2,})\.)?[\s,;:|\"\u201d]*+")
 _EXAMPLES = {
     "date": "a date, such as 2025-04-03",
     "money": "an amount, such as 1248.50 EUR",

@@ -15,7 +15,7 @@ from ..fields import Field
 from ..parsers.reading import File, read_for_command
 from ..values.equality import comparable
 from .data import Example
-from .placing import Fields, Found, Missing
+from .placing import Fields, Found
 from .rows import CellLabel
 from .unquoted import with_choices, with_rows
 
@@ -35,7 +35,6 @@ def _of_quotes(blank: Example, field: Field, labels: Sequence[Label], picker: Pi
     found = [tuple(picker.places(each, field)) for each in labels]
     for label in (label for label, places in zip(labels, found, strict=True) if not places):
         yield f"{describe(label.text)} is not in the document, so it teaches nothing. Pick it, if it is there."
-        yield Missing(blank.name or "", label.text)
     texts, values = tuple(each.text for each in labels), tuple(each.value for each in labels)
     yield replace(
         blank,
@@ -79,7 +78,7 @@ def of_store(file: Path, fields: Fields | None, locale: str | None) -> Iterator[
                 if isinstance(each, Example):
                     examples[document.text, field] = each
                 else:
-                    yield f"{file}, {name}, `{field}`: {each}" if isinstance(each, str) else each
+                    yield f"{file}, {name}, `{field}`: {each}"
     if not examples:
         raise InputError(f"{file} has no labels for these fields. Check some documents with `quoth review`.")
     yield from examples.values()

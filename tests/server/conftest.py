@@ -5,6 +5,8 @@ from playwright.sync_api import expect, sync_playwright
 from support.samples import MEDIUM
 from support.servers import serving
 
+OWN = ("http://127.0.0.1", "blob:http://127.0.0.1")
+
 
 @pytest.fixture(scope="module")
 def url(real):
@@ -31,7 +33,7 @@ def open_page(browser):
         pages.append(page := browser.new_page(permissions=["clipboard-read", "clipboard-write"], **options))
         page.on("pageerror", trouble.append)
         page.on("console", lambda message: "Content Security Policy" in message.text and trouble.append(message.text))
-        page.on("request", lambda request: request.url.startswith("http://127.0.0.1") or trouble.append(request.url))
+        page.on("request", lambda request: request.url.startswith(OWN) or trouble.append(request.url))
         page.goto(url)
         return page
 

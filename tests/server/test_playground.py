@@ -9,6 +9,8 @@ from playwright.sync_api import expect
 from support.samples import MEDIUM, filler
 from support.servers import serving
 
+QUOTE = "mark[aria-current=true]"
+
 
 @pytest.fixture
 def page(open_page, url):
@@ -23,10 +25,10 @@ def ask(page, question, context=None):
 
 
 def test_the_example_works_by_keyboard_alone(page):
-    for _ in range(4):
+    for _ in range(5):
         page.keyboard.press("Tab")
     page.keyboard.press("Enter")
-    expect(page.locator("mark")).to_have_text("Mara Ellison")
+    expect(page.locator(QUOTE)).to_have_text("Mara Ellison")
     expect(page.locator("#facts")).to_contain_text("score 0.")
     runner_up = page.locator("#runners button").last
     runner_up.press("Enter")
@@ -40,9 +42,9 @@ def test_the_quote_is_marked_in_view_after_emoji_and_markup_stays_text(page, wid
     page.set_viewport_size({"width": width, "height": 700})
     context = f"🦊👩‍👩‍👧 <img src=x onerror=alert(1)><b>bold</b>\n{filler(120)} 🦊 The PIN is 4410. {filler(30)}"
     ask(page, "What is the PIN?", context)
-    expect(page.locator("mark")).to_have_text("4410")
-    expect(page.locator("mark")).to_be_in_viewport()
-    assert page.locator("#view").text_content() == context and page.locator("#view *").count() == 1
+    expect(page.locator(QUOTE)).to_have_text("4410")
+    expect(page.locator(QUOTE)).to_be_in_viewport()
+    assert page.locator("#view").text_content() == context and page.locator("#view :not(div, mark)").count() == 0
     assert page.evaluate("document.documentElement.scrollWidth") <= width
 
 
@@ -50,31 +52,33 @@ def test_no_answer_and_errors_are_shown(page):
     ask(page, "Who owns it?", "The shop opens at 9.")
     expect(page.locator("#answer")).to_have_text("Not in the text")
     ask(page, " ")
-    expect(page.get_by_role("alert")).to_have_text("Type a question first.")
+    expect(page.get_by_role("alert")).to_contain_text("Type a question first.")
 
 
-def test_a_blank_marks_the_nearest_passage(page):
-    ask(page, "Who owns the shop?", "It rains a lot. The shop opens at 9.")
+def test_a_blank_marks_and_cites_nothing(page):
+    ask(page, "Who owns the shop?", "# Hours\n\nIt rains a lot. The shop opens at 9.")
     expect(page.locator("#answer")).to_have_text("Not in the text")
-    expect(page.locator("mark.nearest")).to_have_text("The shop opens at 9.")
+    assert not page.locator("mark").count() and "Hours" not in page.locator("#outcome").inner_text()
 
 
-def test_every_answer_is_marked(page):
+def test_every_answer_is_a_list(page):
     page.get_by_label("Every answer").check()
     ask(page, "which login methods are free", "🦊 These login methods are free:\n- Authenticator app\n- Email")
-    expect(page.locator("mark")).to_have_text(["Authenticator app", "Email"])
-    page.locator("#runners button").last.click()
-    expect(page.locator("mark[aria-current=true]")).to_have_text("Email")
+    expect(page.locator("#answer")).to_have_text("2 answers")
+    expect(page.locator("mark:not(.evidence)")).to_have_text(["Authenticator app", "Email"])
+    page.locator("#items li button").last.click()
+    expect(page.locator(QUOTE)).to_have_text("Email")
+    assert not page.locator("#runners button").count()
 
 
 def test_a_date_shows_its_value_once_the_locale_settles_it(page):
     expect(page.get_by_label("Locale")).to_be_hidden()
     page.get_by_label("Answer with").select_option("a date")
     ask(page, "When is it due?", "Due date: 03/04/2024")
-    expect(page.locator("#facts")).to_contain_text("its value is unclear")
+    expect(page.locator("#doubt")).to_contain_text("under Locale")
     page.get_by_label("Locale").fill("en-GB")
     page.keyboard.press("Enter")
-    expect(page.locator("#facts")).to_contain_text("value 2024-04-03")
+    expect(page.locator("#answer")).to_have_text("April 3, 2024")
 
 
 def test_a_dropped_file_is_read(page):

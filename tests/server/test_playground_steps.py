@@ -255,6 +255,8 @@ def test_a_message_that_is_refused_goes_back_into_the_box(chat):
     chat.keyboard.press("Enter")
     expect(chat.get_by_role("alert")).to_contain_text("too long for this model")
     expect(chat.get_by_label("Message")).to_have_value(long)
+    chat.get_by_role("button", name="New chat").click()
+    expect(chat.locator("#error")).to_be_empty()
 
 
 def test_an_answers_warning_stands_beside_it_and_goes_with_it(page):

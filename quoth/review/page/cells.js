@@ -112,6 +112,14 @@ function offers(file, name, labels) {
   ].filter(Boolean);
 }
 
+const warningsOf = (suggestion) => [suggestion?.error, ...suggestion?.warnings ?? []].filter(Boolean).map(withoutTicks);
+
+// What many fields have, such as the language, is said once above them all.
+function commonWarnings(file) {
+  const same = Map.groupBy([...file.suggestions.values()].flatMap(warningsOf), (words) => words);
+  return [...same.keys()].filter((words) => same.get(words).length > Math.max(2, file.suggestions.size / 2));
+}
+
 function cautions(file, name, labels) {
   const [field, suggestion] = [review.fields.get(name), isChecked(file, name) ? null : file.suggestions.get(name)];
   const own = labels.flatMap((label) => {
@@ -121,7 +129,8 @@ function cautions(file, name, labels) {
     if (label.readings) return [`${where}No ${type} could be read in ${words}. Type it.`];
     return label.places?.length === 0 && !field.choices ? [`${words} is not in the document. It is exported, but teaches nothing.`] : [];
   });
-  return [suggestion?.error?.replaceAll("`", ""), ...(suggestion?.warnings ?? []).map((each) => each.replaceAll("`", "")), ...own.slice(0, 3)].filter(Boolean);
+  const common = commonWarnings(file);
+  return [...warningsOf(suggestion).filter((each) => !common.includes(each)), ...own.slice(0, 3)];
 }
 
 function stateOf(file, name) {

@@ -39,7 +39,7 @@ async function openFields() {
   $("editor").replaceChildren(editor.root);
   $("fields-note").textContent = "";
   $("fields").showModal();
-  if (review.fields.size) editor.adder.focus();
+  if (review.fields.size) editor.root.querySelector("input").focus();
   else editor.adder.click();
 }
 
@@ -49,7 +49,7 @@ async function saveFields(event) {
     if (editor.problem()) throw new Refusal(0, editor.problem());
     useFields(await api("fields", "PUT", { version: editor.version, fields: editor.read(), renamed: editor.renamed() }));
   } catch (error) {
-    $("fields-note").textContent = causeOf(error).replaceAll("`", "") + (error.status === 409 ? " Close this, and open it again." : "");
+    $("fields-note").textContent = withoutTicks(causeOf(error)) + (error.status === 409 ? " Close this, and open it again." : "");
     if (error.status === 409) useFields(await api("fields"));
     return;
   }

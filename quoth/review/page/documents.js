@@ -6,6 +6,7 @@ const review = {
   open: null, // the document on the screen
   ahead: null, // a promise of the next
   trail: [], // the ids of those before it
+  forward: [], // and of those that were left by going back
 };
 
 async function api(path, method, body, signal) {

@@ -1,6 +1,6 @@
 // The list of fields: its order, which slot is current, and what keys and picks do to that.
 
-const panel = { slot: null, isTouched: false, isRedrawing: false };
+const panel = { slot: null, isTouched: false, isRedrawing: false, entered: new Set() }; // those whose Enter is being saved
 const GROUPS = { doubtful: "To check", waiting: "Being read", sure: "Likely right", checked: "Checked" };
 
 const cellElements = () => [...$("cells").querySelectorAll(".cell")];
@@ -65,7 +65,7 @@ function focusSlot(slot) {
   if (document.querySelector("dialog[open]")) return;
   input.focus({ preventScroll: true });
   input.select?.();
-  (input.at.column ? input : cellOf(slot.name)).scrollIntoView({ block: "nearest" });
+  for (const each of [cellOf(slot.name), input]) each.scrollIntoView({ block: "nearest" });
 }
 
 // What is being typed, and the focus, outlast the elements.
@@ -126,7 +126,7 @@ function showRefusal(input, message) {
   Object.assign(now, { value: input.value, sent: undefined }).setAttribute("aria-invalid", true);
   const cell = cellOf(input.at.name);
   cell.querySelector(".wrong")?.remove();
-  cell.querySelector(".about").prepend(element("p", { className: "wrong", role: "alert" }, message.replaceAll("`", "")));
+  cell.querySelector(".about").prepend(element("p", { className: "wrong", role: "alert" }, `${withoutTicks(message)} Esc puts the value back.`));
 }
 
 // Resolves to whether all that was typed is saved.
@@ -145,7 +145,7 @@ function confirmField(name) {
 function focusNextUnchecked(from) {
   const names = cellElements().map((cell) => cell.field);
   const after = [...names.slice(names.indexOf(from) + 1), ...names.slice(0, names.indexOf(from))];
-  const name = after.find((each) => !isChecked(review.open, each));
+  const name = after.find((each) => !isChecked(review.open, each) && !panel.entered.has(each));
   if (name) focusSlot({ name });
   else $("confirm").focus();
 }
@@ -156,6 +156,8 @@ async function enter(input) {
   const isNewChoice = field.choices && !field.many && input.ariaPressed === "false" && input.wasReached;
   const saved = wasTyped ? saveTyped(input) : isNewChoice ? put(input.at, { text: field.choices[row] }) : confirmField(name);
   const staysIn = wasTyped && (field.columns || field.many);
+  panel.entered.add(name);
+  saved.then(() => panel.entered.delete(name));
   if (!staysIn) focusNextUnchecked(name);
   else if (field.columns) nextInRow(input.at);
   if (!await saved) slotElement(input.at)?.focus();
@@ -225,9 +227,19 @@ $("cells").addEventListener("focusout", ({ target }) => {
   if (!panel.isRedrawing && target.at && isEdited(target) && document.hasFocus()) saveTyped(target);
 });
 $("cells").addEventListener("input", ({ target }) => fitHeights(target.closest(".cell")));
-$("cells").addEventListener("pointerdown", () => { panel.isTouched = true; });
-$("cells").addEventListener("click", ({ target }) => {
-  const cell = target.closest(".cell");
-  if (cell && !target.closest("button, .slot")) focusSlot({ name: cell.field });
-  else if (target.at && placeAt(target.at)) viewer.reveal(placeAt(target.at));
+// Another field folds the current one away, which would move a button from under the pointer before the click.
+// So the click moves the focus, and selects the value as a spreadsheet does.
+$("cells").addEventListener("mousedown", (event) => {
+  panel.isTouched = true;
+  if (event.target.closest(".cell") && event.target !== document.activeElement) event.preventDefault();
 });
+$("cells").addEventListener("click", ({ target }) => {
+  const [cell, typing] = [target.closest(".cell"), typingIn()];
+  if (!cell) return;
+  const isOffer = target.closest("button") && !target.at;
+  const field = review.fields.get(cell.field);
+  if (isOffer && typing?.at.name === cell.field && !field.many && !field.columns) typing.value = typing.defaultValue;
+  else if (isOffer) saveTyped();
+  else if (target !== document.activeElement) focusSlot(target.at ?? { name: cell.field });
+  if (!isOffer && placeAt(panel.slot)) viewer.reveal(placeAt(panel.slot));
+}, { capture: true });

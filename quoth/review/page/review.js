@@ -16,16 +16,18 @@ function showTitle() {
   $("name").textContent = $("name").title = file?.name ?? "";
   document.title = file ? `${file.name} · Quoth` : "Quoth";
   const changed = kind === "changed" && "This file has changed since it was checked. Each field offers what it was before.";
-  $("notice").textContent = [changed, file?.warning].filter(Boolean).join(" ");
+  $("notice").textContent = [changed, file?.warning, ...(file?.cells && !isDone ? commonWarnings(file) : [])].filter(Boolean).join(" ");
   $("confirm").disabled = !file?.cells || !review.fields.size;
   $("back").disabled = !review.trail.length;
   $("zoom").hidden = !file?.cells;
 }
 
 function show(file, ...instead) {
+  saveTyped();
   review.open = file;
   Object.assign(panel, { slot: null, isTouched: false });
   $("cells").replaceChildren();
+  $("cells").inert = false;
   $("scroller").scrollTop = 0;
   history.replaceState(null, "", file ? `#${file.id}` : location.pathname);
   viewer.show(file?.source, ...instead);
@@ -58,6 +60,7 @@ async function hasOtherFields(file) {
 async function openFile(id, early) {
   opening.abort();
   const { signal } = opening = new AbortController();
+  $("cells").inert = true; // what is typed now is meant for another document
   const slow = setTimeout(() => signal.aborted || show({ id, name: "" }, emptyDesk("Reading…")), SLOW_MS);
   try {
     const file = await loadDocument(id, signal);
@@ -81,6 +84,12 @@ function goTo(id, early) {
   return openFile(id, early);
 }
 
+function goBack(id = review.trail.at(-1)) {
+  if (review.trail.at(-1) === id) review.trail.pop();
+  if (review.open) review.forward.push(review.open.id);
+  return openFile(id);
+}
+
 async function showEnd() {
   await refreshStatus();
   const { counts, listing: isListing } = progress;
@@ -98,6 +107,7 @@ async function showEnd() {
 
 // A file that turns out to be unreadable, or that has been checked since it was loaded ahead, is passed over.
 async function goOn() {
+  if (review.forward.length) return goTo(review.forward.pop());
   const [ahead, besides] = [review.ahead, review.open?.id];
   review.ahead = null;
   let next = await ahead;
@@ -142,7 +152,7 @@ $("confirm").onclick = () => {
   if (!file.isLeft) leaveFor(() => confirmAll(file));
 };
 $("skip").onclick = () => leaveFor(goOn);
-$("back").onclick = () => leaveFor(() => openFile(review.trail.pop()));
+$("back").onclick = () => leaveFor(goBack);
 $("undo").onclick = undo;
 $("zoom-in").onclick = () => viewer.zoom(1.25);
 $("zoom-out").onclick = () => viewer.zoom(1 / 1.25);

@@ -87,7 +87,7 @@ function stepThrough(from, to, done) {
   return inTurn(async () => {
     const step = steps[from].pop();
     if (!step) return;
-    if (review.open?.id !== step.id) await goTo(step.id);
+    if (review.open?.id !== step.id) await goBack(step.id);
     const file = review.open;
     const isUntouched = file?.version === step.version && file.fields === step.fields && [...step.ids].every(([name, id]) => file.cells.get(name).id === id);
     if (!isUntouched) throw new Refusal(0, "That step cannot be taken back, since the file, its labels or the fields have changed.");

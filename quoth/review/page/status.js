@@ -9,7 +9,7 @@ const asPercent = (share) => `${Math.floor(100 * share)}%`;
 function learningWords({ loading, failure, training: { figures, precision, running, needs, error, kept_given: keptGiven } }) {
   const now = running ? " Training…" : "";
   if (failure) return [`The model did not load. ${failure}`];
-  if (error && !running) return [`The last training failed. ${error.replaceAll("`", "")}`];
+  if (error && !running) return [`The last training failed. ${withoutTicks(error)}`];
   if (keptGiven && !figures) return [`The model that you gave stays in use until a new one has done as well on ten documents.${now}`];
   if (!figures && loading) return ["Loading the model…"];
   if (!figures) return [needs ? `It starts to learn after ${counted(needs, "more document")}.` : `It has yet to learn from your labels.${now}`];

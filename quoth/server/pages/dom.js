@@ -1,4 +1,4 @@
-// Making elements. A document's words only ever become text nodes and attributes.
+// Making elements, of which a child that is false or null is left out. A document's words only ever become text nodes and attributes.
 
 const $ = (id) => document.getElementById(id);
 
@@ -16,11 +16,12 @@ const button = (text, onclick, properties = {}) => element("button", { type: "bu
 const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 const shortened = (text, most = 80) => ([...text].length > most ? `${[...text].slice(0, most).join("")}…` : text);
 const counted = (count, noun) => `${count.toLocaleString()} ${noun}${count === 1 ? "" : "s"}`;
+const withoutTicks = (message) => message.replaceAll("`", "");
 
-// An element that was not given is left out. Closing the message gives the focus back.
+// Closing the message gives the focus back.
 function showError(message, ...actions) {
   const from = document.activeElement;
-  const close = button("✕", () => { showError(""); from?.focus(); }, { className: "quiet", "aria-label": "Close this message" });
+  const close = button("✕", () => { showError(""); from?.focus(); }, { className: "quiet", "aria-label": "Dismiss" });
   $("error").replaceChildren(...(message ? [element("span", {}, message), ...actions, close] : []));
 }
 
