@@ -19,3 +19,11 @@ def test_it_takes_its_steps_on_the_cpu_and_says_so(tiny, tmp_path):
     assert {"on two GPUs", "tuned in float16"} < {row.get("weights") for row in result["rows"]}
     first = result["rows"][0]
     assert first["precision"] == "int8" and min(*first["question_ms"], *first["token_ms"]) > 0
+
+
+def test_it_takes_only_the_steps_that_are_named(tmp_path):
+    only = ["--only", "tuned in float16", "--only", "unquantized", "--no-timing"]
+    command = [sys.executable, ROOT / "scripts/gpu-check", "roberta", *only, "--out", tmp_path / "out.json"]
+    subprocess.run(command, env=os.environ | {"CUDA_VISIBLE_DEVICES": ""}, check=True)
+    rows = json.loads((tmp_path / "out.json").read_text())["rows"]
+    assert [row["weights"] for row in rows] == ["unquantized", "tuned in float16"]
