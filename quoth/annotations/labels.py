@@ -1,7 +1,7 @@
 """A label, and the record of a cell that a person has checked."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
 from ..document import Box, Document
@@ -33,6 +33,9 @@ class Place:
         lead, own = text[max(0, start - LEAD) : start], tuple(boxes) or document.boxes(start, end)
         return cls(start, end, text[start:end], lead, document.page_at(start), own)
 
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {"boxes": [vars(box) for box in self.boxes]}
+
     @property
     def span(self) -> Span:
         return self.start, self.end
@@ -56,7 +59,8 @@ class Label:
         return cls(**{**stored, "place": place})
 
     def to_json(self) -> dict[str, Any]:
-        return {key: each for key, each in asdict(self).items() if each is not None}
+        own = vars(self) | {"place": self.place and self.place.to_json()}
+        return {key: each for key, each in own.items() if each is not None}
 
     @property
     def meaning(self) -> tuple[Any, ...]:

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -14,7 +15,7 @@ from ..errors import InputError
 from ..fields import Field
 from ..options import Habits
 from ..results import TYPES, Value
-from ..sheet.aligning import EITHER, Aligner
+from ..sheet.aligning import BY_DECIMAL_MARK, EITHER, Aligner
 from ..text.cutting import Span
 from ..text.normalizing import model_text_of
 from ..values.choices import choice_named
@@ -33,6 +34,8 @@ _EXAMPLES = {
     "iban": "an IBAN whose checksum holds",
 }
 _REACH = 80  # characters on each side of a click, within which its value lies
+# A save must not wait while all the values of a longer text are worked out. Training does that.
+_LONGEST_SEARCHED, _MOST_TRIED = 100_000, 50
 _MENDED = 60  # of 100: a text that is so like the marked words corrects what OCR read there
 
 
@@ -48,10 +51,10 @@ class Picker:
     """For one document, which is written as `locale` says, or else as the labelled ones were."""
 
     def __init__(self, document: Document, locale: str | None = None, habits: Callable[[], Habits] = Habits) -> None:
-        self._document, self._locales = document, [locale] if locale else EITHER
-        self.aligner = Aligner(document, self._locales, self._locales, locale)
+        self._document, self._dates = document, [locale] if locale else EITHER
+        self.aligner = Aligner(document, self._dates, EITHER, locale)
         self._model_text = functools.cache(lambda: model_text_of(document))
-        self._habits = habits
+        self._habits, self.is_quick = habits, len(document.text) <= _LONGEST_SEARCHED
         self._mentions = functools.cache(lambda kind, habits: Mentions(self._model_text(), kind, locale, habits))
 
     def _value_at(self, span: Span, kind: str) -> tuple[Span, Value] | None:
@@ -108,22 +111,38 @@ class Picker:
             read.append(_words_of(value))
         return any(fuzz.ratio(text.casefold(), each.casefold()) >= _MENDED for each in read)
 
+    def _search(self, text: str, kind: str | None) -> list[Span]:
+        with contextlib.suppress(InputError):  # it has two readings, and the document has both
+            return self.aligner.find(text, kind)
+        return []
+
+    def _as_marked_or_typed(self, text: str, kind: str, near: Span | None) -> list[Span]:
+        literal = (each.span() for each in regex.finditer(rf"(?<!\w){regex.escape(text)}(?!\w)", self._document.text))
+        found = (
+            self._value_at(span, kind) for span in [*filter(None, [near]), *itertools.islice(literal, _MOST_TRIED)]
+        )
+        meant = {comparable(each) for each in readings(text, kind)}
+        return [*dict.fromkeys(span for span, value in filter(None, found) if comparable(value) in meant)]
+
     def _place_of(self, text: str, kind: str | None, near: Span | None) -> Span | None:
         """Of several, the one that was marked. If none was, training finds the likeliest."""
-        places: list[Span] = []
-        with contextlib.suppress(InputError):  # it has two readings, and the document has both
-            places = self.aligner.find(text, kind) or self.aligner.verbatim(text)[: kind not in TYPES]
+        if self.is_quick or kind not in TYPES:
+            places = self._search(text, kind) or self.aligner.verbatim(text)[: kind not in TYPES]
+        else:
+            places = self._as_marked_or_typed(text, kind, near)
         if marked := [each for each in places if near and _shared(each, near) > 0]:
             return marked[0]
         if not places and near and self._mends(text, kind, near):
             return near
         return places[0] if len(places) == 1 else None
 
-    def _typed_value(self, text: str, kind: str, span: Span | None) -> Value:
+    def _typed_value(self, text: str, kind: str, span: Span | None, decimal_mark: str | None) -> Value:
         """The document settles what the typing leaves open: a date's order, and whose dollars are meant."""
-        typed = readings(text, kind, self._locales)
+        typed = readings(text, kind, self._dates if kind == "date" else EITHER)
         printed = self._printed(span, kind) if span else None
         fitting = [each for each in typed if comparable(each) == comparable(printed)] or typed
+        if len(fitting) > 1 and kind != "date":
+            fitting = readings(text, kind, BY_DECIMAL_MARK[decimal_mark])
         if not fitting:
             raise InputError(f"{describe(text)} is not {_EXAMPLES[kind]}. Type one, or pick it on the page.")
         if len(fitting) > 1:
@@ -133,18 +152,20 @@ class Picker:
             return value | {"currency": printed["currency"] or value["currency"]}
         return value
 
-    def typed(self, field: Field, text: str, near: Span | None) -> Label:
-        """`near` is what was marked before. A label that the document lacks has no place."""
+    def typed(self, field: Field, text: str, near: Span | None, decimal_mark: str | None = None) -> Label:
+        """`near` is what was marked before, and `decimal_mark` is the person's own. A label that the document lacks has no place."""
         if field.choices:
             return self.chosen(field, text, near)
         span = self._place_of(text, field.type, near)
         label = Label(text, None, span and Place.at(self._document, span))
-        return replace(label, value=self._typed_value(text, field.type, span)) if field.type in TYPES else label
+        return (
+            replace(label, value=self._typed_value(text, field.type, span, decimal_mark))
+            if field.type in TYPES
+            else label
+        )
 
     def places(self, label: Label, field: Field) -> list[Span]:
         """Its own, or else all that it may mean."""
         if label.place or field.choices:
             return [label.place.span] if label.place else []
-        with contextlib.suppress(InputError):
-            return self.aligner.find(label.text, field.type)
-        return []
+        return self._search(label.text, field.type)

@@ -193,7 +193,10 @@ class Store:
         )
 
     def save(self, name: str, content: bytes, records: Sequence[Annotation]) -> None:
-        """All of them or none. They are of one document, and the `id` of each is that of the record that it follows."""
+        """All of them or none. They are of one document.
+
+        Each has the `id` of the record that it follows, and takes that one's `shown` unless it has its own.
+        """
         digest = records[0].document
         with self._opened(to_write=True) as database:
             cells = {each.field: each for each in _annotations(database, "WHERE document = ?", digest)}
@@ -205,7 +208,8 @@ class Store:
             fields = _fields(database)
             completes = len(checked_in(cells | {each.field: each for each in records}, fields)) == len(fields)
             for each in records:
-                self._add(database, each, completes)
+                first = cells.get(each.field, each) if each.shown is None else each
+                self._add(database, replace(each, shown=first.shown, model=first.model), completes)
 
     def draw(self, digests: Iterable[str]) -> None:
         """Notes that these came up at random."""

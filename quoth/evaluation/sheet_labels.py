@@ -11,7 +11,7 @@ from typing import Any
 from ..checks import describe
 from ..errors import InputError
 from ..fields import Field
-from ..sheet.aligning import DAY_FIRST, EITHER, MONTH_FIRST, Aligner
+from ..sheet.aligning import BY_DECIMAL_MARK, Aligner
 from ..sheet.corrections import label_in, support_in
 from ..sheet.formats import read_table
 from ..sheet.spelling import date_locales
@@ -47,7 +47,7 @@ def _of_cell(table: Table, row: Row, name: str, field: Field, blank: Example, al
 
 
 def _numbers_in(table: Table) -> Sequence[str]:
-    return {".": [MONTH_FIRST], ",": [DAY_FIRST], None: EITHER}[table.decimal_mark]
+    return BY_DECIMAL_MARK[table.decimal_mark]
 
 
 def _dates_in(table: Table, fields: Fields) -> Sequence[str]:

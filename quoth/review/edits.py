@@ -70,7 +70,8 @@ def _label(at: str, item: Mapping[str, Any], field: Field, opened: Opened) -> La
         return picker.chosen(field, label.text, label.place.span if label.place else None) if field.choices else label
     if item.get("typed") is not None:
         near = None if item.get("place") is None else _span(f"{at}.place", item["place"], document)
-        return picker.typed(field, _text(f"{at}.typed", item["typed"]), near)
+        mark = item.get("decimal_mark")
+        return picker.typed(field, _text(f"{at}.typed", item["typed"]), near, mark if mark in (".", ",") else None)
     text = _text(f"{at}.text", item.get("text"))
     place = None if item.get("place") is None else _place(f"{at}.place", item["place"], document)
     text = picker.chosen(field, text, None).text if field.choices else text

@@ -1,7 +1,6 @@
 """A document and its cells, as the page gets them."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -35,9 +34,9 @@ def _label_view(label: Label, field: Field, opened: Opened) -> View:
     view = label.to_json()
     if kind in TYPES and label.value is None:
         view["readings"] = readings(label.text, kind)
-    if not (label.place or field.columns):
+    if opened.picker.is_quick and not (label.place or field.columns):
         spans = opened.picker.places(label, field)[:_MOST_MARKS]
-        view["places"] = [asdict(Place.at(opened.document, span)) for span in spans]
+        view["places"] = [Place.at(opened.document, span).to_json() for span in spans]
     return view
 
 
@@ -84,7 +83,7 @@ def word_views(opened: Opened, number: int) -> list[View]:
     if not 0 < number <= len(opened.document.pages):
         raise InputError(f"{opened.name} has no page {number}.")
     words = opened.document.words.on_page(number)
-    return [{"text": e.text, "start": e.start, "end": e.end, **asdict(e.box)} for e in words]
+    return [{"text": e.text, "start": e.start, "end": e.end, **vars(e.box)} for e in words]
 
 
 def suggestion_views(reading: Reading, fields: Mapping[str, Field], opened: Opened) -> View:

@@ -25,6 +25,7 @@ from ..values.mentions import Mentions
 
 DAY_FIRST, MONTH_FIRST = "de-DE", "en-US"  # they differ in their decimal marks too
 EITHER = (MONTH_FIRST, DAY_FIRST)
+BY_DECIMAL_MARK = {".": (MONTH_FIRST,), ",": (DAY_FIRST,), None: EITHER}
 _WORD = regex.compile(rf"{UNSPACED.pattern}|(?:(?!{UNSPACED.pattern})[\p{{L}}\p{{N}}\p{{M}}]|(?<=\d)[.,](?=\d))+")
 _AROUND_A_DATE = regex.compile(r"(?i)^(?:mon|tue|wed|thu|fri|sat|sun)\w*\.?,? |[ T]\d\d?:\d\d(?::\d\d)?(?: ?[AP]M)?$")
 _SHORT_YEAR = regex.compile(r"(\p{L}{3,4}\.?[- ]|\d\d?([./-])\w+\2|\d\d? \p{L}+\.? )(?P<year>\d\d)")

@@ -114,6 +114,19 @@ def test_what_has_no_one_meaning_is_refused(asked, typed, said):
         Picker(Document(TEXT)).typed(asked, typed, None)
 
 
+@pytest.mark.parametrize(("mark", "value"), [(".", 1.235), (",", 1235)])
+def test_the_persons_decimal_mark_settles_a_number_that_the_document_lacks(mark, value):
+    assert Picker(Document(TEXT), "de_DE").typed(field("number"), "1.235", None, mark).value == value
+
+
+def test_in_a_long_text_a_typed_value_is_placed_where_it_is_marked_or_spelt_so():
+    picker = Picker(Document(TEXT + "Thank you for your order.\n" * 4000))
+    assert picker.typed(field("money"), "1248", span("1,248", 1)).place.span == span("£1,248.00", 1)
+    assert picker.typed(field("money"), "1,040.00", None).place.span == span("£1,040.00")
+    later = picker.typed(field("money"), "1040", None)
+    assert later.place is None and picker.places(later, field("money")) == [span("£1,040.00")]
+
+
 def test_mending_what_ocr_read_keeps_the_place():
     document = parse_file(stored(photo()), "a.png")
     picker, total, shop = Picker(document), span("44.15", text=document.text), span("Lowther", text=document.text)

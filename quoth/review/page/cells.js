@@ -51,14 +51,23 @@ function listBody(name, labels, placeholder) {
   return element("div", {}, ...members, element("div", { className: `member ${labels.length ? "spare" : ""}` }, another));
 }
 
+// The last slot stands for none of them.
+function choose({ name, row }) {
+  const [field, labels] = [review.fields.get(name), labelsOf(review.open, name)];
+  if (row === field.choices.length) return editField(name, () => []);
+  if (!labelAt(labels ?? [], { name, row })) return put({ name, row }, { text: field.choices[row] });
+  return field.many ? put({ name, row }, null) : confirmField(name);
+}
+
 function choiceBody(name, labels) {
-  const field = review.fields.get(name);
-  const choices = field.choices.map((text, row) => {
-    const isChosen = labels.some((label) => label.text === text);
-    const choose = () => (isChosen && !field.many ? confirmField(name) : put({ name, row }, isChosen ? null : { text }));
-    return button(text, choose, { className: `slot ${isChosen || field.choices.length < 5 ? "" : "only-active"}`, at: { name, row }, "aria-pressed": isChosen });
+  const { choices } = review.fields.get(name);
+  const buttons = [...choices, "Absent"].map((text, row) => {
+    const isNone = row === choices.length;
+    const isChosen = isNone ? labels?.length === 0 : Boolean(labels?.some((label) => label.text === text));
+    const className = `slot ${isNone ? "none" : ""} ${isChosen || choices.length < 4 ? "" : "only-active"}`;
+    return button(text, () => choose({ name, row }), { className, at: { name, row }, "aria-pressed": isChosen });
   });
-  return element("div", { className: "row choices" }, ...choices);
+  return element("div", { className: "row choices" }, ...buttons);
 }
 
 // Only so many rows are drawn, around the one that is being edited.
@@ -105,7 +114,7 @@ function offers(file, name, labels) {
     offerButton(valueWords(value, field.type), "", label.place, () => put({ name, row }, { ...label, value }))));
   const earlier = !isChecked(file, name) && file.earlier.get(name);
   const earlierWords = earlier && (field.columns ? counted(rowCount(earlier), "row") : earlier.map((each) => labelWords(each, field)).join(", "));
-  const absent = (labels.length || !labelsOf(file, name)) && button(field.columns ? "No rows" : "Absent", () => editField(name, () => []));
+  const absent = !field.choices && (labels.length || !labelsOf(file, name)) && button(field.columns ? "No rows" : "Absent", () => editField(name, () => []));
   return [
     ...readings, ...runnersUp, earlier && offerButton(earlierWords, "as before", null, () => editField(name, () => earlier)),
     ...(field.columns && labels.length ? rowButtons(name) : []), absent,
@@ -147,13 +156,12 @@ function cellElement(file, name, firstRow = 0) {
   const [labels, placeholder] = [known ?? [], known ? "Absent" : state.kind === "waiting" ? "Reading…" : "Pick or type it"];
   const summary = field.columns && element("span", { className: "name" }, known ? counted(new Set(labels.map((each) => each.row)).size, "row") : placeholder);
   const body = field.columns ? tableBody(name, labels, firstRow)
-    : field.choices ? choiceBody(name, labels)
+    : field.choices ? choiceBody(name, known)
       : field.many ? listBody(name, labels, placeholder) : textSlot({ name, row: 0 }, labels[0], placeholder);
-  if (field.choices && !labels.length) body.append(element("i", { className: "soft" }, placeholder.replace("Pick or type it", "")));
   const id = `about-${[...review.fields.keys()].indexOf(name)}`;
-  const hint = field.choices ? " Pick the sentence that says so, and the model learns sooner." : "";
+  const hint = field.choices && labels.some((label) => !label.place) && "Pick the sentence that says so, and the model learns sooner.";
   const notes = element("div", { id }, element("span", { className: "unseen" }, state.words),
-    element("p", { className: "only-active", dir: "auto" }, field.question + hint),
+    element("p", { className: "only-active", dir: "auto" }, field.question), hint && element("p", { className: "only-active" }, hint),
     ...cautions(file, name, labels).map((words) => element("p", { className: "caution" }, words)));
   const about = element("div", { className: "about" }, notes, element("div", { className: "row only-active" }, ...offers(file, name, labels)));
   const className = `cell ${state.kind} ${field.columns ? "table" : ""}`;

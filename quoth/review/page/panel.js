@@ -14,6 +14,12 @@ const placeAt = (slot) => {
   return label?.place ?? label?.places?.[0];
 };
 
+// Where a field that may be absent would most likely stand.
+function likeliestFor({ name }) {
+  const { labels, rivals, doubtful } = review.open.suggestions.get(name) ?? {};
+  return doubtful && !isChecked(review.open, name) && labels?.length === 0 ? rivals[0]?.place : undefined;
+}
+
 // With `offered`, that place is shown too, as it would be if it were taken.
 function markDocument(offered) {
   const [file, { slot }] = [review.open, panel];
@@ -26,7 +32,8 @@ function markDocument(offered) {
       ? [{ ...label.place, kind, current: label === current }]
       : (label === current ? label.places ?? [] : []).map((place) => ({ ...place, kind: "possible" }))));
   });
-  viewer.mark([...marks, ...(offered ? [{ ...offered, kind: "possible" }] : [])]);
+  const possible = offered ?? (slot && likeliestFor(slot));
+  viewer.mark([...marks, ...(possible ? [{ ...possible, kind: "possible" }] : [])]);
   if (offered) viewer.reveal(offered);
 }
 
@@ -45,7 +52,8 @@ function makeCurrent(input) {
   input.classList.add("current");
   fitHeights(cellOf(input.at.name));
   markDocument();
-  if (isNew && placeAt(input.at)) viewer.reveal(placeAt(input.at));
+  const place = placeAt(input.at) ?? likeliestFor(input.at);
+  if (isNew && place) viewer.reveal(place);
 }
 
 // The slot that is nearest to the one named, which may be gone. Without a row, a choice starts at the chosen one.
@@ -65,6 +73,7 @@ function focusSlot(slot) {
   if (document.querySelector("dialog[open]")) return;
   input.focus({ preventScroll: true });
   input.select?.();
+  input.scrollTop = 0;
   for (const each of [cellOf(slot.name), input]) each.scrollIntoView({ block: "nearest" });
 }
 
@@ -134,7 +143,7 @@ function saveTyped(input = typingIn()) {
   if (!input || !isEdited(input)) return queue.then(() => !$("cells").querySelector("[aria-invalid=true]"));
   const [typed, place] = [input.value.trim(), labelAt(labelsOf(review.open, input.at.name) ?? [], input.at)?.place];
   Object.assign(input, { sent: input.value, file: review.open });
-  return put(input.at, typed ? { typed, place } : null, (message) => showRefusal(input, message));
+  return put(input.at, typed ? { typed, place, decimal_mark: (0.5).toLocaleString()[1] } : null, (message) => showRefusal(input, message));
 }
 
 function confirmField(name) {
@@ -154,7 +163,7 @@ function focusNextUnchecked(from) {
 async function enter(input) {
   const [{ name, row }, field, wasTyped] = [input.at, review.fields.get(input.at.name), isEdited(input)];
   const isNewChoice = field.choices && !field.many && input.ariaPressed === "false" && input.wasReached;
-  const saved = wasTyped ? saveTyped(input) : isNewChoice ? put(input.at, { text: field.choices[row] }) : confirmField(name);
+  const saved = wasTyped ? saveTyped(input) : isNewChoice ? choose(input.at) : confirmField(name);
   const staysIn = wasTyped && (field.columns || field.many);
   panel.entered.add(name);
   saved.then(() => panel.entered.delete(name));

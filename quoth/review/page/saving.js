@@ -39,7 +39,7 @@ async function sendUntilSaved(file, body) {
 // `changes` has the new labels by field, with null for not checked. Returns the step that undoes it.
 async function send(file, changes) {
   const cells = Object.fromEntries([...changes].map(([name, labels]) => {
-    const { labels: shown, model } = file.suggestions.get(name) ?? {};
+    const { labels: shown, model } = (!isChecked(file, name) && file.suggestions.get(name)) || {};
     return [name, { after: file.cells.get(name)?.id ?? 0, labels, shown, model }];
   }));
   const before = new Map([...changes.keys()].map((name) => [name, file.cells.get(name)?.labels ?? null]));
