@@ -7,6 +7,7 @@ import contextlib
 import functools
 import itertools
 import json
+import re
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -128,7 +129,8 @@ class Store:
 
     @contextlib.contextmanager
     def _opened(self, *, to_write: bool = False) -> Iterator[sqlite3.Connection]:
-        address = f"{self.file.as_uri()}?mode=rw"  # a folder that has moved must not get a new, empty file
+        # A folder that has moved must not get a new, empty file. SQLite takes a Windows share only as a path.
+        address = re.sub("^file://(?!/)", "file:////", self.file.as_uri()) + "?mode=rw"
         with (
             named_errors(self.file),
             contextlib.closing(sqlite3.connect(address, _WAIT_SECONDS, uri=True)) as database,

@@ -1,6 +1,7 @@
 """`quoth review`."""
 
 import argparse
+import os
 import threading
 import webbrowser
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING
 from ..errors import InputError
 from ..files.walking import REVIEW_LABELS
 from ..options import AnswerOptions
+from ..settings import FILE_NAME
 from ..version import __version__
 from ..writing import alone, cannot_write
 from . import common
@@ -38,8 +40,7 @@ def register(commands: common.Commands) -> None:
     parser.add_argument("--no-browser", action="store_true", help="only print the page's address")
 
 
-def _own_folder(arguments: argparse.Namespace) -> Path:
-    folder, out = arguments.folder, Path(arguments.out or arguments.folder / _OWN_FOLDER)
+def _make_own_folder(folder: Path, out: Path) -> None:
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder. Name the one that holds the documents.")
     if out.is_dir() and not (out / REVIEW_LABELS).exists() and any(not e.name.startswith(".") for e in out.iterdir()):
@@ -48,16 +49,17 @@ def _own_folder(arguments: argparse.Namespace) -> Path:
         out.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"{cannot_write(out, error)} Or choose another `--out`.") from None
-    return out
 
 
-def _plan(arguments: argparse.Namespace) -> "Plan":
+def _plan(arguments: argparse.Namespace, out: Path) -> "Plan":
     from ..model.source import resolve
     from ..review.retraining import Plan
     from ..sheet.origins import model_digest
 
     path = common.model_path(arguments)
     settings = resolve(path, {})
+    if settings.learnt and Path(settings.learnt).resolve().is_relative_to(out.resolve()):  # this review's own model
+        settings = resolve(path := settings.model, {})
     locale = settings.parameters.for_answering({"locale": arguments.locale}).locale
     is_local = settings.learnt or Path(settings.model or "").exists()  # the Hub's may not have been fetched yet
     model = model_digest(settings) if is_local else settings.model
@@ -85,8 +87,11 @@ def run(arguments: argparse.Namespace) -> None:
 
     access = Access.from_environment(arguments.host, behind_proxy=arguments.behind_proxy)
     arguments.default_model = common.FIELDS_MODEL
-    fields, plan = common.given_fields(arguments), _plan(arguments)
-    labels = _own_folder(arguments) / REVIEW_LABELS
+    if not (arguments.model or Path(FILE_NAME).is_file()):  # the variable must not override what is trained here
+        arguments.model = os.environ.get("QUOTH_MODEL")
+    out = Path(arguments.out or arguments.folder / _OWN_FOLDER)
+    fields, plan, labels = common.given_fields(arguments), _plan(arguments, out), out / REVIEW_LABELS
+    _make_own_folder(arguments.folder, out)
     with alone(labels, "quoth review"), listen(access.host, arguments.port) as listener:
         store = Store(labels, create=True)
         if fields and (arguments.fields or not store.fields()):

@@ -45,6 +45,10 @@ _OF_THIS_RUN = f"""
         ELSE '{UNCHECKED}' END AS state
     FROM files LEFT JOIN labelled USING (digest);
 """
+_TRY_AGAIN = """
+    DELETE FROM files WHERE error IS NOT NULL;
+    UPDATE files SET asked = '' WHERE id IN (SELECT id FROM readings WHERE instr(reading, '{"error": '));
+"""
 _NOTE = """
     INSERT INTO files (id, name, path, stamp, size, error) VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
     SET stamp = excluded.stamp, size = excluded.size, error = excluded.error, digest = NULL, generation = -1, asked = ''
@@ -93,7 +97,7 @@ class Catalog:
                 database.executescript(_TABLES)
                 database.execute("INSERT INTO basis VALUES (?)", (basis,))
             database.executescript(_OF_THIS_RUN)
-            database.execute("DELETE FROM files WHERE error IS NOT NULL")  # so that each run tries them again
+            database.executescript(_TRY_AGAIN)
 
     @contextlib.contextmanager
     def _changing(self) -> Iterator[sqlite3.Connection]:

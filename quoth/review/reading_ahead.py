@@ -12,7 +12,7 @@ from ..fields import Field
 from ..machine import return_freed_memory
 from ..options import Habits
 from ..runtime import Runtime
-from ..server.replies import log_failure
+from ..server.replies import log, log_failure
 from ..sheet.digests import digest
 from ..sheet.origins import question_digest
 from .catalog import Catalog, Entry, Freshness
@@ -116,8 +116,9 @@ class Reader:
         return_freed_memory()
         try:
             runtime, self.failure = Runtime(model.path, {}, quiet=True), None
-        except QuothError as error:
+        except Exception as error:  # a person can still label without it
             self._loaded, self.failure = (model, None), str(error)
+            log.error("The model did not load. %s", error)
         else:
             self._loaded = model, runtime
             self._opener.habits = runtime.learnt.habits if runtime.learnt else Habits()
@@ -131,7 +132,8 @@ class Reader:
 
         opened = self._opener.open(entry, While(is_wanted), lane=_LANE, keep=keep)
         before = self._catalog.reading(entry)
-        known = still_true(before["fields"], fields) if before and before["generation"] == model.generation else {}
+        own = before["fields"] if before and before["generation"] == model.generation else {}
+        known = still_true({name: each for name, each in own.items() if "error" not in each}, fields)
         if left := {name: field for name, field in fields.items() if name not in known}:
             known |= suggest(runtime, opened.document, left, self._locale, While(is_wanted))
         reading = {"generation": model.generation, "warning": opened.document.warning, "fields": known}

@@ -120,6 +120,6 @@ class Retrainer:
         while not self._stopped:
             self._woken.wait(_QUIET_SECONDS / 3)
             self._woken.clear()
-            with contextlib.suppress(StoreError):  # the page says so at the next save
+            with contextlib.suppress(StoreError, OSError):  # it is tried again
                 if not self._stopped and self._is_due():
                     self._train(use)
