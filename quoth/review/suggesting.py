@@ -17,7 +17,7 @@ from ..sheet.cells import doubt_about
 from ..sheet.origins import question_digest
 from ..sheet.tabs import answers_as_work
 
-_CANDIDATES, _LEAST_RIVAL = 4, 0.005
+_CANDIDATES, _LEAST_RIVAL = 4, 0.02
 Suggestion = dict[str, Any]
 
 

@@ -46,7 +46,7 @@ function textSlot(slot, label, placeholder) {
 
 function listBody(name, labels, placeholder) {
   const members = labels.map((label, row) => element("div", { className: "member" }, textSlot({ name, row }, label, ""),
-    button("✕", () => put({ name, row }, null), { className: "quiet only-active", tabIndex: -1, "aria-label": `Remove ${label.text}` })));
+    button("×", () => put({ name, row }, null), { className: "quiet only-active", tabIndex: -1, "aria-label": `Remove ${label.text}` })));
   const another = textSlot({ name, row: labels.length }, null, labels.length ? "Add another" : placeholder);
   return element("div", {}, ...members, element("div", { className: `member ${labels.length ? "spare" : ""}` }, another));
 }

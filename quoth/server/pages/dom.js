@@ -21,7 +21,7 @@ const withoutTicks = (message) => message.replaceAll("`", "");
 // Closing the message gives the focus back.
 function showError(message, ...actions) {
   const from = document.activeElement;
-  const close = button("✕", () => { showError(""); from?.focus(); }, { className: "quiet", "aria-label": "Dismiss" });
+  const close = button("×", () => { showError(""); from?.focus(); }, { className: "quiet", "aria-label": "Dismiss" });
   $("error").replaceChildren(...(message ? [element("span", {}, message), ...actions, close] : []));
 }
 

@@ -41,7 +41,7 @@ class FieldEditor {
     const choices = element("textarea", { rows: 3, value: (field.choices ?? ["yes", "no"]).join("\n"), "aria-label": "Choices, one a line" });
     const columns = !isColumn && new FieldEditor(Object.entries(field.columns ?? {}), "column");
     const [more, list] = [element("div", { className: "more" }), element("label", { className: "soft", hidden: isColumn }, many, " List")];
-    const remove = button("✕", () => { row.remove(); this.adder.focus(); this.#changed(); }, { className: "quiet" });
+    const remove = button("×", () => { row.remove(); this.adder.focus(); this.#changed(); }, { className: "quiet" });
     const row = element("li", { parts: { name, question, kind, many, choices, columns }, field }, name, question, kind, list, remove, more);
     name.placeholder = "name";
     name.oninput = () => {
