@@ -153,7 +153,7 @@ class Picker:
         return value
 
     def typed(self, field: Field, text: str, near: Span | None, decimal_mark: str | None = None) -> Label:
-        """`near` is what was marked before, and `decimal_mark` is the person's own. A label that the document lacks has no place."""
+        """`near` is what was marked before, and `decimal_mark` is the person's own."""
         if field.choices:
             return self.chosen(field, text, near)
         span = self._place_of(text, field.type, near)

@@ -7,7 +7,6 @@ import contextlib
 import hashlib
 import itertools
 import json
-import os
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Mapping
@@ -16,9 +15,7 @@ from typing import Any, NamedTuple
 
 from ..annotations.store import Stored, named_errors
 from ..errors import InputError
-from ..files.walking import files_in
-from ..parsers.kinds import SUFFIXES
-from ..parsers.plain import check_size
+from .folder import Folder
 
 STATES = CHANGED, STARTED, UNCHECKED, CHECKED, UNREADABLE = "changed", "started", "unchecked", "checked", "unreadable"
 _BATCH = 200
@@ -56,7 +53,7 @@ _NOTE = """
 """
 _COLUMNS = "id, name, path, digest, error, state"
 _TO_CHECK = f"state != '{CHECKED}' AND error IS NULL"
-# What was begun comes first. An id is a hash, so the rest is in a random order.
+# What was begun comes first, and the rest in a random order.
 _AHEAD = f"""(
     SELECT * FROM listed WHERE {_TO_CHECK} AND id NOT IN offered ORDER BY state = '{UNCHECKED}', id LIMIT :count
 )"""
@@ -80,15 +77,11 @@ class Freshness(NamedTuple):
     asked: str  # a digest of the fields
 
 
-def name_of(path: str | Path) -> str:
-    return Path(path).as_posix().encode(errors="backslashreplace").decode()
-
-
 class Catalog:
     """`basis` stands for the first model and its flags. Readings that were made on another are dropped."""
 
     def __init__(self, folder: Path, file: Path, basis: str) -> None:
-        self.folder, self._file, self._lock = folder.resolve(), file, threading.Lock()
+        self.folder, self._file, self._lock = Folder(folder), file, threading.Lock()
         file.touch(0o600)
         self._database = sqlite3.connect(file, check_same_thread=False)
         with self._changing() as database:
@@ -111,38 +104,14 @@ class Catalog:
     def _entries(self, rest: str, **values: Any) -> list[Entry]:
         return [Entry(*row) for row in self._rows(f"SELECT {_COLUMNS} FROM {rest}", **values)]
 
-    def _inside(self, file: Path, name: str) -> os.stat_result:
-        if not Path(os.path.realpath(file)).is_relative_to(self.folder):
-            raise InputError(f"{name} is a link to a place outside the folder. Copy the file in.")
-        found = file.stat()
-        if not file.is_file():
-            raise InputError(f"{name} is no ordinary file.")
-        if file.suffix.lower() not in SUFFIXES:
-            raise InputError(f"{name} is not of a type that Quoth reads. Save it as PDF, DOCX, JPEG or text.")
-        check_size(found.st_size, name)
-        return found
-
-    def _described(self, file: Path, failure: OSError | None = None) -> tuple[Any, ...]:
-        name, path = name_of(file.relative_to(self.folder)), bytes(file.relative_to(self.folder))
-        known = hashlib.sha256(path).hexdigest()[:16], name, path
-        try:
-            if failure:
-                raise failure
-            found = self._inside(file, name)
-        except (InputError, OSError) as error:
-            return *known, _cause(name, error), 0, _cause(name, error)
-        return *known, f"{found.st_size} {found.st_mtime_ns}", found.st_size, None
-
     def scan(self) -> None:
         """Lists the folder. It opens only the files that may have labels, by their name or their size."""
-        failures = list[OSError]()
-        files = map(self._described, files_in(self.folder, failures.append))
-        described = itertools.chain(files, (self._described(Path(each.filename), each) for each in failures))
+        files = self.folder.files()
         self._rows("DELETE FROM seen")
-        while batch := [*itertools.islice(described, _BATCH)]:
+        while batch := [*itertools.islice(files, _BATCH)]:
             with self._changing() as database:
                 database.executemany(_NOTE, batch)
-                database.executemany("INSERT OR IGNORE INTO seen VALUES (?)", (each[:1] for each in batch))
+                database.executemany("INSERT OR IGNORE INTO seen VALUES (?)", ((each.id,) for each in batch))
         self._rows("DELETE FROM files WHERE id NOT IN seen")
         self._rows("DELETE FROM readings WHERE id NOT IN seen")
         alike = "size IN (SELECT size FROM labelled) OR name IN (SELECT name FROM labelled)"
@@ -152,15 +121,14 @@ class Catalog:
 
     def content(self, entry: Entry) -> tuple[bytes, str]:
         """The file as it is now, and its digest."""
-        file = self.folder / os.fsdecode(entry.path)
+        listed = self.folder.look_at(entry.path)
         with self._changing() as database:
-            database.execute(_NOTE, self._described(file))
+            database.execute(_NOTE, listed)
         try:
-            self._inside(file, entry.name)
-            content = file.read_bytes()
-        except (InputError, OSError) as error:
-            self.fail(entry, _cause(entry.name, error))
-            raise InputError(_cause(entry.name, error)) from None
+            content = self.folder.read(listed)
+        except InputError as error:
+            self.fail(entry, str(error))
+            raise
         digest = hashlib.sha256(content).hexdigest()
         change = (
             "UPDATE files SET digest = :digest, generation = -1, asked = '' WHERE id = :id AND digest IS NOT :digest"
@@ -170,12 +138,17 @@ class Catalog:
 
     def has_changed(self, entry: Entry, digest: str) -> bool:
         """It is read again only if its size or its time has changed."""
-        *_, stamp, _, _ = self._described(self.folder / os.fsdecode(entry.path))
+        stamp = self.folder.look_at(entry.path).stamp
         query = "SELECT 1 FROM files WHERE id = :id AND stamp = :stamp AND digest = :digest"
         return not self._rows(query, id=entry.id, stamp=stamp, digest=digest) and self.content(entry)[1] != digest
 
     def fail(self, entry: Entry, cause: str | None) -> None:
         self._rows("UPDATE files SET error = :cause WHERE id = :id AND error IS NOT :cause", cause=cause, id=entry.id)
+
+    def forget_after(self, generation: int) -> None:
+        """An older copy of the labels may have been put back, whose trainings count on from there."""
+        self._rows("DELETE FROM readings WHERE id IN (SELECT id FROM files WHERE generation > :last)", last=generation)
+        self._rows("UPDATE files SET generation = -1 WHERE generation > :last", last=generation)
 
     def mark(self, states: Mapping[Stored, str | None]) -> None:
         """How far these documents are checked. None is not at all."""
@@ -249,7 +222,3 @@ class Catalog:
             database.execute("REPLACE INTO readings VALUES (?, ?, ?)", (entry.id, digest, json.dumps(reading)))
             change = "UPDATE files SET generation = ?, asked = ?, doubt = ? WHERE id = ? AND digest = ?"
             database.execute(change, (*freshness, doubt, entry.id, digest))
-
-
-def _cause(name: str, error: InputError | OSError) -> str:
-    return f"{name} cannot be read: {error.strerror}." if isinstance(error, OSError) else str(error)

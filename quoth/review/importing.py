@@ -21,7 +21,7 @@ from ..results import TYPES
 from ..sheet.formats import is_sheet
 from ..sheet.table import find_document
 from ..values.equality import comparable
-from .catalog import name_of
+from .folder import name_of
 
 
 class Imported(NamedTuple):

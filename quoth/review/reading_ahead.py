@@ -136,7 +136,8 @@ class Reader:
         known = still_true({name: each for name, each in own.items() if "error" not in each}, fields)
         if left := {name: field for name, field in fields.items() if name not in known}:
             known |= suggest(runtime, opened.document, left, self._locale, While(is_wanted))
-        reading = {"generation": model.generation, "warning": opened.document.warning, "fields": known}
+        name = f"{runtime.settings.model}, training {model.generation}"
+        reading = {"generation": model.generation, "model": name, "warning": opened.document.warning, "fields": known}
         doubt = doubt_of(each["confidence"] for each in known.values())
         self._catalog.keep(entry, opened.digest, reading, freshness, doubt)
 

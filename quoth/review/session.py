@@ -43,6 +43,7 @@ class Review:
         self._reader = Reader(self.catalog, self._opener, self._retrainer.model, plan.locale)
         self._lock, self._scanning = threading.Lock(), threading.Lock()
         self._listed, self._stopped = threading.Event(), threading.Event()
+        self.catalog.forget_after(self._retrainer.model.generation)
         self._follow_fields()
         self._offers = self.catalog.labelled()
 
@@ -82,7 +83,6 @@ class Review:
 
     def status(self) -> View:
         return {
-            "folder": views.path_view(self.catalog.folder),
             "counts": self.catalog.counts(),
             "listing": not self._listed.is_set(),
             "fields": fields_version(self._fields),
@@ -90,7 +90,6 @@ class Review:
             "failure": self._reader.failure,
             "training": self._retrainer.status(),
             "model": views.path_view(self._retrainer.folder),
-            "labels": views.path_view(self._store.file),
         }
 
     def fields(self) -> View:

@@ -10,7 +10,8 @@ from ..annotations.typed import readings
 from ..errors import InputError
 from ..fields import Field
 from ..results import TYPES
-from .catalog import Entry, Reading, name_of
+from .catalog import Entry, Reading
+from .folder import name_of
 from .opening import Opened
 from .suggesting import still_true
 
@@ -95,5 +96,5 @@ def suggestion_views(reading: Reading, fields: Mapping[str, Field], opened: Open
             if key in found
         }
         views[name] = {key: found[key] for key in _OF_A_SUGGESTION if key in found} | labels
-        views[name]["model"] = f"generation {reading['generation']}"
+        views[name]["model"] = reading["model"]
     return views

@@ -1,6 +1,7 @@
 """It trains as the person goes, and states only what random documents show."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -33,6 +34,7 @@ def test_it_learns_in_the_background_and_changes_nothing_that_was_confirmed(fold
     monkeypatch.setattr("quoth.review.retraining._QUIET_SECONDS", 0.3)
     with reviewing(folder, FIELDS, DISTILBERT) as client:
         monkeypatch.setattr("quoth.review.retraining.FEWEST_DOCUMENTS", 10**9)
+        shutil.copy(store_of(folder), "early.sqlite")
         names = check_next(client, forms, 14)
         client.save(client.open(names[0]), shop="Quay Street")  # a slip, which the model will not repeat
         monkeypatch.setattr("quoth.review.retraining.FEWEST_DOCUMENTS", 3)
@@ -44,6 +46,12 @@ def test_it_learns_in_the_background_and_changes_nothing_that_was_confirmed(fold
     with reviewing(folder, FIELDS, DISTILBERT) as client:
         status = client.status()
         assert status["training"]["figures"] == figures and not status["training"]["behind"]
+    shutil.copy(store_of(folder), "late.sqlite")
+    shutil.copy("early.sqlite", store_of(folder))
+    with reviewing(folder, FIELDS, DISTILBERT) as client:  # an older copy gets none of a later model's answers
+        file = client.open(next(name for name in forms if name not in names))
+        assert client.suggestions(file)["mark"]["model"] == f"{DISTILBERT}, training 0"
+    shutil.copy("late.sqlite", store_of(folder))
     content, labels = form(99)
     assert Quoth(status["model"]).extract(content)["mark"].answer == labels["mark"]
     assert quoth("bundle", "bundle", "--model", status["model"]).code == 0

@@ -170,7 +170,7 @@ async function enter(input) {
   if (!staysIn) focusNextUnchecked(name);
   else if (field.columns) nextInRow(input.at);
   if (!await saved) slotElement(input.at)?.focus();
-  else if (staysIn && field.many && !typingIn()) focusSlot({ name, row: row + 1 });
+  else if (staysIn && !field.columns && !typingIn()) focusSlot({ name, row: row + 1 });
 }
 
 function nextInRow({ name, row, column }) {

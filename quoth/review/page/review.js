@@ -2,6 +2,7 @@
 
 const viewer = new Viewer($("viewer"), pick);
 const SLOW_MS = 250; // a wait that is shorter shows nothing
+const STILL_READING = "The model is still reading. Wait a moment, or fill in the fields yourself.";
 let opening = new AbortController();
 let isLeaving = false;
 
@@ -24,6 +25,7 @@ function showTitle() {
 
 function show(file, ...instead) {
   saveTyped();
+  if (file?.id !== review.open?.id) showError("");
   review.open = file;
   Object.assign(panel, { slot: null, isTouched: false });
   $("cells").replaceChildren();
@@ -48,6 +50,7 @@ async function awaitSuggestions(file, signal) {
     if (!signal.aborted && waiting().length < before) drawPanel();
     else if (file.fields !== review.version || (progress && progress.fields !== file.fields && await hasOtherFields(file))) return;
   }
+  if (!signal.aborted && shownError() === STILL_READING) showError("");
 }
 
 async function hasOtherFields(file) {
@@ -138,7 +141,7 @@ async function confirmAll(file) {
   const unknown = uncheckedIn(file).find((name) => !labelsOf(file, name));
   if (unknown) {
     focusSlot({ name: unknown });
-    return showError(file.suggestions.has(unknown) ? `Give “${spoken(unknown)}” a value, or mark it absent.` : "The model is still reading. Wait a moment, or fill in the fields yourself.");
+    return showError(file.suggestions.has(unknown) ? `Give “${spoken(unknown)}” a value, or mark it absent.` : STILL_READING);
   }
   showError("");
   if (!await change(file, () => new Map(uncheckedIn(file).map((name) => [name, labelsOf(file, name)])))) return;
@@ -147,9 +150,10 @@ async function confirmAll(file) {
   file.isLeft = false;
 }
 
-$("confirm").onclick = () => {
+// The second click of a double one would confirm a document that nobody has seen.
+$("confirm").onclick = ({ detail: clicks }) => {
   const file = review.open;
-  if (!file.isLeft) leaveFor(() => confirmAll(file));
+  if (!file.isLeft && clicks < 2) leaveFor(() => confirmAll(file));
 };
 $("skip").onclick = () => leaveFor(goOn);
 $("back").onclick = () => leaveFor(goBack);

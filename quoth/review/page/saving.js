@@ -29,7 +29,7 @@ async function sendUntilSaved(file, body) {
     } catch (error) {
       if (error.status < 500 && error.status !== 408) throw error;
       const message = `Your last change is not saved yet. Keep this tab open, and it is sent again. ${causeOf(error)}`;
-      if ($("error").firstChild?.textContent !== message) showError(message);
+      if (shownError() !== message) showError(message);
       showSaved("Not saved");
       await pause(RETRY_MS);
     }

@@ -25,6 +25,8 @@ function showError(message, ...actions) {
   $("error").replaceChildren(...(message ? [element("span", {}, message), ...actions, close] : []));
 }
 
+const shownError = () => $("error").firstChild?.textContent;
+
 // The server counts code points, and JavaScript counts UTF-16 units.
 function unitsAfter(text, codePoints, units = 0) {
   while (codePoints-- > 0) units += text.codePointAt(units) > 0xffff ? 2 : 1;
