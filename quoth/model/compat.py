@@ -132,6 +132,11 @@ def mpt_attention_reply(output: torch.Tensor) -> tuple[torch.Tensor | None, ...]
     return (output, None) if TRANSFORMERS_5 else (output, None, None)
 
 
+def turn_off_cudnn_attention() -> None:
+    """torch prefers it on an H200, where it builds a plan for each new length. Here most passes have one."""
+    torch.backends.cuda.enable_cudnn_sdp(False)
+
+
 def cpu_has(feature: str) -> bool:
     """Whether the CPU has `avx2`, `fma3`, `avx512_bw`, `avx512_vnni`, `avx512_bf16` or `amx_tile`."""
     if hasattr(torch.cpu, "get_capabilities"):

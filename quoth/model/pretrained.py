@@ -193,6 +193,7 @@ def checkpoint_of(settings: Settings) -> Checkpoint:
 
 def load_pretrained(settings: Settings, checkpoint: Checkpoint | None = None, *, weights: bool = True) -> Pretrained:
     turn_off_hub_kernels()
+    compat.turn_off_cudnn_attention()
     checkpoint = checkpoint or checkpoint_of(settings)
     if checkpoint.adapter:
         require_peft(checkpoint.adapter)

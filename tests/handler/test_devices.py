@@ -118,3 +118,9 @@ def test_running_out_of_memory_empties_the_cache(tiny):
     with Spy(model, [torch.OutOfMemoryError()]) as spy, pytest.raises(OutOfMemoryError):
         model.answer(WHO, LIGHT)
     assert spy.model.prefixes.size == 0 and model.answer(WHO, LIGHT) == expected
+
+
+def test_loading_turns_off_the_attention_that_plans_for_each_length(tiny):
+    torch.backends.cuda.enable_cudnn_sdp(True)
+    Quoth(tiny())
+    assert not torch.backends.cuda.cudnn_sdp_enabled()
