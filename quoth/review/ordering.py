@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Iterable
 
 CANDIDATES = 20  # unchecked documents that are read ahead, of which the most doubtful is offered
-_FIRST_AT_RANDOM, _ONE_IN = 4, 3
+_ONE_IN = 3
 
 
 def doubt_of(confidences: Iterable[float]) -> float:
@@ -12,6 +12,9 @@ def doubt_of(confidences: Iterable[float]) -> float:
     return statistics.fmean([1 - each for each in confidences] or [0])
 
 
-def is_turn_of_random(offered: int) -> bool:
-    """After so many documents. Until there is a trained model, its doubts say little."""
-    return offered < _FIRST_AT_RANDOM or (offered - _FIRST_AT_RANDOM + 1) % _ONE_IN == 0
+def is_turn_of_random(offered: int, *, accepts: bool) -> bool:
+    """After so many documents. Random ones teach as much as doubtful ones, and only they can show a precision.
+
+    So doubts count once the model `accepts` some cells. They then lead to the errors that are left.
+    """
+    return not accepts or offered % _ONE_IN == 0

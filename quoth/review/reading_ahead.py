@@ -20,7 +20,7 @@ from .opening import Interrupted, Opener, While
 from .ordering import CANDIDATES, doubt_of
 from .suggesting import still_true, suggest
 
-_AHEAD_UNTRAINED = 2  # its doubts choose nothing, and it is slow
+_AHEAD_AT_RANDOM = 3  # while no doubts are needed
 _WANTED_SECONDS, _RETRY_SECONDS = 3, 2
 _LANE = "ahead"  # so that a file which a person opens waits for no other
 
@@ -40,6 +40,7 @@ class Reader:
         self._changed, self._stopped = threading.Condition(), False
         self._thread = threading.Thread(target=self._work, name="reader", daemon=True)
         self.failure: str | None = None  # why the model did not load
+        self.accepts = False  # whether the latest model accepts any cell
 
     def start(self) -> None:
         self._thread.start()
@@ -66,10 +67,6 @@ class Reader:
     @property
     def is_loading(self) -> bool:
         return self._loaded is None
-
-    @property
-    def is_trained(self) -> bool:
-        return bool(self._loaded and self._loaded[1] and self._loaded[1].learnt)
 
     @property
     def _freshness(self) -> Freshness:
@@ -102,7 +99,7 @@ class Reader:
 
     def _next(self) -> tuple[Entry, bool] | None:
         """And whether a person may soon see it."""
-        ahead = CANDIDATES if self.is_trained else _AHEAD_UNTRAINED
+        ahead = CANDIDATES if self.accepts else _AHEAD_AT_RANDOM
         if entry := self._most_wanted() or self._catalog.stale_ahead(ahead, self._freshness):
             return entry, True
         if self._all_from is not None and (entry := self._catalog.any_stale(Freshness(self._all_from, self._asked))):
@@ -120,7 +117,7 @@ class Reader:
             self._loaded, self.failure = (model, None), str(error)
             log.error("The model did not load. %s", error)
         else:
-            self._loaded = model, runtime
+            self._loaded, self.accepts = (model, runtime), bool(runtime.learnt and runtime.learnt.accepts)
             self._opener.habits = runtime.learnt.habits if runtime.learnt else Habits()
 
     def _read(self, entry: Entry, model: Model, runtime: Runtime, *, keep: bool) -> None:

@@ -109,7 +109,7 @@ class Review:
         if first is None or first.state != UNCHECKED:
             return first
         self._offers += 1
-        if self._reader.is_trained and not is_turn_of_random(self._offers - 1):
+        if not is_turn_of_random(self._offers - 1, accepts=self._reader.accepts):
             return self.catalog.most_doubtful(CANDIDATES)
         if self._listed.is_set():  # a draw from a part of the folder would not be random
             with contextlib.suppress(InputError):

@@ -60,8 +60,7 @@ def suggest(
 ) -> dict[str, Suggestion]:
     """A field that fails does so alone."""
     parameters = {"reply": "object", "mode": "span", "evidence": True, "locale": locale}
-    acceptance = runtime.learnt and runtime.learnt.acceptance
-    accepts = bool(acceptance and acceptance.threshold is not None)
+    accepts = bool(runtime.learnt and runtime.learnt.accepts)
     outcomes: Sequence[Any]
     try:
         questions = [

@@ -97,7 +97,7 @@ def test_of_many_files_only_the_next_few_are_opened(start, monkeypatch):
     first = client.next()
     second = client.next(first["id"])
     wait_for(lambda: client.review.catalog.reading(client.review.catalog.entry(second["id"])))
-    assert {first["name"], second["name"]} <= opened and len(opened) <= 4
+    assert {first["name"], second["name"]} <= opened and len(opened) <= 5
     found = client.json("GET", "files?name=19&after=1900.txt")
     assert [each["name"] for each in found["files"]] == [f"{at}.txt" for at in range(1901, 2000)] and not found["more"]
 

@@ -78,6 +78,11 @@ class Learnt:
         choices = [each.name for each in self.choices.fields] if self.choices else []
         return [*(each.name or each.question for each in self.fields), *choices, *(each.name for each in self.tables)]
 
+    @property
+    def accepts(self) -> bool:
+        """Whether the labels showed the stated precision for any cells."""
+        return self.acceptance is not None and self.acceptance.threshold is not None
+
     @functools.cached_property
     def _by_question(self) -> dict[str, LearntField]:
         return {plain(field.question): field for field in self.fields}
