@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from benchmarking import pages
@@ -12,6 +13,9 @@ from learning import load_results as load_training
 from matplotlib.figure import Figure
 from ocr import RESULTS as OCR_RESULTS
 from quality import ROOT, load_results
+from review_order import RESULTS as ORDER_RESULTS
+from review_order import SCORED_AFTER
+from review_speed import RESULTS as SPEED_RESULTS
 
 from quoth.deploying.card import replace_section, write_results
 from quoth.evaluation.plot import draw
@@ -215,6 +219,32 @@ def line_items() -> str:
     )
 
 
+def review_orders() -> str:
+    runs = [(key.split(), run) for key, run in json.loads(ORDER_RESULTS.read_text()).items()]
+    names = {"random": "At random", "doubt": "By doubt", "review": "The review's"}
+    rows = []
+    for name, title in ({name: each for name, (each, _) in BUSINESS.items()} | {"contract-nli": "ContractNLI"}).items():
+        for order, words in names.items():
+            if own := [run for key, run in runs if key[:2] == [name, order]]:
+                means = (f"{fmean(run[key] for run in own):.1f}" for key in ("right", "left", "accepted"))
+                rows.append([title * (order == "random"), words, str(len(own) // len(SCORED_AFTER)), *means])
+    measured = ["Cells right in other files, %", "In the unchecked of the 60, %", "Accepted in other files, %"]
+    return table(["Set", "Order", "Shuffles", *measured], rows)
+
+
+def review_pace() -> str:
+    rows = [
+        [
+            f"{int(files):,}",
+            *(f"{run[key]:g}" for key in ("first", "next", "slow", "longest")),
+            f"{run['megabytes']:.0f}",
+        ]
+        for files, run in json.loads(SPEED_RESULTS.read_text()).items()
+    ]
+    waits = ["To the next with its answers: median, s", "Waits over 1 s, of 30", "The longest, s"]
+    return table(["Files", "From the command to the first page, s", *waits, "Memory at the end, MB"], rows)
+
+
 def draw_business(file: Path) -> None:
     picture = Figure(figsize=(7, 3.4), layout="constrained")
     axes = picture.subplots()
@@ -296,6 +326,8 @@ def write_text(root: Path) -> None:
         ("docs/figures.md", "business", f"{business_table()}\n\n{business_time()}"),
         ("README.md", "rows", rows_and_choices()),
         ("docs/figures.md", "rows", f"{rows_and_choices()}\n\n{line_items()}"),
+        ("docs/figures.md", "order", review_orders()),
+        ("docs/figures.md", "pace", review_pace()),
         ("docs/figures.md", "ocr", ocr_table()),
         ("docs/figures.md", "quality", f"{quality_table(results)}\n\n{exact_quotes(results)}"),
         *(("docs/figures.md", name, content) for name, content in pages.sections().items()),

@@ -83,7 +83,7 @@ def run(arguments: argparse.Namespace) -> None:
     from ..review.session import Review
     from ..server.access import Access
     from ..server.connections import create_server
-    from ..server.running import listen, run_until_stopped, url_of
+    from ..server.listening import listen, run_until_stopped, url_of
 
     access = Access.from_environment(arguments.host, behind_proxy=arguments.behind_proxy)
     arguments.default_model = common.FIELDS_MODEL

@@ -24,7 +24,8 @@ from .reading_ahead import Reader
 from .retraining import Plan, Retrainer
 from .views import View
 
-_LISTING_SECONDS, _RESCAN_SECONDS, _ANSWER_SECONDS = 2, 60, 1
+_RESCAN_SECONDS, _ANSWER_SECONDS = 60, 1
+_OFFER_SECONDS, _ENTRY_SECONDS = 0.5, 10  # that each waits for the first listing
 _CACHE, _MODEL = "cache.sqlite", "model"
 
 
@@ -119,7 +120,7 @@ class Review:
 
     def offer(self, besides: str) -> Entry | None:
         """The next to check, which no other tab has been given. Those that were skipped come again at the end."""
-        self._listed.wait(_LISTING_SECONDS)
+        self._listed.wait(_OFFER_SECONDS)
         with self._lock:
             if self.catalog.first() is None:
                 self.catalog.offer_again(besides)
@@ -132,7 +133,7 @@ class Review:
         return entry
 
     def _entry(self, id_: str) -> Entry:
-        if entry := self.catalog.entry(id_) or (self._listed.wait(_LISTING_SECONDS) and self.catalog.entry(id_)):
+        if entry := self.catalog.entry(id_) or (self._listed.wait(_ENTRY_SECONDS) and self.catalog.entry(id_)):
             return entry
         raise Refusal(404, "That file is no longer in the folder.")
 

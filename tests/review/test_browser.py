@@ -92,6 +92,7 @@ def test_the_whole_loop_from_no_fields_to_a_workbook_and_a_model(screen, folder)
 
 def test_by_keyboard_alone_with_undo_across_documents(screen, start):
     client = start(FIELDS, {f"{seed}.pdf": form(seed)[0] for seed in (1, 2)})
+    client.files()
     screen.visit(client.url)
     first = screen.settle()
     labels = form(int(first[0]))[1]

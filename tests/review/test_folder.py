@@ -3,6 +3,8 @@
 import io
 import json
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -178,3 +180,9 @@ def test_no_request_fails_the_server_or_spoils_the_labels(start):
     attempt()
     for body in ([], {"fields": 3}, {"fields": [[1]]}, {"fields": [["a", "A?"], ["a", "B?"]]}, {"renamed": [[]]}):
         assert client.call("PUT", "fields", body and body | {"version": client.status()["fields"]}).status_code == 422
+
+
+def test_the_page_is_served_without_waiting_for_torch(folder):
+    stop = "quoth.review.session.Review.start = lambda _: sys.exit('torch' in sys.modules)"
+    code = f"import sys, quoth.cli, quoth.review.session; {stop}; quoth.cli.main(['review', 'docs', '--port', '0'])"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0 and Path("docs/quoth-review").is_dir()

@@ -46,6 +46,7 @@ class Client:
         return file | {"path": f"files/{file['id']}/{file.get('version')}"}
 
     def next(self, besides=None):
+        wait_for(lambda: not self.status()["listing"])
         return self.json("POST", "next", {"besides": besides})
 
     def suggestions(self, file):
