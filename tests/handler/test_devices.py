@@ -122,5 +122,5 @@ def test_running_out_of_memory_empties_the_cache(tiny):
 
 def test_loading_turns_off_the_attention_that_plans_for_each_length(tiny):
     torch.backends.cuda.enable_cudnn_sdp(True)
-    Quoth(tiny())
+    Quoth(tiny(), quantization="none")  # kept weights are for a CPU alone, and load another way
     assert not torch.backends.cuda.cudnn_sdp_enabled()
