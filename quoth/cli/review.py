@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 from ..errors import InputError
 from ..files.walking import REVIEW_LABELS
 from ..options import AnswerOptions
-from ..settings import FILE_NAME
 from ..version import __version__
 from ..writing import alone, cannot_write
 from . import common
@@ -84,6 +83,7 @@ def run(arguments: argparse.Namespace) -> None:
     from ..server.access import Access
     from ..server.connections import create_server
     from ..server.listening import listen, run_until_stopped, url_of
+    from ..settings import FILE_NAME
 
     access = Access.from_environment(arguments.host, behind_proxy=arguments.behind_proxy)
     arguments.default_model = common.FIELDS_MODEL
