@@ -1,6 +1,7 @@
 """A label, and the record of a cell that a person has checked."""
 
-from collections.abc import Mapping, Sequence
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
@@ -80,6 +81,12 @@ def labels_of(answer: Answer, document: Document) -> list[Label]:
         return [Label(answer.answer, value, place, score=answer.score)]
     is_named = isinstance(value, str) and answer.type in (CHOICE, "text")
     return [Label(str(value) if is_named else answer.answer, None, place, score=answer.score)]
+
+
+def rows_of(labels: Iterable[Label]) -> list[dict[str, Label]]:
+    """A table's cells by column, in order and without its empty rows."""
+    rows = itertools.groupby(sorted(labels, key=lambda each: each.row or 0), lambda each: each.row)
+    return [{each.column or "": each for each in row} for _, row in rows]
 
 
 def field_of(label: Label, field: Field) -> Field:

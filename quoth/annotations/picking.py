@@ -17,7 +17,6 @@ from ..options import Habits
 from ..results import TYPES, Value
 from ..sheet.aligning import BY_DECIMAL_MARK, EITHER, Aligner
 from ..text.cutting import Span
-from ..text.normalizing import model_text_of
 from ..values.choices import choice_named
 from ..values.equality import comparable
 from ..values.mentions import Mentions
@@ -53,7 +52,7 @@ class Picker:
     def __init__(self, document: Document, locale: str | None = None, habits: Callable[[], Habits] = Habits) -> None:
         self._document, self._dates = document, [locale] if locale else EITHER
         self.aligner = Aligner(document, self._dates, EITHER, locale)
-        self._model_text = functools.cache(lambda: model_text_of(document))
+        self._model_text = self.aligner.model_text
         self._habits, self.is_quick = habits, len(document.text) <= _LONGEST_SEARCHED
         self._mentions = functools.cache(lambda kind, habits: Mentions(self._model_text(), kind, locale, habits))
 

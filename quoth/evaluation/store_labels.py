@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePath
 
-from ..annotations.labels import Label, field_of
+from ..annotations.labels import Label, field_of, rows_of
 from ..annotations.locating import located
 from ..annotations.picking import Picker
 from ..annotations.store import Store, checked_in
@@ -26,8 +26,8 @@ def _cell(label: Label, column: Field) -> CellLabel:
 
 
 def _of_table(blank: Example, field: Field, labels: Sequence[Label]) -> Example:
-    rows = itertools.groupby(sorted(labels, key=lambda each: each.row or 0), lambda each: each.row)
-    return with_rows(blank, ({e.column or "": _cell(e, field_of(e, field)) for e in row} for _, row in rows))
+    rows = ({name: _cell(each, field_of(each, field)) for name, each in row.items()} for row in rows_of(labels))
+    return with_rows(blank, rows)
 
 
 def _of_quotes(blank: Example, field: Field, labels: Sequence[Label], picker: Picker) -> Iterator[Found]:

@@ -1,6 +1,6 @@
 """What the page sends to be saved, checked and turned into annotations."""
 
-import contextlib
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -47,9 +47,8 @@ def _text(at: str, value: Any) -> str:
 
 
 def _number(at: str, value: Any) -> float:
-    with contextlib.suppress(OverflowError):
-        if isinstance(value, int | float) and not isinstance(value, bool) and value - value == 0:
-            return value
+    if isinstance(value, int | float) and not isinstance(value, bool) and -math.inf < value < math.inf:
+        return value
     raise checks.must_be(at, "a number", value)
 
 

@@ -1,13 +1,12 @@
 """A review as a sheet: what a person checked, and the model's answers for the rest."""
 
 import io
-import itertools
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ..annotations.labels import Label
+from ..annotations.labels import Label, rows_of
 from ..annotations.store import Store, checked_in
 from ..fields import Field
 from ..files.output import Work
@@ -54,9 +53,7 @@ def _answer(label: Label | None, field: Field) -> Answer:
 def _answers(labels: Sequence[Label], field: Field) -> list[Answer]:
     if not field.columns:
         return [_answer(each, field) for each in {e.meaning: e for e in labels}.values()] or [_answer(None, field)]
-    rows = itertools.groupby(sorted(labels, key=lambda each: each.row or 0), lambda each: each.row)
-    by_column = ({each.column: each for each in row} for _, row in rows)
-    cells = [{name: _answer(row.get(name), column) for name, column in field.columns} for row in by_column]
+    cells = [{name: _answer(row.get(name), column) for name, column in field.columns} for row in rows_of(labels)]
     return [Rows.of(cells) if cells else Rows("", 1, 0, 0, type=TABLE)]
 
 

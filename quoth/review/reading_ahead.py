@@ -72,12 +72,12 @@ class Reader:
     def _freshness(self) -> Freshness:
         return Freshness(self._model.generation, self._asked)
 
-    def wait_for(self, entry: Entry, seconds: float) -> bool:
-        """Whether the latest model has read it by then. If not, it goes before all else for a while."""
+    def wait_for(self, entry: Entry, seconds: float) -> None:
+        """Until the latest model has read it, at most so long. It goes before all else for a while."""
         with self._changed:
             self._wanted[entry.id] = entry, time.monotonic() + seconds + _WANTED_SECONDS
             self.wake()
-            return self._changed.wait_for(lambda: self._catalog.is_fresh(entry, self._freshness), seconds)
+            self._changed.wait_for(lambda: self._catalog.is_fresh(entry, self._freshness), seconds)
 
     def read_all(self) -> int:
         """Goes on to every unchecked file, and returns how many are left. Training meanwhile does not undo it."""

@@ -48,13 +48,12 @@ class Retrainer:
         return Model(str(self.folder), self._last["generation"]) if has_own else Model(self._plan.model, 0)
 
     def status(self) -> dict[str, Any]:
-        labelled = self._catalog.labelled()
         return self._result | {
             "figures": self._last.get("figures"),
             "precision": self._plan.precision,
             "running": self._child is not None,
-            "behind": labelled >= FEWEST_DOCUMENTS and self._tried != self._labels(),
-            "needs": max(0, FEWEST_DOCUMENTS - labelled),
+            "behind": self._is_behind(),
+            "needs": max(0, FEWEST_DOCUMENTS - self._catalog.labelled()),
         }
 
     def start(self, use: Callable[[Model], None]) -> None:
@@ -74,8 +73,11 @@ class Retrainer:
         """A digest of all that training depends on."""
         return digest(repr((self._store.revision(), self._store.setting("fields"), self._plan.precision)))
 
+    def _is_behind(self) -> bool:
+        return self._catalog.labelled() >= FEWEST_DOCUMENTS and self._tried != self._labels()
+
     def _is_due(self) -> bool:
-        if self._catalog.labelled() < FEWEST_DOCUMENTS or self._tried == self._labels():
+        if not self._is_behind():
             return False
         checked = self._catalog.counts()[CHECKED]
         has_grown = checked >= max(FEWEST_DOCUMENTS, _GROWTH * self._checked)

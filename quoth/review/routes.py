@@ -1,7 +1,6 @@
 """The review's page and routes. A file is named by its id in the catalog, and never by a path."""
 
 import asyncio
-import contextlib
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
@@ -120,12 +119,12 @@ def _endpoint(review: Review, work: Callable[[Review, Request, Body], Any]) -> E
     async def endpoint(request: Request) -> Response:
         body = await read_body(request, Limits().body_bytes)
         request.state.gone = asyncio.create_task(client_leaves(request.receive))
-        with contextlib.ExitStack() as stack:
-            stack.callback(request.state.gone.cancel)
-            try:
-                return await run_in_threadpool(reply, request, body)
-            except tuple(_STATUSES) as error:
-                raise Refusal(_STATUSES[type(error)], str(error)) from None
+        try:
+            return await run_in_threadpool(reply, request, body)
+        except tuple(_STATUSES) as error:
+            raise Refusal(_STATUSES[type(error)], str(error)) from None
+        finally:
+            request.state.gone.cancel()
 
     return endpoint
 

@@ -143,8 +143,8 @@ class Review:
         except InputError:
             return views.entry_view(self._entry(id_))
         entry, fields, cells = self._entry(id_), self._fields, self._store.cells(opened.digest)
-        before = self.catalog.earlier(entry)
-        unfit = {name: each for name, each in cells.items() if name not in checked_in(cells, fields)}
+        before, checked = self.catalog.earlier(entry), checked_in(cells, fields)
+        unfit = {name: each for name, each in cells.items() if name not in checked}
         return {
             **views.entry_view(entry),
             **views.document_view(opened),

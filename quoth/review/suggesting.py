@@ -46,7 +46,6 @@ def _suggestion(reply: Sequence[Answer], rivals: Sequence[Answer], document: Doc
         "score": min(each.score for each in reply),
         "confidence": confidence(reply),
         "doubtful": bool(doubt_about(judged)),
-        "accepted": bool(reply[0].accepted),
         "warnings": list(dict.fromkeys(each.warning for each in cells if each.warning)),
     }
 

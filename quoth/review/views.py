@@ -16,7 +16,7 @@ from .opening import Opened
 from .suggesting import still_true
 
 _MOST_MARKS = 20
-_OF_A_SUGGESTION = ("score", "confidence", "doubtful", "accepted", "warnings", "error")
+_OF_A_SUGGESTION = ("score", "confidence", "doubtful", "warnings", "error")
 View = dict[str, Any]
 
 

@@ -138,13 +138,13 @@ class Aligner:
     ) -> None:
         self._context, self._dates, self._numbers, self._locale = document.text, dates, numbers, locale
         self._words = document.words
-        self._model_text = functools.cache(lambda: model_text_of(document))
+        self.model_text = functools.cache(lambda: model_text_of(document))
         self._letters, self._mentions = functools.cache(_Letters), functools.cache(self._mentions_of)
         self._places = functools.cache(self._places_of)
 
     def places_of_words(self, label: str) -> list[Span]:
         """In the source, or else in the text as it is shown, without its markup."""
-        found, model_text = self._letters(self._context).find(label), self._model_text
+        found, model_text = self._letters(self._context).find(label), self.model_text
         shown = [] if found else self._letters(model_text().text).find(label)
         found += (
             model_text().to_source(a, b)
@@ -162,13 +162,13 @@ class Aligner:
 
     def _stands_alone(self, place: Span) -> bool:
         """Whether it is all that a cell or a `Label: value` line holds."""
-        model_text = self._model_text()
+        model_text = self.model_text()
         shown = model_text.from_source(*place) or (0, 0)
         segment, cell = model_text.segment_of(shown[0]), cell_at(model_text, shown)
         return shown == (cell[:2] if cell else (segment.body, segment.end)) and segment.kind in ("row", "field")
 
     def _mentions_of(self, kind: str) -> dict[Span, Mention]:
-        model_text = self._model_text()
+        model_text = self.model_text()
         found = Mentions(model_text, kind, self._locale).within(0, len(model_text.text))
         return {model_text.to_source(each.start, each.end): each for each in found}
 
