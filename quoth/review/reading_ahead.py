@@ -48,7 +48,8 @@ class Reader:
     def stop(self) -> None:
         self._stopped = True
         self.wake()
-        self._thread.join(_RETRY_SECONDS)
+        if self._thread.is_alive():  # it starts only once the folder is listed
+            self._thread.join(_RETRY_SECONDS)
 
     def wake(self) -> None:
         with self._changed:

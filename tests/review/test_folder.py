@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -186,3 +187,11 @@ def test_the_page_is_served_without_waiting_for_torch(folder):
     stop = "quoth.review.session.Review.start = lambda _: sys.exit('torch' in sys.modules)"
     code = f"import sys, quoth.cli, quoth.review.session; {stop}; quoth.cli.main(['review', 'docs', '--port', '0'])"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0 and Path("docs/quoth-review").is_dir()
+
+
+def test_it_stops_cleanly_while_the_folder_is_still_being_listed(start, monkeypatch):
+    listed = threading.Event()
+    monkeypatch.setattr(Catalog, "scan", lambda _: listed.wait())
+    assert start(FIELDS).status()["listing"]
+    start.stop()
+    listed.set()
