@@ -35,18 +35,18 @@ class Causal:
 
     def __init__(self, engine: Engine, settings: Settings) -> None:
         tokenizer, listed = engine.tokenizer, engine.facts.end_ids
-        self.chat = chat = ChatFormat(tokenizer, settings.chat_template, settings.chat_template_kwargs)
+        self.chat = chat = ChatFormat(tokenizer, settings.chat_template, settings.chat_template_kwargs, engine.kept)
         self.template = template = choose_template(settings.template, tokenizer, chat, engine.max_tokens)
         unlisted = [] if chat.closer_id is None or chat.closer_id in listed else [chat.closer_id]
         self.generator = TextGenerator(engine, [*listed, *unlisted])
-        usual = chat.closer_id if template.name == "chat" else tokenizer.pretrained.eos_token_id
+        usual = chat.closer_id if template.name == "chat" else tokenizer.traits.eos_id
         self.end_id = next(iter(self.generator.end_ids), None) if usual is None else usual  # what tuning teaches
         self.reader = CausalReader(engine, self.generator, template)
         self.judge = Judge(engine, chat, self.reader, self.end_id if chat.closer_id is None else chat.closer_id)
         known = [named_template("instruction").stop_strings, ALPACA_STOP_STRINGS]
         known += [template.stop_strings] if template.name == "custom" else []
         self.prompts = Prompts(engine, chat, settings.system, known)
-        bos = tokenizer.pretrained.bos_token or "\0"
+        bos = tokenizer.traits.special_tokens.get("bos_token") or "\0"
         self.quirks = {
             "unlisted_turn_end": next(map(tokenizer.name_of, unlisted), None),
             "doubled_bos": tokenizer.adds_bos and (chat.sample.startswith(bos) or template.source.startswith(bos)),
@@ -70,6 +70,8 @@ class LoadedModel:
         options = settings.parameters.for_answering({})
         needed = engine.budget.cache_bytes(causal.reader.cached_tokens(options) if causal else 0)
         engine.prefixes.limit = needed if settings.cache_mb is None else settings.cache_mb * 2**20
+        if causal:
+            engine.keep_prefix(causal.reader.head)
         self.info = self._describe(options, learnt) | {"calibration": calibration}
         # What `quoth check` tells the owner about.
         self.quirks = (causal.quirks if causal else {}) | {

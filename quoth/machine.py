@@ -1,13 +1,17 @@
-"""A process on its machine: how many cores it may use, the memory that it has freed, and when it ends."""
+"""A process on its machine: how many cores it may use, the memory that it has, and when it ends."""
 
+import contextlib
 import ctypes
+import gc
 import math
 import os
 import platform
 import threading
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
+THREADS_VARIABLE = "OMP_NUM_THREADS"
 _MOST_CORES = 8  # past which OCR gains nothing
 _WATCH_SECONDS = 0.2
 
@@ -32,9 +36,27 @@ def choose_threads(setting: int | None, cores: int, quota: float | None) -> int:
     return cores if quota is None else max(1, min(cores, math.floor(quota)))
 
 
-def usable_cores() -> int:
+def all_cores() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return choose_threads(None, min(cores, _MOST_CORES), cpu_quota())
+    return choose_threads(None, cores, cpu_quota())
+
+
+def usable_cores() -> int:
+    """For OCR, which keeps to the same share of the machine as torch."""
+    share = os.environ.get(THREADS_VARIABLE, "")
+    return min(all_cores(), _MOST_CORES, (share.isdecimal() and int(share)) or _MOST_CORES)
+
+
+def free_memory(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
+    """Bytes, within the container's limit. Cached files count as free."""
+    import psutil
+
+    free = int(psutil.virtual_memory().available)
+    for folder, limit, taken in (("", "memory.max", "anon"), ("memory", "memory.limit_in_bytes", "total_rss")):
+        with contextlib.suppress(OSError, ValueError, KeyError):  # no such file, or "max"
+            counts = dict(map(str.split, (cgroup / folder / "memory.stat").read_text().splitlines()))
+            free = min(free, int((cgroup / folder / limit).read_text()) - int(counts[taken]))
+    return free
 
 
 def keep_freed_memory(megabytes: int = 128) -> None:
@@ -49,6 +71,18 @@ def return_freed_memory() -> None:
     """Gives the holes in the heap back to the system."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
+
+
+@contextlib.contextmanager
+def without_collecting() -> Iterator[None]:
+    """For imports. They make a million objects that last, which the garbage collector would walk again and again."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def end_with(parent: int) -> None:

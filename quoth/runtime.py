@@ -17,6 +17,7 @@ from .errors import InputError
 from .extraction.decision import Outcome, unwrap
 from .extraction.learnt import store
 from .extraction.routing import Answered, Router
+from .machine import without_collecting
 from .model.forking import fork_safe_lock
 from .model.source import resolve
 from .options import Habits
@@ -67,11 +68,8 @@ class Runtime:
 
     def _load_engine(self) -> Engine:
         from .engine.loading import hollow_engine, load_engine
-        from .model.compat import hide_weights_progress
 
-        if self._is_quiet:
-            hide_weights_progress()
-        return (load_engine if self._has_weights else hollow_engine)(self.settings)
+        return load_engine(self.settings, quiet=self._is_quiet) if self._has_weights else hollow_engine(self.settings)
 
     def _set_up(self, engine: Engine) -> LoadedModel:
         from .loaded import LoadedModel
@@ -84,7 +82,8 @@ class Runtime:
         """Only the first call has work to do."""
         with self._lock:
             if self._model is None:
-                self._model = self._set_up(self._load_engine())
+                with without_collecting():
+                    self._model = self._set_up(self._load_engine())
                 self._model.announce()
             return self._model
 

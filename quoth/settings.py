@@ -127,6 +127,10 @@ def switch_from_environment(variable: str) -> bool:
     return _SWITCHES[raw.lower()]
 
 
+def setting_variables() -> dict[str, str]:
+    return {variable: raw for variable, raw in os.environ.items() if variable in _VARIABLES}
+
+
 def from_environment() -> dict[str, Any]:
     values: dict[str, Any] = {}
     for variable, raw in os.environ.items():

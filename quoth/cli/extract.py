@@ -1,25 +1,23 @@
 """`quoth extract`: every question or field of every file, into a table."""
 
 import argparse
-import dataclasses
+import contextlib
 import functools
-from collections.abc import Callable, Iterator, Mapping
+import itertools
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..errors import InputError, QuothError
 from ..options import AnswerOptions
-from ..parsers.reading import File
-from ..requests import Question
 from . import common
-from .finding import find_files, read_to_ask
+from .finding import find_files
 from .terminal import note
 
 if TYPE_CHECKING:
-    from ..runtime import Runtime
+    from ..batch.asking import Asker, Batch, Done, Result, Task
     from .tables import Table
 
-Load = Callable[[], tuple["Runtime", Mapping[str, Question | InputError]]]
+_FEW_FILES = 3  # so many are read sooner by one process with every core
 
 
 def register(commands: common.Commands) -> None:
@@ -41,6 +39,13 @@ def register(commands: common.Commands) -> None:
         metavar="FILE",
         help=".csv, .jsonl or, for fields, .xlsx; a rerun goes on with it",
     )
+    parser.add_argument(
+        "--workers",
+        type=common.positive,
+        metavar="N",
+        help="how many files are read at once (default: one for each core, as far as the memory goes)",
+    )
+    parser.add_argument("--ray", metavar="ADDRESS", help="read on a Ray cluster: `auto`, or its head's HOST:PORT")
     common.add_flags(parser, AnswerOptions, "locale")
     common.add_answer_flags(parser)
 
@@ -57,31 +62,49 @@ def _table(arguments: argparse.Namespace) -> "Table":
     return SheetTable(arguments, given or common.given_fields(arguments))
 
 
-def _fill(table: "Table", load: Load, file: Path, names: list[str], warnings: list[str]) -> Iterator[str]:
-    """Yields its errors. One bad file does not stop the others."""
-    source = table.source(file)
-    try:
-        document = read_to_ask(File.of(file, str(file)))
-    except InputError as error:
-        yield from table.add_failure(source, names, error)
-        return
-    warnings += filter(None, [document.warning])
-    # The row has the file's warning once, and it makes no cell doubtful.
-    source, document = source._replace(warning=document.warning), dataclasses.replace(document, warning=None)
-    runtime, questions = load()
-    for group in (names[at : at + table.at_once] for at in range(0, len(names), table.at_once)):
-        try:
-            request = runtime.parser.answer([questions[name] for name in group], document, None, table.parameters)
-            outcomes = runtime.outcomes(request)
-        except QuothError as error:
-            yield from table.add_failure(source, group, error)
-        else:
-            yield from table.add(source, dict(zip(group, outcomes, strict=True)))
+def _asked(arguments: argparse.Namespace, batch: "Batch", here: "Asker", tasks: Sequence["Task"]) -> "Done":
+    from ..batch import cluster, local
+    from ..model.source import resolve
+
+    if len(tasks) <= _FEW_FILES and not (arguments.workers or arguments.ray):
+        return here.ask_all(tasks)
+    settings = resolve(common.model_path(arguments), {})
+    if arguments.ray:
+        return cluster.ask_on_cluster(batch, tasks, arguments.ray, arguments.workers, settings)
+    return local.ask_on_every_core(batch, tasks, arguments.workers, settings.threads)
+
+
+class _Tally:
+    """Adds results to the table, and keeps what is to be said at the end."""
+
+    def __init__(self, table: "Table") -> None:
+        self._table, self._shared = table, functools.cache(frozenset[str])
+        self.tried, self.warnings, self.failures = dict[Path, frozenset[str]](), dict[str, None](), list[str]()
+
+    def add(self, results: Iterable["Result"]) -> None:
+        for source, names, replies in results:
+            if isinstance(replies, Exception):
+                self.failures += self._table.add_failure(source, names, replies)
+            else:
+                self.failures += self._table.add(source, replies)
+            self.warnings |= dict.fromkeys(filter(None, [source.warning]))
+            self.tried[source.path] = self._shared(self.tried.get(source.path, frozenset()).union(names))
+
+
+def _with_progress(done: "Done", total: int, left: int) -> "Done":
+    from tqdm import tqdm
+
+    # Files differ much, so the time left is reckoned from many of them.
+    yield from tqdm(done, total=total, initial=total - left, unit="file", smoothing=0.02)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from tqdm import tqdm
+    from ..batch.asking import Asker, Batch, Task
+    from ..batch.cluster import check_address
+    from ..batch.ordering import take_in_order
 
+    if arguments.ray:
+        check_address(arguments.ray)
     table = _table(arguments)
     files = find_files(
         arguments.paths,
@@ -90,24 +113,18 @@ def run(arguments: argparse.Namespace) -> int:
             *(each.file for each in table.output.companions),
         ],
     )
-    tried, warnings, failures = dict[Path, set[str]](), list[str](), list[str]()
+    batch = Batch(functools.partial(common.load_runtime, arguments), table.questions, table.parameters, table.at_once)
+    here, tally = Asker(batch), _Tally(table)
 
-    @functools.cache
-    def load() -> tuple["Runtime", Mapping[str, Question | InputError]]:
-        """Not before a file has been read."""
-        runtime = common.load_runtime(arguments)
-        runtime.parser.defaults.for_answering(table.parameters)  # a bad flag is the command's fault, not a row's
-        return runtime, table.questions(runtime.parser)
-
-    def untried() -> dict[Path, list[str]]:
-        return {file: names for file, names in table.left(files) if not tried.get(file, set()).issuperset(names)}
+    def untried() -> list[Task]:
+        left = itertools.starmap(Task, table.left(files))
+        return [task for task in left if not tally.tried.get(task.file, frozenset()).issuperset(task.names)]
 
     with table.output.opened():
-        for left in table.output.rounds(untried):
-            for file, names in tqdm(left.items(), total=len(files), initial=len(files) - len(left), unit="file"):
-                failures += _fill(table, load, file, names, warnings)
-                tried.setdefault(file, set()).update(names)
-    for message in dict.fromkeys([*warnings, *failures]):
+        for tasks in table.output.rounds(untried):
+            with contextlib.closing(_asked(arguments, batch, here, tasks)) as done:
+                take_in_order(_with_progress(done, len(files), len(tasks)), tally.add)
+    for message in dict.fromkeys([*tally.warnings, *tally.failures]):
         note(message)
-    note(f"{arguments.out}: {table.summary(len(files), tried, len(failures))}")
-    return 1 if failures else 0
+    note(f"{arguments.out}: {table.summary(len(files), tally.tried, len(tally.failures))}")
+    return 1 if tally.failures else 0

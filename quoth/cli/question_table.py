@@ -3,24 +3,23 @@
 import argparse
 import functools
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from ..errors import InputError
+from ..batch.asking import Questions, Reply, Source
 from ..files.questions import read_questions
 from ..files.resuming import Results, key_of
 from ..files.rows import Row
-from ..requests import Question, RequestParser, parse_question
+from ..requests import RequestParser, parse_question
 from . import common
-from .tables import Source
 from .terminal import note
 
-if TYPE_CHECKING:
-    from ..extraction.decision import Outcome
+
+def _parsed(texts: Sequence[str], _parser: RequestParser) -> Questions:
+    return {text: parse_question(text, f"question {number}") for number, text in enumerate(texts, 1)}
 
 
-def _row(outcome: "Outcome", source: Source) -> Row:
+def _row(outcome: Reply | Exception, source: Source) -> Row:
     if isinstance(outcome, Exception):
         return {"error": str(outcome)}
     answer = outcome.answers[0]
@@ -38,10 +37,8 @@ class QuestionTable:
         self.names: Sequence[str] = read_questions(arguments.questions)
         self._results = Results(arguments.out, note)
         self.output, self.parameters, self.at_once = self._results.output, common.answer_parameters(arguments), 32
+        self.questions: Callable[[RequestParser], Questions] = functools.partial(_parsed, self.names)
         self._key_of = functools.cache(key_of)
-
-    def source(self, file: Path) -> Source:
-        return Source(file)
 
     def left(self, files: Sequence[Path]) -> Iterator[tuple[Path, list[str]]]:
         done = self._results.done(self.output.read())
@@ -49,19 +46,16 @@ class QuestionTable:
             if names := [name for name in self.names if self._key_of(str(file), name) not in done]:
                 yield file, names
 
-    def questions(self, parser: RequestParser) -> Mapping[str, Question | InputError]:
-        return {text: parse_question(text, f"question {number}") for number, text in enumerate(self.names, 1)}
-
     def _add(self, source: Source, rows: Mapping[str, Row]) -> list[str]:
         path = os.path.realpath(source.path)  # a relative one would name another file from another working folder
         self.output.add({"file": path, "question": question, **row} for question, row in rows.items())
         return [row["error"] for row in rows.values() if "error" in row]
 
-    def add(self, source: Source, outcomes: "Mapping[str, Outcome]") -> list[str]:
-        return self._add(source, {question: _row(outcome, source) for question, outcome in outcomes.items()})
+    def add(self, source: Source, replies: Mapping[str, Reply | Exception]) -> list[str]:
+        return self._add(source, {question: _row(each, source) for question, each in replies.items()})
 
     def add_failure(self, source: Source, names: Sequence[str], error: Exception) -> list[str]:
         return self._add(source, {question: {"error": str(error)} for question in names})
 
-    def summary(self, files: int, tried: Mapping[Path, set[str]], errors: int) -> str:
+    def summary(self, files: int, tried: Mapping[Path, frozenset[str]], errors: int) -> str:
         return f"{files * len(self.names)} rows, {sum(map(len, tried.values()))} of them new, {errors} with an error."

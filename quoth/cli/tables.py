@@ -1,21 +1,12 @@
 """What `quoth extract` needs of a table to fill it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
-from ..errors import InputError
+from ..batch.asking import Questions, Reply, Source
 from ..files.output import Output
-from ..requests import Question, RequestParser
-
-if TYPE_CHECKING:
-    from ..extraction.decision import Outcome
-
-
-class Source(NamedTuple):
-    path: Path
-    digest: str = ""  # from just before it was read
-    warning: str | None = None
+from ..requests import RequestParser
 
 
 class Table(Protocol):
@@ -23,21 +14,16 @@ class Table(Protocol):
 
     output: Output
     names: Sequence[str]
+    questions: Callable[[RequestParser], Questions]  # it goes to the workers, so it holds nothing of the table
     parameters: dict[str, Any]
-    at_once: int  # questions in one request, after which they are saved
-
-    def source(self, file: Path) -> Source:
-        """Called before the file is read."""
+    at_once: int  # questions in one request
 
     def left(self, files: Sequence[Path]) -> Iterator[tuple[Path, list[str]]]:
         """What is still to be asked of each file."""
 
-    def questions(self, parser: RequestParser) -> Mapping[str, Question | InputError]:
-        """Called once the model has loaded."""
-
-    def add(self, source: Source, outcomes: "Mapping[str, Outcome]") -> list[str]:
+    def add(self, source: Source, replies: Mapping[str, Reply | Exception]) -> list[str]:
         """Returns the errors that it recorded."""
 
     def add_failure(self, source: Source, names: Sequence[str], error: Exception) -> list[str]: ...
 
-    def summary(self, files: int, tried: Mapping[Path, set[str]], errors: int) -> str: ...
+    def summary(self, files: int, tried: Mapping[Path, frozenset[str]], errors: int) -> str: ...

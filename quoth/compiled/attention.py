@@ -111,10 +111,11 @@ def _attend(
     *,
     size: int,
     dtype: torch.dtype,
-    lanes: int,
-    registers: int,
+    vectors: int,
+    target: Target,
 ) -> None:
-    tile = _Tile(code, size, lanes, registers)
+    lanes = target.lanes * vectors
+    tile = _Tile(code, size, lanes, target.lanes // vectors)
 
     def fetch(head: Value, block: Value, last: Value) -> None:
         for key in code.range(0, _KEYS):
@@ -153,8 +154,7 @@ def _attend(
 
 @functools.cache
 def _program(target: Target, size: int, dtype: torch.dtype, vectors: int) -> Program:
-    lanes, registers = target.lanes * vectors, target.lanes // vectors
-    return Program(functools.partial(_attend, size=size, dtype=dtype, lanes=lanes, registers=registers), target)
+    return Program(_attend, target, size=size, dtype=dtype, vectors=vectors)
 
 
 def attend(

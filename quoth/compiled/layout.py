@@ -7,11 +7,15 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from ..disk_cache import NOT_KEPT
+
 BLOCK = 64  # a layer's inputs and outputs are padded to a multiple of this, and its inputs are rotated by as many
 PANEL = 16  # outputs whose weights are interleaved, 4 inputs at a time, to fill a cache line
 MOST_LANES = 32  # the rows of an attention mask are padded to a multiple of this
 # What an encoder's 16-bit attention takes. In a longer window, its weights would be rounded too coarsely.
 HEAD_SIZES, LONGEST_WINDOW = (16, 32, 64, 128), 1024
+
+kernel_cache = NOT_KEPT  # loading a model sets it
 
 
 @dataclass(frozen=True)

@@ -122,7 +122,7 @@ def _linear(
 
 @functools.cache
 def _program(target: Target) -> Program:
-    return Program(functools.partial(_linear, target=target), target)
+    return Program(_linear, target)
 
 
 class Layer:

@@ -12,6 +12,7 @@ import torch
 from llvmlite import binding, ir
 from torch import Tensor
 
+from . import layout
 from .language import F32, I64, Code, Pointer, Value
 from .layout import Target
 
@@ -51,27 +52,39 @@ def _write(kernel: Callable[..., None], kinds: list[tuple[type, ir.Type]]) -> st
     return str(function.module)
 
 
-def _compile(source: str, target: Target) -> Any:
-    machine = binding.Target.from_default_triple().create_target_machine(target.cpu, opt=2)
-    module = binding.parse_assembly(source)
+def _machine(target: Target) -> Any:
+    return binding.Target.from_default_triple().create_target_machine(target.cpu, opt=2, jit=True)
+
+
+def _compile(source: str, target: Target) -> bytes:
+    machine, module = _machine(target), binding.parse_assembly(source)
     module.verify()
+    module.triple, module.data_layout = machine.triple, str(machine.target_data)
     passes = binding.create_pass_builder(machine, binding.create_pipeline_tuning_options(speed_level=1))
     passes.getModulePassManager().run(module, passes)
-    engine = binding.create_mcjit_compiler(module, machine)
+    return bytes(machine.emit_object(module))
+
+
+def _link(code: bytes, target: Target) -> Any:
+    engine = binding.create_mcjit_compiler(binding.parse_assembly(""), _machine(target))
+    engine.add_object_file(binding.ObjectFileRef.from_data(code))
     engine.finalize_object()
     return engine
 
 
 class Program:
-    def __init__(self, kernel: Callable[..., None], target: Target) -> None:
-        """The kernel takes a `Code`, and then its arguments, annotated as `Int`, `Floats` and so on."""
+    def __init__(self, kernel: Callable[..., None], target: Target, **constants: Any) -> None:
+        """The kernel takes a `Code`, its arguments, annotated as `Int`, `Floats` and so on, and the constants."""
         _, *parameters = inspect.signature(kernel).parameters.values()
         annotations = [each.annotation for each in parameters if each.kind is not each.KEYWORD_ONLY]
         kinds = [(each.__origin__, each.__metadata__[0]) for each in annotations]
         self._pack = struct.Struct("".join("f4x" if kind == (Value, F32) else "q" for kind in kinds)).pack
+        name = "-".join(map(str, [kernel.__module__.rpartition(".")[2], target.cpu, *constants.values()]))
+        kernel = functools.partial(kernel, target=target, **constants)
         with _compiling:
             self._parallel = _parallel()
-            self._engine = _compile(_write(kernel, kinds), target)  # it owns the machine code
+            code = layout.kernel_cache.remember(name, name, lambda: _compile(_write(kernel, kinds), target))
+            self._engine = _link(code, target)  # it owns the machine code
             self._address = self._engine.get_function_address("kernel")
 
     def __call__(self, *arguments: Tensor | float) -> None:

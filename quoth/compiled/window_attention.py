@@ -120,7 +120,7 @@ def _attend(
 
 @functools.cache
 def _program(target: Target, size: int) -> Program:
-    return Program(functools.partial(_attend, size=size, target=target), target)
+    return Program(_attend, target, size=size)
 
 
 def attend_in_windows(target: Target, qkv: Tensor, lengths: list[int]) -> Tensor:

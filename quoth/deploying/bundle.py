@@ -11,9 +11,9 @@ from huggingface_hub import ModelCard
 from ..engine.loading import write_quantized
 from ..extraction.learnt.store import read_index
 from ..model.adapters import has_answer_head
-from ..model.checkpoint import Checkpoint
+from ..model.checkpoint import NOT_FOUND_REMEDY, Checkpoint, explained
 from ..model.fingerprint import fingerprint
-from ..model.pretrained import NOT_FOUND_REMEDY, explained, is_encoder
+from ..model.pretrained import is_encoder
 from ..model.source import resolve_alone, settings_file
 from ..settings import FILE_NAME, MODEL_SOURCE, Settings, check_values, load_settings, read_file, write_file
 from ..writing import alone, scratch_folder

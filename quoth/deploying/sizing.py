@@ -9,7 +9,7 @@ from torch import nn
 from transformers.pytorch_utils import Conv1D
 
 from ..model.compat import stored_dtype
-from ..model.precision import gpu_dtype
+from ..model.planning import gpu_dtype
 from ..model.pretrained import load_pretrained
 from ..model.source import resolve_alone
 from .findings import Finding

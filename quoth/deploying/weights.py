@@ -9,9 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import LoadError
-from ..model.checkpoint import Checkpoint, find_checkpoint
+from ..model.checkpoint import VOCABULARY_FILES, Checkpoint, find_checkpoint
 from ..model.embedding import POOLING_FILE, PROMPTS_FILE
-from ..model.pretrained import VOCABULARY_FILES
 from ..settings import LEARNT_FOLDER, LEARNT_INDEX, LEARNT_WEIGHTS, Settings
 
 _TOKENIZER = (

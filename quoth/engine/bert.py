@@ -3,39 +3,15 @@
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn.functional import layer_norm, linear, scaled_dot_product_attention
 
 from ..compiled.layout import Before
-from ..model.checkpoint import WeightFiles
-from ..model.int8 import ObservedLinear
 from ..model.kernels import Kernel
-from ..model.linear import Linear, Parts, as_module
+from ..model.linear import as_module
 from .sequences import ForwardRequest
 
-_STEPS = "query", "key", "value", "out", "first_norm", "up", "down", "second_norm"
-# Where each family keeps its layers, and the steps within one.
-_BERT = (
-    "encoder.layer",
-    *("attention.self.query", "attention.self.key", "attention.self.value", "attention.output.dense"),
-    *("attention.output.LayerNorm", "intermediate.dense", "output.dense", "output.LayerNorm"),
-)
-_DISTILBERT = (
-    "transformer.layer",
-    *("attention.q_lin", "attention.k_lin", "attention.v_lin", "attention.out_lin"),
-    *("sa_layer_norm", "ffn.lin1", "ffn.lin2", "output_layer_norm"),
-)
-_FAMILIES = dict.fromkeys(("bert", "roberta", "xlm-roberta", "camembert"), _BERT) | {"distilbert": _DISTILBERT}
-
-
-def _fused(*layers: nn.Linear) -> Linear:
-    shape = sum(layer.out_features for layer in layers), layers[0].in_features
-    biases = torch.cat([layer.bias for layer in layers])
-    return ObservedLinear(lambda: [layer.weight.detach() for layer in layers], shape, biases)
-
-
-def _gain_and_bias(norm: nn.Module) -> Tensor:
-    return torch.stack([norm.get_parameter("weight"), norm.get_parameter("bias")]).detach().float()
+_STEPS = "qkv", "out", "first_norm", "up", "down", "second_norm"
 
 
 def _torch_attention(qkv: Tensor, lengths: list[int]) -> Tensor:
@@ -46,44 +22,9 @@ def _torch_attention(qkv: Tensor, lengths: list[int]) -> Tensor:
 class BertRunner:
     name, packs = "bert", True
 
-    @staticmethod
-    def suits(model: Any) -> bool:
-        config = model.config
-        known = config.model_type in _FAMILIES and type(model).__module__.startswith("transformers.models.")
-        activation = getattr(config, "activation" if config.model_type == "distilbert" else "hidden_act", None)
-        absolute = getattr(config, "position_embedding_type", None) in (None, "absolute")
-        reads = hasattr(model, "qa_outputs") and not getattr(config, "is_decoder", False)
-        return known and reads and absolute and activation == "gelu"
-
-    @staticmethod
-    def take_apart(source: Any, _files: WeightFiles) -> tuple[dict[str, Any], Parts]:
-        (stack, *paths), tables = _FAMILIES[source.config.model_type], source.base_model.embeddings
-        words, layers = tables.word_embeddings.weight.detach(), source.base_model.get_submodule(stack)
-        types = getattr(tables, "token_type_embeddings", None)
-        parts: Parts = {
-            "embeddings": words,
-            "positions": tables.position_embeddings.weight.detach().float(),
-            "types": torch.zeros(1, words.shape[1]) if types is None else types.weight.detach().float(),
-            "norm": _gain_and_bias(tables.LayerNorm),
-            "head": source.qa_outputs.weight.detach().float(),
-            "head_bias": source.qa_outputs.bias.detach().float(),
-        }
-        for index, layer in enumerate(layers):
-            steps = dict(zip(_STEPS, map(layer.get_submodule, paths), strict=True))
-            parts[f"{index}.qkv"] = _fused(steps["query"], steps["key"], steps["value"])
-            parts |= {f"{index}.{name}": _fused(steps[name]) for name in ("out", "up", "down")}
-            parts |= {f"{index}.{name}": _gain_and_bias(steps[name]) for name in ("first_norm", "second_norm")}
-        shape = {
-            "layers": len(layers),
-            "heads": source.config.num_attention_heads,
-            "epsilon": tables.LayerNorm.eps,
-            "padding": getattr(tables, "padding_idx", None),
-        }
-        return shape, parts
-
     def __init__(self, shape: dict[str, Any], parts: Any, kernel: Kernel, _dtype: str) -> None:
         self.model, self._shape, self._parts = as_module(parts), shape, parts
-        self._layers = [[parts[f"{index}.{name}"] for name in ("qkv", *_STEPS[3:])] for index in range(shape["layers"])]
+        self._layers = [[parts[f"{index}.{name}"] for name in _STEPS] for index in range(shape["layers"])]
         longest, width = parts["positions"].shape
         self._attention = kernel.window_attention(width // shape["heads"], longest) or _torch_attention
 

@@ -1,9 +1,8 @@
 """From a model that transformers has built: its runner, the facts about it, and its weights in 8-bit."""
 
+import importlib.metadata
 from dataclasses import asdict
 from typing import Any
-
-import transformers
 
 from ..model import int8
 from ..model.checkpoint import WeightFiles
@@ -13,17 +12,13 @@ from ..model.kernels import Kernel
 from ..model.linear import Parts
 from ..model.pretrained import Pretrained
 from ..model.stored import Quantized
-from .bert import BertRunner
 from .core import Facts
 from .families import checked_runner, is_tested, parity_words
-from .llama import LlamaRunner
+from .fusing import fused_kind, take_apart
 from .packed import PackedRunner
 from .pairs import PairRunner, pair_request
 from .sequences import ForwardRequest, Runner, TokenSequence
 from .states import MiddleStates
-
-# These are made of their weights alone, and need nothing of transformers.
-FUSED: dict[str, type[LlamaRunner | BertRunner]] = {"llama": LlamaRunner, "bert": BertRunner}
 
 # What a model reads once while it loads, to show which channels run large. Variety matters, not meaning.
 _SAMPLE = (
@@ -79,10 +74,10 @@ def _rounded(parts: Parts, kernel: Kernel, notes: dict[str, Any]) -> Quantized:
 
 def quantize_fused(pretrained: Pretrained, kernel: Kernel) -> Quantized | None:
     """None if no fused runner suits the model."""
-    kind = next((kind for kind in FUSED.values() if kind.suits(pretrained.model)), None)
+    kind = fused_kind(pretrained.model)
     if kind is None:
         return None
-    shape, parts = kind.take_apart(pretrained.model, WeightFiles(pretrained.checkpoint))
+    shape, parts = take_apart(pretrained.model, WeightFiles(pretrained.checkpoint))
     runner, tokenizer = kind(shape, parts, Kernel(), "float32"), pretrained.tokenizer
     runner.run([_sample(pretrained)])
     notes: dict[str, Any] = {"runner": kind.name, "shape": shape, "facts": asdict(facts_of(pretrained, runner, None))}
@@ -94,6 +89,5 @@ def quantize_own(pretrained: Pretrained, runner: Runner, kernel: Kernel) -> Quan
     """The layers of the model that `own_runner` runs."""
     if pretrained.is_encoder or is_tested(pretrained.model):  # any other has seen the sample in its check
         runner.run([_sample(pretrained)])
-    return _rounded(
-        int8.observed_layers(runner.model), kernel, {"runner": None, "transformers": transformers.__version__}
-    )
+    notes = {"runner": None, "transformers": importlib.metadata.version("transformers")}
+    return _rounded(int8.observed_layers(runner.model), kernel, notes)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
+from ..disk_cache import NOT_KEPT, DiskCache
 from ..errors import OutOfMemoryError
 from ..model.checkpoint import Checkpoint
 from ..model.forking import fork_safe_lock
@@ -42,6 +43,7 @@ class Engine:
         precision: Precision,
         facts: Facts,
         budget: Budget,
+        kept: DiskCache = NOT_KEPT,
     ) -> None:
         self.runner, self.tokenizer, self.checkpoint, self.precision = runner, tokenizer, checkpoint, precision
         self.facts, self.max_tokens, self.is_encoder, self.budget = facts, facts.max_tokens, facts.is_encoder, budget
@@ -50,7 +52,7 @@ class Engine:
         self.shared_tokens = _SHARED_TOKENS if self.can_batch and self.is_encoder else 1
         # With compiled attention a row's result is the same in any pass, so a context's end can share the question's.
         self._is_compiled = runner.name == "llama" and precision.is_compiled
-        self.prefixes = PrefixCache(0)
+        self.prefixes, self.kept = PrefixCache(0), kept
         self._lock = fork_safe_lock()
 
     def forward(self, requests: list[ForwardRequest]) -> list[Tensor]:
@@ -64,6 +66,14 @@ class Engine:
     def reach(self, sequence: TokenSequence) -> int:
         """How long a sequence can grow before LongRoPE needs all of it read again."""
         return self.max_tokens if sequence.long_rope else self.facts.rope_switch or self.max_tokens
+
+    def _chunks(self, parts: Sequence[Sequence[int]]) -> Key:
+        size = self.budget.chunk
+        return tuple(tuple(part[at : at + size]) for part in parts for at in range(0, len(part), size))
+
+    def keep_prefix(self, head: Sequence[int]) -> None:
+        """Its KV cache will be on the disk for the next start, so it must hold nothing of a user's."""
+        self.prefixes.keep_on_disk(self._chunks([head]), self.kept)
 
     def prefill(
         self,
@@ -80,12 +90,12 @@ class Engine:
         `rest` is how much of the prompt is still to come, and `room` a hint of all that follows. With `defers`,
         the last chunk may wait to share the next pass, which must then go through `logits_of`.
         """
-        sequence, length, size = TokenSequence(), sum(map(len, parts)), self.budget.chunk
+        sequence, length = TokenSequence(), sum(map(len, parts))
         sequence.long_rope = length + rest > self.reach(sequence)
         if self.runner.packs:
             sequence.kv_cache = KVCache(length + room, wide=decodes and not self._is_compiled)
         key: Key = ((),) if sequence.long_rope else ()
-        for chunk in (list(part[at : at + size]) for part in parts for at in range(0, len(part), size)):
+        for chunk in map(list, self._chunks(parts)):
             key, first = (*key, tuple(chunk)), sequence.trunk
             if self.runner.packs and self.prefixes.restore(key, sequence.kv_cache, first):
                 sequence.extend(chunk, None)

@@ -3,78 +3,19 @@
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from ..compiled.layout import Before
-from ..model import compat
-from ..model.checkpoint import WeightFiles
 from ..model.cpu import instruction_sets
-from ..model.int8 import ObservedLinear
 from ..model.kernels import Kernel
-from ..model.linear import Linear, Parts, as_module
+from ..model.linear import as_module
 from .attention import Batch, Scoring
-from .families import is_tested
 from .sequences import ForwardRequest
 from .states import middle_layers
 
 
-class _Fuser:
-    def __init__(self, model: nn.Module, files: WeightFiles, head_size: int) -> None:
-        self._names = {id(weight): name for name, weight in model.named_parameters()}
-        self._files, self._head_size = files, head_size
-
-    def _paired(self, outputs: Tensor) -> Tensor:
-        """Puts the two channels of each rotary angle side by side, so that one complex product turns them."""
-        return outputs.unflatten(0, (-1, 2, self._head_size // 2)).transpose(1, 2).flatten(0, 2)
-
-    def __call__(self, *layers: nn.Linear, norm: Any = None, rotary: int = 0) -> Linear:
-        """One layer for several that share an input, with the gain of the RMS norm before them.
-
-        The first `rotary` of them feed the rotary embedding.
-        """
-
-        def read() -> list[Tensor]:
-            weights = [self._files.read(self._names[id(layer.weight)], layer.weight) for layer in layers]
-            return [*map(self._paired, weights[:rotary]), *weights[rotary:]]
-
-        biases = [layer.bias for layer in layers if layer.bias is not None]
-        bias = torch.cat([*map(self._paired, biases[:rotary]), *biases[rotary:]]) if biases else None
-        shape = sum(layer.out_features for layer in layers), layers[0].in_features
-        return ObservedLinear(read, shape, bias, norm.weight.detach().float() if norm else 1)
-
-
 class LlamaRunner:
     name, packs = "llama", True
-
-    @staticmethod
-    def suits(model: Any) -> bool:
-        config = model.config
-        known = config.model_type in ("llama", "mistral", "qwen2") and not getattr(config, "use_sliding_window", False)
-        biased = any(getattr(config, name, False) for name in ("mlp_bias", "attention_bias"))
-        usual = known and config.hidden_act == "silu" and not biased and compat.rope_switch(config) is None
-        return usual and is_tested(model) and hasattr(model, "lm_head")
-
-    @staticmethod
-    def take_apart(source: Any, files: WeightFiles) -> tuple[dict[str, Any], Parts]:
-        config, body = source.config, source.model
-        fuse = _Fuser(source, files, body.layers[0].self_attn.head_dim)
-        parts: Parts = {"embeddings": body.embed_tokens.weight.detach(), "angles": body.rotary_emb.inv_freq.float()}
-        for index, layer in enumerate(body.layers):
-            attention, mlp = layer.self_attn, layer.mlp
-            projections = attention.q_proj, attention.k_proj, attention.v_proj
-            parts[f"{index}.qkv"] = fuse(*projections, norm=layer.input_layernorm, rotary=2)
-            parts[f"{index}.out"] = fuse(attention.o_proj)
-            parts[f"{index}.gate_up"] = fuse(mlp.gate_proj, mlp.up_proj, norm=layer.post_attention_layernorm)
-            parts[f"{index}.down"] = fuse(mlp.down_proj)
-        shape = {
-            "layers": len(body.layers),
-            "heads": config.num_attention_heads,
-            "key_heads": config.num_key_value_heads,
-            "epsilon": config.rms_norm_eps,
-            "window": config.sliding_window if config.model_type == "mistral" else None,
-            "rotary_gain": float(body.rotary_emb.attention_scaling),
-        }
-        return shape, parts | {"head": fuse(source.lm_head, norm=body.norm)}
 
     def __init__(self, shape: dict[str, Any], parts: Any, kernel: Kernel, dtype: str) -> None:
         self.model, self._shape = as_module(parts), shape

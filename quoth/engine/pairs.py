@@ -21,7 +21,7 @@ def pair_request(tokenizer: Tokenizer, question: list[int], context: list[int]) 
         run = [id_] if side is None else waiting.pop(side, [])
         ids += run
         types += [type_] * len(run)
-    class_id = tokenizer.pretrained.cls_token_id
+    class_id = tokenizer.traits.cls_id
     wanted = [ids.index(class_id) if class_id in ids else 0, *range(first, first + len(context))]
     return ForwardRequest(TokenSequence(), ids, wanted, token_types=types)
 

@@ -34,7 +34,7 @@ class Languages:
         words = [*locale.months["format"]["wide"].values(), *locale.days["format"]["wide"].values()]
         ids, letters = self._tokenizer.encode_plain(" " + " ".join(words)).ids, "".join(words)
         most = 1.5 if _UNSPACED.search(letters) else 0.33 * max(1, len(letters.encode()) / len(letters) / 2)
-        return len(ids) <= most * len(letters) and self._tokenizer.pretrained.unk_token_id not in ids
+        return len(ids) <= most * len(letters) and self._tokenizer.traits.unk_id not in ids
 
     def knows(self, language: str) -> bool:
         if language not in self._known:

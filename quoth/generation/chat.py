@@ -1,13 +1,13 @@
 """Chat prompts from a model's own template, and what that template says about how a turn ends."""
 
 import inspect
+import json
 import re
 from dataclasses import dataclass
 from typing import Any
 
-import jinja2
-
 from .. import checks
+from ..disk_cache import DiskCache
 from ..errors import InputError, SettingsError
 from ..model.tokens import Span, Tokenizer
 from ..options import Variables
@@ -40,10 +40,10 @@ class Rendered:
 
 
 class ChatFormat:
-    def __init__(self, tokenizer: Tokenizer, setting: str, variables: Variables = ()) -> None:
-        self._tokenizer, self._variables = tokenizer, dict(variables)
+    def __init__(self, tokenizer: Tokenizer, setting: str, variables: Variables, kept: DiskCache) -> None:
+        self._tokenizer, self._variables, self._kept = tokenizer, dict(variables), kept
         self._source = None if setting == "auto" else _NAMED.get(setting, setting)
-        own = "tokenizer" if tokenizer.pretrained.chat_template else None
+        own = "tokenizer" if tokenizer.traits.chat_template else None
         self.name = own if setting == "auto" else setting if setting in _NAMED else "custom"
         markup = sorted((tokenizer.name_of(id_) for id_ in tokenizer.control_ids), key=len, reverse=True)
         if setting == "chatml":
@@ -66,13 +66,13 @@ class ChatFormat:
                     raise SettingsError(f"`chat_template` does not work: {error}") from None
 
     def reads(self, variable: str) -> bool:
-        source = self._source or self._tokenizer.pretrained.chat_template or ""
+        source = self._source or self._tokenizer.traits.chat_template or ""
         code = " ".join(re.findall(r"(?s){[{%].*?[%}]}", str(source)))
         return variable in re.findall(r"\w+", code)
 
     def _check(self, variables: Variables) -> None:
-        pretrained = self._tokenizer.pretrained
         for name, value in variables:
+            pretrained = self._tokenizer.pretrained
             said = f"`chat_template_kwargs` has {checks.describe(name)}"
             arguments = inspect.signature(pretrained.apply_chat_template).parameters
             if name in ("self", "messages", *arguments, *pretrained.SPECIAL_TOKENS_ATTRIBUTES):
@@ -84,7 +84,10 @@ class ChatFormat:
     def _learn_turn_end(self) -> None:
         """Whatever stands between a reply and the next question ends a turn: its closer, and the next header."""
         turns = zip(("user", "assistant", "user"), (_QUESTION, _REPLY, _FOLLOW_UP), strict=True)
-        self.sample = self._apply([{"role": role, "content": content} for role, content in turns], self._variables)
+        messages, key = [{"role": role, "content": content} for role, content in turns], (self._source, self._variables)
+        # Kept, since rendering imports transformers.
+        kept = self._kept.remember("chat", key, lambda: json.dumps(self._apply(messages, self._variables)).encode())
+        self.sample = json.loads(kept)
         between = self.sample.partition(_REPLY)[2].partition(_FOLLOW_UP)[0]
         ids = self._tokenizer.encode(between, continues=True).ids
         control = [id_ for id_ in ids if id_ in self._tokenizer.control_ids]
@@ -101,12 +104,10 @@ class ChatFormat:
                 '`messages` need a chat template, and this model ships none. Set `chat_template` to "chatml" '
                 '(MPT-chat) or "alpaca" (MPT-instruct), or send a raw prompt as a string.'
             )
+        import jinja2
+
         try:
-            return str(
-                self._tokenizer.pretrained.apply_chat_template(
-                    messages, chat_template=self._source, tokenize=False, add_generation_prompt=True, **variables
-                )
-            )
+            return self._tokenizer.render_chat(messages, self._source, variables)
         except (jinja2.TemplateError, TypeError, ValueError, ArithmeticError) as error:
             if messages[0]["role"] == "system" and [message["role"] for message in messages[1:2]] == ["user"]:
                 # Gemma and Mistral have no system turn. Their makers put it at the head of the first question.

@@ -10,7 +10,7 @@ from ..errors import InputError, TimeLimitError
 from ..options import DEFAULT_NEW_TOKENS
 from ..results import Generation
 from .reply import Reply, TokenizedRequest
-from .sampling import Sampler, generation_config
+from .sampling import Sampler
 from .speculation import PromptLookup
 
 
@@ -38,8 +38,7 @@ class TextGenerator:
 
     def _generate(self, request: TokenizedRequest, budget: int, deadline: Deadline) -> Job[Generation]:
         tokenizer, end_ids = self._engine.tokenizer, (*self.end_ids, *request.stop_ids)
-        config = generation_config(request.options, budget, end_ids, tokenizer.pretrained.pad_token_id)
-        sampler, reply = Sampler(config, request.options), Reply(tokenizer, request, budget, end_ids)
+        sampler, reply = Sampler(request.options, end_ids), Reply(tokenizer, request, budget, end_ids)
         with contextlib.suppress(TimeLimitError):
             first = yield from self._prefill(request.parts, budget, deadline)
             yield from self._decode(first, sampler, reply, deadline)

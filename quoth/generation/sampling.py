@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
-import transformers
 from torch import Tensor
 
 from ..options import GenerateOptions
@@ -16,27 +15,6 @@ from ..options import GenerateOptions
 _COLDEST = 1e-5
 _BINS = 4096
 _NATS = 40  # a token that is this far behind the first has no chance that a float64 sum could show
-
-
-def generation_config(options: GenerateOptions, budget: int, end_ids: Sequence[int], pad_id: int | None) -> Any:
-    """A new config, made from the request alone: the model's own sampling defaults never apply."""
-    temperature = 1.0 if options.temperature is None else options.temperature
-    sampling = {
-        "do_sample": True,
-        "temperature": temperature,
-        "top_k": max(0, options.top_k),
-        "top_p": options.top_p,
-        "typical_p": options.typical_p,
-        "min_p": options.min_p,
-    }
-    return transformers.GenerationConfig(
-        max_new_tokens=budget,
-        eos_token_id=list(end_ids),
-        pad_token_id=next(iter(end_ids), None) if pad_id is None else pad_id,
-        repetition_penalty=options.repetition_penalty,
-        no_repeat_ngram_size=options.no_repeat_ngram_size,
-        **(sampling if options.samples and temperature >= _COLDEST else {"do_sample": False}),
-    )
 
 
 def _nucleus(scores: Tensor, ranks: Tensor, mass: float) -> Tensor:
@@ -62,26 +40,37 @@ def _typical(mass: float, _ids: None, scores: Tensor) -> Tensor:
     return _nucleus(scores, (surprise - (surprise * (-surprise).exp()).nansum()).abs_(), mass)
 
 
+def _stock(name: str, value: float) -> Any:
+    """One of transformers' logits processors. Greedy decoding never waits for that import."""
+    import transformers
+
+    return getattr(transformers, name)(value)
+
+
 class Sampler:
-    def __init__(self, config: Any, options: GenerateOptions) -> None:
-        self._config, self._options = config, options
+    """It follows the request alone: the model's own sampling defaults never apply."""
+
+    def __init__(self, options: GenerateOptions, end_ids: Sequence[int]) -> None:
+        self._options, self._end_ids = options, list(end_ids)
+        self._temperature = 1.0 if options.temperature is None else options.temperature
+        self._samples = options.samples and self._temperature >= _COLDEST
         self._written: Counter[int] = Counter()
         self._penalties: list[Any] = []
         self._filters: list[Any] = []
         self.seed: int | None = None
         self._random: torch.Generator | None = None
-        if config.repetition_penalty != 1:
-            self._penalties.append(transformers.RepetitionPenaltyLogitsProcessor(config.repetition_penalty))
-        if config.no_repeat_ngram_size:
-            self._penalties.append(transformers.NoRepeatNGramLogitsProcessor(config.no_repeat_ngram_size))
-        if config.do_sample:
+        if options.repetition_penalty != 1:
+            self._penalties.append(_stock("RepetitionPenaltyLogitsProcessor", options.repetition_penalty))
+        if options.no_repeat_ngram_size:
+            self._penalties.append(_stock("NoRepeatNGramLogitsProcessor", options.no_repeat_ngram_size))
+        if self._samples:
             # 53 bits, so that JavaScript can send the reported seed back unchanged.
             self.seed = secrets.randbits(53) if options.seed in (None, -1) else options.seed
             filters: list[tuple[Callable[[Any], Any], float, int]] = [
-                (transformers.TopKLogitsWarper, config.top_k, 0),
-                (lambda mass: functools.partial(_top_p, mass), config.top_p, 1),
-                (transformers.MinPLogitsWarper, config.min_p, 0),
-                (lambda mass: functools.partial(_typical, mass), config.typical_p, 1),
+                (functools.partial(_stock, "TopKLogitsWarper"), max(0, options.top_k), 0),
+                (lambda mass: functools.partial(_top_p, mass), options.top_p, 1),
+                (functools.partial(_stock, "MinPLogitsWarper"), options.min_p, 0),
+                (lambda mass: functools.partial(_typical, mass), options.typical_p, 1),
             ]
             self._filters = [kind(value) for kind, value, off in filters if value != off]
 
@@ -95,7 +84,7 @@ class Sampler:
         if self._written:
             scores[0, list(self._written)] -= scores.new_tensor(list(self._written.values())) * frequency + presence
         # A chat prompt is full of end ids. Penalising them is how replies come to never stop.
-        scores[0, self._config.eos_token_id] = logits[self._config.eos_token_id]
+        scores[0, self._end_ids] = logits[self._end_ids]
         return scores[0] if scores.isfinite().any() else logits
 
     def _draw(self, scores: Tensor) -> int:
@@ -108,8 +97,8 @@ class Sampler:
 
     def choose(self, logits: Tensor, history: list[int]) -> int:
         scores = self._penalised(logits, history)
-        if self._config.do_sample:
-            scores = ((scores - scores.max()) / self._config.temperature)[None]
+        if self._samples:
+            scores = ((scores - scores.max()) / self._temperature)[None]
             for keep_likely in self._filters:
                 scores = keep_likely(None, scores)
             token = self._draw(scores[0])

@@ -1,24 +1,41 @@
 """What kind of checkpoint a folder or a Hub repository holds."""
 
+import contextlib
+import importlib.metadata
 import json
+import os
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from huggingface_hub import HfApi
+import huggingface_hub
+from huggingface_hub.errors import EntryNotFoundError
 from safetensors import safe_open
-from torch import Tensor
-from transformers.utils import cached_file
 
-from ..errors import LoadError
+from ..errors import LoadError, QuothError
 from ..settings import Settings
 from .source import locate
 
+if TYPE_CHECKING:
+    from torch import Tensor
+
+VOCABULARY_FILES = (
+    *("tokenizer.json", "vocab.json", "vocab.txt"),
+    *("tokenizer.model", "spiece.model", "spm.model", "sentencepiece.model", "sentencepiece.bpe.model"),
+)
+NOT_FOUND_REMEDY = "Check the name, the network, and HF_TOKEN if the model is private or gated."
 _GGML_MAGIC = (b"lmgg", b"fmgg", b"tjgg")
 _GGML_ADVICE = (
     "is in the old GGML format, which transformers cannot read. Set `model` to the original checkpoint that it "
     'was made from (for example mosaicml/mpt-7b-chat), and for a chat model set `chat_template` to "chatml".'
 )
+
+
+def _cache_folder() -> str | None:
+    """Where transformers keeps the weights, if that is not the Hub's own place."""
+    folder = os.environ.get("TRANSFORMERS_CACHE")
+    return folder if folder and importlib.metadata.version("transformers").startswith("4.") else None
 
 
 @dataclass(frozen=True)
@@ -42,16 +59,19 @@ class Checkpoint:
         """A local copy of one of its files, if it has that file."""
         if self.is_local:
             return Path(self.name, name) if Path(self.name, name).is_file() else None
-        if name in self._fetched:  # each look is a request to the Hub
-            return self._fetched[name]
-        found = cached_file(
-            self.name,
-            name,
-            revision=self.revision,
-            _raise_exceptions_for_missing_entries=False,
-            _raise_exceptions_for_connection_errors=False,
-        )
-        return self._fetched.setdefault(name, Path(found)) if found else None
+        if name not in self._fetched and (found := self._fetch(name)):
+            self._fetched[name] = Path(found)
+        return self._fetched.get(name)
+
+    def _fetch(self, name: str) -> str | None:
+        commit = next((file.parents[each.count("/")].name for each, file in self._fetched.items()), None)
+        folder = _cache_folder()
+        if commit and (known := huggingface_hub.try_to_load_from_cache(self.name, name, folder, commit)):
+            return known if isinstance(known, str) else None  # a commit never changes, so the Hub need not be asked
+        try:
+            return str(huggingface_hub.hf_hub_download(self.name, name, revision=self.revision, cache_dir=folder))
+        except EntryNotFoundError:  # or there is no network, and no copy
+            return None
 
     def commit(self) -> str:
         """The Hub's cache keeps each file in a folder that is named after its commit."""
@@ -76,7 +96,29 @@ class Checkpoint:
     def list_files(self) -> list[str]:
         if self.is_local:
             return sorted(file.name for file in Path(self.name).iterdir() if file.is_file())
-        return sorted(HfApi().list_repo_files(self.name, revision=self.revision))
+        return sorted(huggingface_hub.HfApi().list_repo_files(self.name, revision=self.revision))
+
+
+@contextlib.contextmanager
+def explained(what: str, remedy: str) -> Iterator[None]:
+    """The libraries fail in many ways, with errors of any class. Callers get one."""
+    try:
+        yield
+    except QuothError:
+        raise
+    except Exception as error:
+        if "trust_remote_code" in str(error):
+            remedy = "It needs to run its own code. If you trust it, set `trust_remote_code` to true."
+        cause = " ".join(str(error).split())[:500]
+        raise LoadError(f"Could not load {what}. {remedy} ({type(error).__name__}: {cause})") from error
+
+
+def tokenizer_source(settings: Settings, checkpoint: Checkpoint) -> Checkpoint:
+    if settings.tokenizer:
+        return Checkpoint(settings.tokenizer, settings.tokenizer_revision)
+    return (
+        checkpoint.adapter if checkpoint.adapter and any(map(checkpoint.adapter.file, VOCABULARY_FILES)) else checkpoint
+    )
 
 
 def _refuse_ggml(file: Path) -> None:
@@ -96,6 +138,7 @@ def find_checkpoint(settings: Settings) -> Checkpoint:
     checkpoint = Checkpoint(settings.model, settings.revision, settings.gguf_file)
     if settings.gguf_file:
         return checkpoint
+    checkpoint.file("config.json")  # first, since nearly every model has it, and it tells the commit
     if checkpoint.file("adapter_config.json"):
         return _base_of(checkpoint)
     if local.is_dir() and not any(local.glob("*.safetensors")):
@@ -104,6 +147,11 @@ def find_checkpoint(settings: Settings) -> Checkpoint:
     if checkpoint.read_json("config.json") and not local.is_dir() and "ggml" not in settings.model.lower():
         return checkpoint
     return _by_its_files(checkpoint)
+
+
+def checkpoint_of(settings: Settings) -> Checkpoint:
+    with explained(str(settings.model), NOT_FOUND_REMEDY):
+        return find_checkpoint(settings)
 
 
 def _by_its_files(checkpoint: Checkpoint) -> Checkpoint:
@@ -153,7 +201,7 @@ class WeightFiles:
             shards = json.loads(index.read_bytes())["weight_map"]
             self._files = {name: config.with_name(shard) for name, shard in shards.items()}
 
-    def read(self, name: str, loaded: Tensor) -> Tensor:
+    def read(self, name: str, loaded: "Tensor") -> "Tensor":
         if name not in self._files:
             return loaded.detach()
         with safe_open(self._files[name], "pt") as tensors:

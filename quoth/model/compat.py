@@ -1,4 +1,4 @@
-"""Everything that differs between transformers 4.51 and 5, or between torch 2.5 and later."""
+"""Everything that differs between transformers 4.51 and 5."""
 
 import dataclasses
 import functools
@@ -135,17 +135,6 @@ def mpt_attention_reply(output: torch.Tensor) -> tuple[torch.Tensor | None, ...]
 def turn_off_cudnn_attention() -> None:
     """torch prefers it on an H200, where it builds a plan for each new length. Here most passes have one."""
     torch.backends.cuda.enable_cudnn_sdp(False)
-
-
-def cpu_has(feature: str) -> bool:
-    """Whether the CPU has `avx2`, `fma3`, `avx512_bw`, `avx512_vnni`, `avx512_bf16` or `amx_tile`."""
-    if hasattr(torch.cpu, "get_capabilities"):
-        return bool(torch.cpu.get_capabilities().get(feature))
-    if feature == "fma3":  # torch's own AVX2 code needs it
-        return torch.backends.cpu.get_cpu_capability().startswith("AVX")
-    name = {"avx512_bw": "avx512", "avx512_vnni": "vnni"}.get(feature, feature)
-    probe = getattr(torch.cpu, f"_is_{name}_supported", None)
-    return bool(probe and probe())
 
 
 def hide_weights_progress() -> None:

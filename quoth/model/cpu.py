@@ -1,16 +1,18 @@
 """What this machine's CPU can do, and how much of it the container may use."""
 
+import ctypes
 import math
 import mmap
 import os
 import platform
+import sys
 
 import torch
 
 from ..machine import choose_threads, cpu_quota
-from .compat import cpu_has
 from .forking import usable_threads
 
+_ARCH_PRCTL, _REQUEST_PERMISSION, _TILE_DATA = 158, 0x1023, 18
 _FEATURES = ("avx2", "avx512_bw", "avx512_vnni", "avx512_bf16", "amx_tile")
 # What a cap on the instruction set hides. Values that are not listed hide nothing.
 _CAPS = {
@@ -25,6 +27,22 @@ _CAPS = {
 }
 
 
+def cpu_has(feature: str) -> bool:
+    """Whether the CPU has `avx2`, `fma3`, `avx512_bw`, `avx512_vnni`, `avx512_bf16` or `amx_tile`."""
+    if hasattr(torch.cpu, "get_capabilities"):
+        return bool(torch.cpu.get_capabilities().get(feature))
+    if feature == "fma3":  # torch's own AVX2 code needs it
+        return torch.backends.cpu.get_cpu_capability().startswith("AVX")
+    name = {"avx512_bw": "avx512", "avx512_vnni": "vnni"}.get(feature, feature)
+    probe = getattr(torch.cpu, f"_is_{name}_supported", None)
+    return bool(probe and probe())
+
+
+def _may_use_amx() -> bool:
+    """Linux hands out AMX's registers on request, and an older kernel or a sandbox refuses."""
+    return sys.platform != "linux" or ctypes.CDLL(None).syscall(_ARCH_PRCTL, _REQUEST_PERMISSION, _TILE_DATA) == 0
+
+
 def lacks_fma() -> bool:
     """Some virtual machines show AVX2 without it. oneDNN and FBGEMM check for the one, and use both."""
     return cpu_has("avx2") and not cpu_has("fma3")
@@ -37,7 +55,7 @@ def keep_onednn_within_the_cpu() -> None:
 
 
 def instruction_sets() -> list[str]:
-    """The instruction sets that matter to the kernels, less those that torch or oneDNN is told not to use."""
+    """The instruction sets that matter to the kernels, less those that torch, oneDNN or the system rules out."""
     if platform.machine().lower() in ("arm64", "aarch64"):
         return ["neon"]
     if lacks_fma():
@@ -45,7 +63,8 @@ def instruction_sets() -> list[str]:
     onednn_cap = os.environ.get("ONEDNN_MAX_CPU_ISA", "").upper()
     hidden = {*_CAPS.get(os.environ.get("ATEN_CPU_CAPABILITY", "").upper(), ())}
     hidden.update(_CAPS.get(onednn_cap, ()) if onednn_cap != "DEFAULT" else ())
-    return [feature for feature in _FEATURES if cpu_has(feature) and feature not in hidden]
+    found = [feature for feature in _FEATURES if cpu_has(feature) and feature not in hidden]
+    return [feature for feature in found if feature != "amx_tile" or _may_use_amx()]
 
 
 def set_threads(setting: int | None) -> int:

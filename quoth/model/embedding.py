@@ -4,14 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-import transformers
 from numpy.typing import NDArray
 
 from ..errors import LoadError
-from .checkpoint import Checkpoint
+from .checkpoint import NOT_FOUND_REMEDY, Checkpoint, explained
 from .forking import fork_safe_lock
 from .hub_kernels import turn_off_hub_kernels
-from .pretrained import NOT_FOUND_REMEDY, explained
 
 POOLING_FILE, PROMPTS_FILE = "1_Pooling/config.json", "config_sentence_transformers.json"
 _MOST_TOKENS = 128  # of a sentence, for ranking alone: the reader still gets all of it
@@ -19,6 +17,8 @@ _MOST_TOKENS = 128  # of a sentence, for ranking alone: the reader still gets al
 
 class Embedder:
     def __init__(self, name: str) -> None:
+        import transformers
+
         turn_off_hub_kernels()
         source = Checkpoint(name)
         with explained(f"the `embedding_model` {name}", NOT_FOUND_REMEDY):

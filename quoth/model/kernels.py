@@ -181,9 +181,10 @@ class Int8Pack(Kernel):
 
 _COMPILED = Compiled("vnni", VNNI), Compiled("avx512", AVX512), Compiled("avx2", AVX2)
 KERNELS = {kernel.name: kernel for kernel in (*_COMPILED, OneDnn(), Fbgemm(), Int8Pack(), Kernel())}
+# Quoth's own comes first with AMX too. oneDNN copies the weights in each process, and fuses nothing around its product.
 _BEST_FIRST = (
-    *(("amx_tile", "onednn"), ("avx512_vnni", "vnni"), ("avx512_vnni", "onednn")),
-    *(("avx512_bw", "avx512"), ("avx2", "avx2"), ("avx2", "fbgemm"), ("neon", "int8pack")),
+    *(("avx512_vnni", "vnni"), ("avx512_vnni", "onednn"), ("avx512_bw", "avx512")),
+    *(("avx2", "avx2"), ("avx2", "fbgemm"), ("neon", "int8pack")),
 )
 
 

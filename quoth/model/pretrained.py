@@ -2,32 +2,27 @@
 
 import contextlib
 import importlib.util
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import transformers  # its classes take seconds to import, so each is named only where it is needed
 
-from ..errors import LoadError, QuothError
+from ..errors import LoadError
 from ..settings import Settings
 from . import compat
 from .adapters import apply_adapter, has_answer_head, require_peft
-from .checkpoint import Checkpoint, find_checkpoint
+from .checkpoint import VOCABULARY_FILES, Checkpoint, checkpoint_of, explained, tokenizer_source
 from .hub_kernels import import_bitsandbytes, turn_off_hub_kernels
 from .kernels import Kernel
-from .precision import Plan, Precision, loaded_precision, plan_precision
+from .planning import Plan, plan_precision
+from .precision import Precision, loaded_precision
 from .tokens import Tokenizer
 
-VOCABULARY_FILES = (
-    *("tokenizer.json", "vocab.json", "vocab.txt"),
-    *("tokenizer.model", "spiece.model", "spm.model", "sentencepiece.model", "sentencepiece.bpe.model"),
-)
 # Without its files, transformers 5 makes a tokenizer of the special tokens and one or two more, rather than fail.
 _LEAST_TOKENS = 8
 _LENGTH_NAMES = ("max_position_embeddings", "max_seq_len", "n_positions", "seq_length")
 _OTHER_HEADS = ("MaskedLM", "PreTraining", "Classification", "MultipleChoice")
 _UNSTATED_LENGTH = 2048
-NOT_FOUND_REMEDY = "Check the name, the network, and HF_TOKEN if the model is private or gated."
 
 
 @dataclass(frozen=True)
@@ -55,33 +50,11 @@ class Pretrained:
         return {id_ for id_ in ids if isinstance(id_, int)}
 
 
-@contextlib.contextmanager
-def explained(what: str, remedy: str) -> Iterator[None]:
-    """The libraries fail in many ways, with errors of any class. Callers get one."""
-    try:
-        yield
-    except QuothError:
-        raise
-    except Exception as error:
-        if "trust_remote_code" in str(error):
-            remedy = "It needs to run its own code. If you trust it, set `trust_remote_code` to true."
-        cause = " ".join(str(error).split())[:500]
-        raise LoadError(f"Could not load {what}. {remedy} ({type(error).__name__}: {cause})") from error
-
-
-def tokenizer_source(settings: Settings, checkpoint: Checkpoint) -> Checkpoint:
-    if settings.tokenizer:
-        return Checkpoint(settings.tokenizer, settings.tokenizer_revision)
-    return (
-        checkpoint.adapter if checkpoint.adapter and any(map(checkpoint.adapter.file, VOCABULARY_FILES)) else checkpoint
-    )
-
-
 def reload_tokenizer(settings: Settings, checkpoint: Checkpoint, class_name: str, digest: str) -> Tokenizer:
     """AutoTokenizer takes seconds to import. The class that it once chose will do, if that gives the same result."""
     source = tokenizer_source(settings, checkpoint)
     with contextlib.suppress(Exception):  # the long way explains what is wrong
-        tokenizer = Tokenizer(getattr(transformers, class_name).from_pretrained(source.name, **source.arguments))
+        tokenizer = Tokenizer.of(getattr(transformers, class_name).from_pretrained(source.name, **source.arguments))
         if tokenizer.digest() == digest:
             return tokenizer
     return load_tokenizer(settings, checkpoint, load_config(settings, checkpoint))
@@ -100,7 +73,7 @@ def load_tokenizer(settings: Settings, checkpoint: Checkpoint, config: Any) -> T
         raise LoadError(f"The tokenizer of {source.name} gives no offsets. Set `tokenizer` to one with tokenizer.json.")
     if loaded.backend_tokenizer.get_vocab_size() - len(loaded.get_added_vocab()) < _LEAST_TOKENS:
         raise LoadError(f"The tokenizer of {source.name} is empty: its vocabulary file is missing. {remedy}")
-    return Tokenizer(loaded)
+    return Tokenizer.of(loaded)
 
 
 def load_config(settings: Settings, checkpoint: Checkpoint) -> Any:
@@ -184,11 +157,6 @@ def _load_model(settings: Settings, checkpoint: Checkpoint, config: Any, plan: P
             "Save or download the whole model again."
         )
     return model
-
-
-def checkpoint_of(settings: Settings) -> Checkpoint:
-    with explained(str(settings.model), NOT_FOUND_REMEDY):
-        return find_checkpoint(settings)
 
 
 def load_pretrained(settings: Settings, checkpoint: Checkpoint | None = None, *, weights: bool = True) -> Pretrained:

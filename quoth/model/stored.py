@@ -4,6 +4,7 @@ The library's writer would copy the whole model, and neither it nor its reader a
 go of pages. The format itself is only a JSON header before the bytes.
 """
 
+import importlib.metadata
 import json
 import mmap
 import os
@@ -13,7 +14,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-import transformers
 import xxhash
 from torch import Tensor, nn
 
@@ -68,6 +68,7 @@ class Quantized:
     def __init__(self, tensors: dict[str, Any], notes: dict[str, Any], mapping: mmap.mmap | None = None) -> None:
         """A layer's tensors are named `layer:field`, after those of `Rounded`. notes["shapes"] lists the layers."""
         self.tensors, self.notes, self._mapping = tensors, notes, mapping
+        self.checksum: str | None = None  # once they are read from a file
 
     def _let_go(self) -> None:
         """The pages stay in the system's cache, and come back when they are next read."""
@@ -121,11 +122,11 @@ class Quantized:
         metadata = header["__metadata__"]
         if metadata[_VERSION_KEY] != str(VERSION) or metadata["key"] not in keys:
             raise Unusable("is for another model, kernel or version of Quoth")
-        found, stated = cls({}, json.loads(metadata["notes"]), mapping), metadata["checksum"]
-        del metadata["checksum"]
-        if _checksum(header, found._stretches(memoryview(mapping)[first:])) != stated:
+        found = cls({}, json.loads(metadata["notes"]), mapping)
+        found.checksum = metadata.pop("checksum")
+        if _checksum(header, found._stretches(memoryview(mapping)[first:])) != found.checksum:
             raise ValueError("its checksum is wrong")
-        if found.notes["transformers"] not in (None, transformers.__version__):
+        if (made_with := found.notes["transformers"]) and made_with != importlib.metadata.version("transformers"):
             raise Unusable("names the layers as another version of transformers does")
         del header["__metadata__"]
         for name, entry in header.items():

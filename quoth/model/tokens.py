@@ -4,10 +4,14 @@ import bisect
 import functools
 import hashlib
 import itertools
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, Self
 
+import tokenizers
+
+from ..disk_cache import DiskCache
 from ..errors import LoadError
 from ..text.cutting import BLOCK
 
@@ -26,28 +30,77 @@ def _looks_like_markup(token: str) -> bool:
     return len(token) > 2 and token[0] + token[-1] in ("<>", "[]")
 
 
+@dataclass(frozen=True)
+class Traits:
+    """What transformers knows of a tokenizer beside its backend."""
+
+    special_ids: list[int]
+    special_tokens: dict[str, Any]  # by their roles, as a chat template may name them
+    chat_template: str | dict[str, str] | None
+    bos_id: int | None
+    eos_id: int | None
+    cls_id: int | None
+    unk_id: int | None
+    adds_bos: bool
+    splits_special_tokens: bool
+
+
 class Tokenizer:
     """A view of a fast tokenizer that never truncates, pads or tidies."""
 
-    def __init__(self, pretrained: Any) -> None:
-        self.pretrained = pretrained
-        self._backend = pretrained.backend_tokenizer
-        self._backend.no_truncation()
-        self._backend.no_padding()
-        added = self._backend.get_added_tokens_decoder()
-        named = (id_ for id_ in pretrained.all_special_ids if id_ is not None)
-        self.special_ids = frozenset(id_ for id_, token in added.items() if token.special).union(named)
+    def __init__(self, backend: tokenizers.Tokenizer, traits: Traits) -> None:
+        self._backend, self.traits = backend, traits
+        backend.no_truncation()
+        backend.no_padding()
+        backend.encode_special_tokens = traits.splits_special_tokens
+        added = backend.get_added_tokens_decoder()
+        self.special_ids = frozenset(id_ for id_, token in added.items() if token.special).union(traits.special_ids)
         # Qwen does not mark <think> as special; GPT-NeoX adds runs of spaces, which are plain text.
         self.control_ids = self.special_ids | {id_ for id_, token in added.items() if _looks_like_markup(token.content)}
         self._anchor_length = len(self._raw(_ANCHOR).ids)
         self._needs_anchor = self._raw(_ANCHOR + "a").ids[self._anchor_length :] != self._raw("a").ids
         self._needs_anchor &= self.decode(self._raw(_ANCHOR + "a").ids[self._anchor_length :]) == "a"
-        self.bos_id: int | None = pretrained.bos_token_id
-        self.adds_bos = self.bos_id is not None and pretrained("a")["input_ids"][:1] == [self.bos_id]
-        self.size = self._backend.get_vocab_size()
+        self.bos_id, self.adds_bos = traits.bos_id, traits.adds_bos
+        self.size: int = backend.get_vocab_size()
+
+    @classmethod
+    def of(cls, pretrained: Any) -> Self:
+        bos_id, backend = pretrained.bos_token_id, pretrained.backend_tokenizer
+        adds_bos = bos_id is not None and pretrained("a")["input_ids"][:1] == [bos_id]
+        traits = Traits(
+            [id_ for id_ in pretrained.all_special_ids if id_ is not None],
+            *(dict(pretrained.special_tokens_map), pretrained.chat_template),
+            *(bos_id, pretrained.eos_token_id, pretrained.cls_token_id, pretrained.unk_token_id),
+            *(adds_bos, backend.encode_special_tokens),
+        )
+        (tokenizer := cls(backend, traits)).pretrained = pretrained
+        return tokenizer
+
+    def keep_in(self, cache: DiskCache) -> None:
+        """Unless its class renders chats in a way of its own, which the stand-in would not know."""
+        if self.pretrained.apply_chat_template.__qualname__.startswith("PreTrainedTokenizerBase."):
+            cache.put("tokenizer", None, f"{json.dumps(asdict(self.traits))}\n{self._backend.to_str()}".encode())
+
+    @classmethod
+    def kept_in(cls, cache: DiskCache) -> Self | None:
+        traits, _, backend = (cache.get("tokenizer", None) or b"").partition(b"\n")
+        return cls(tokenizers.Tokenizer.from_buffer(backend), Traits(**json.loads(traits))) if backend else None
+
+    @functools.cached_property
+    def pretrained(self) -> Any:
+        """That of transformers. For one that was kept, a stand-in that can render its chats, made when one needs it."""
+        from transformers import PreTrainedTokenizerFast
+
+        empty = tokenizers.Tokenizer(tokenizers.models.BPE())
+        return PreTrainedTokenizerFast(tokenizer_object=empty, chat_template=self.traits.chat_template)
+
+    def render_chat(self, messages: list[dict[str, str]], source: str | None, variables: Mapping[str, Any]) -> str:
+        named = self.traits.special_tokens | dict(variables)
+        render = self.pretrained.apply_chat_template
+        return str(render(messages, chat_template=source, tokenize=False, add_generation_prompt=True, **named))
 
     def digest(self) -> str:
-        described = self._backend.to_str(), self.pretrained.special_tokens_map, self.pretrained.chat_template
+        described = self._backend.to_str(), self.traits.special_tokens, self.traits.chat_template
         return hashlib.sha256(repr((described, self.adds_bos)).encode()).hexdigest()
 
     def fit_to(self, embeddings: int) -> None:
@@ -97,7 +150,7 @@ class Tokenizer:
         for id_, (left, right) in zip(encoded.ids, encoded.offsets, strict=True):
             if id_ in self.control_ids:
                 written = text[left:right]
-                if id_ == self.pretrained.unk_token_id and self.name_of(id_) not in written:
+                if id_ == self.traits.unk_id and self.name_of(id_) not in written:
                     continue  # a character that the vocabulary lacks
                 # A control token may have swallowed the spaces beside it.
                 left, right = right - len(written.lstrip()), left + len(written.rstrip())

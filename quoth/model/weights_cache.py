@@ -11,17 +11,20 @@ from typing import Any
 
 from huggingface_hub import constants
 
+from ..disk_cache import NOT_KEPT, DiskCache
 from ..machine import return_freed_memory
 from ..settings import Settings
 from ..writing import scratch_folder
-from .checkpoint import Checkpoint
+from .checkpoint import VOCABULARY_FILES, Checkpoint, tokenizer_source
+from .cpu import instruction_sets
 from .fingerprint import fingerprint, weight_files
 from .kernels import Kernel
-from .pretrained import VOCABULARY_FILES, tokenizer_source
 from .stored import Quantized, Unusable
 
 log = logging.getLogger("quoth")
 _DESCRIBING = ("config.json", "generation_config.json", "adapter_config.json", "tokenizer_config.json")
+# These can change a tokenizer, though not the weights.
+_TOKENIZER_FILES = ("*.jinja", "additional_chat_templates/*.jinja", "chat_template.json", "*tokens*.json", "merges.txt")
 _SOURCE = "source.txt"
 
 
@@ -45,6 +48,14 @@ def _forget_the_gone(root: Path) -> None:
                 shutil.rmtree(note.parent)
 
 
+def _root() -> Path:
+    return Path(constants.HF_ASSETS_CACHE, "quoth")
+
+
+def kernel_cache(settings: Settings) -> DiskCache:
+    return DiskCache(_root() / "kernels") if settings.weights_cache else NOT_KEPT
+
+
 class WeightsCache:
     def __init__(self, settings: Settings, checkpoint: Checkpoint, kernel: Kernel) -> None:
         sources, tokenizer = [*filter(None, (checkpoint, checkpoint.adapter))], tokenizer_source(settings, checkpoint)
@@ -58,8 +69,24 @@ class WeightsCache:
         self.kernel, self._carried, self._source = kernel, settings.quantized_weights, sources[-1].name
         # A newer commit, or an edited folder, takes the place of the older one.
         name = _digest([self._source, checkpoint.revision, checkpoint.gguf_file, settings.tokenizer])
-        folder = Path(constants.HF_ASSETS_CACHE, "quoth", name)
-        self._file = folder / f"{rounding}.safetensors" if settings.weights_cache else None
+        self._file = _root() / name / f"{rounding}.safetensors" if settings.weights_cache else None
+        self._settings, self._tokenizer = settings, tokenizer
+
+    def beside(self, weights: Quantized) -> DiskCache:
+        """For what else a start works out from these weights and their tokenizer."""
+        if self._file is None or weights.checksum is None or self._settings.trust_remote_code:
+            return NOT_KEPT
+        with contextlib.suppress(OSError):
+            self._make_folder(self._file.parent)
+        files = (file for pattern in _TOKENIZER_FILES for file in sorted(Path(self._tokenizer.name).glob(pattern)))
+        texts = [(file.name, hashlib.sha256(file.read_bytes()).hexdigest()) for file in files]
+        arithmetic = weights.checksum, self.kernel.name, self._settings.dtype, instruction_sets()
+        return DiskCache(self._file.parent, _digest([self._key, texts, arithmetic]))
+
+    def _make_folder(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        if not (folder / _SOURCE).exists():
+            (folder / _SOURCE).write_bytes(os.fsencode(self._source))
 
     def find(self) -> Quantized | None:
         """Those that `quantized_weights` names, or else those that an earlier start kept."""
@@ -78,8 +105,7 @@ class WeightsCache:
             return weights
         folder = self._file.parent
         try:
-            folder.mkdir(parents=True, exist_ok=True)
-            (folder / _SOURCE).write_bytes(os.fsencode(self._source))
+            self._make_folder(folder)
             _forget_the_gone(folder.parent)
             with scratch_folder(folder) as scratch:
                 weights.write(draft := scratch / self._file.name, self._key)

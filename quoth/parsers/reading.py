@@ -98,9 +98,9 @@ def read(file: Source) -> Document:
     return _read(File.of(file, "The file"), None, quiet=not (sys.stderr and sys.stderr.isatty()))
 
 
-def read_for_command(file: File) -> Document:
+def read_for_command(file: File, *, quiet: bool = False) -> Document:
     """Only the commands keep what OCR has read."""
-    return _read(file, PageCache.of_user(), quiet=False)
+    return _read(file, PageCache.of_user(), quiet=quiet)
 
 
 def _read(file: File, cache: PageCache | None, *, quiet: bool) -> Document:

@@ -10,7 +10,7 @@ from quoth.engine.attention import Batch, Scoring
 from quoth.engine.budget import ON_A_GPU
 from quoth.engine.kvcache import KVCache
 from quoth.engine.sequences import ForwardRequest, TokenSequence
-from quoth.generation.sampling import Sampler, generation_config
+from quoth.generation.sampling import Sampler
 from quoth.machine import keep_freed_memory
 from quoth.options import GenerateOptions
 
@@ -24,7 +24,7 @@ def _sampling(spread: float) -> dict[str, Callable[[], object]]:
     noise = torch.randn(_VOCABULARY, generator=torch.Generator().manual_seed(0))
     logits = spread * noise.to("cuda" if _GPU else "cpu")
     options, warper = GenerateOptions(top_p=_TOP_P, seed=0), TopPLogitsWarper(_TOP_P)
-    sampler = Sampler(generation_config(options, 1, [], None), options)
+    sampler = Sampler(options, [])
     return {
         "Quoth": lambda: sampler.choose(logits, []),
         "transformers": lambda: int(torch.multinomial(warper(None, logits[None]).softmax(-1), 1)),

@@ -10,6 +10,12 @@ def in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.fixture(autouse=True)
+def in_this_process(monkeypatch):
+    """`extract` starts workers only for a test that asks for them."""
+    monkeypatch.setattr("quoth.cli.extract._FEW_FILES", 10**9)
+
+
 @pytest.fixture
 def with_roberta(real, monkeypatch):
     """Commands use one loaded copy, rather than load their own."""

@@ -34,7 +34,7 @@ def trained(tmp_path_factory, tiny):
 
 @pytest.fixture
 def without_reader(monkeypatch):
-    monkeypatch.setattr("quoth.engine.loading.load_engine", lambda _: pytest.fail("The reader was loaded."))
+    monkeypatch.setattr("quoth.engine.loading.load_engine", lambda *_, **__: pytest.fail("The reader was loaded."))
 
 
 @pytest.mark.parametrize("seed", range(100, 105))

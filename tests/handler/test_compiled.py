@@ -15,6 +15,7 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForQuestionA
 from quoth import Quoth
 from quoth.compiled.layout import HEAD_SIZES, LONGEST_WINDOW, MOST_LANES, Before
 from quoth.engine.bert import BertRunner
+from quoth.engine.fusing import fused_kind, take_apart
 from quoth.engine.llama import LlamaRunner
 from quoth.engine.sequences import ForwardRequest, TokenSequence
 from quoth.model.checkpoint import Checkpoint, WeightFiles
@@ -138,8 +139,8 @@ def test_window_attention_follows_torch_and_a_window_is_the_same_in_any_batch(na
 
 def in_float(kind, model, folder, name):
     """The fused runner before its layers are rounded, so that only its own steps can differ from the model."""
-    assert kind.suits(model)
-    return kind(*kind.take_apart(model, WeightFiles(Checkpoint(str(folder)))), KERNELS[name], "float32")
+    assert fused_kind(model) is kind
+    return kind(*take_apart(model, WeightFiles(Checkpoint(str(folder)))), KERNELS[name], "float32")
 
 
 @each_attention

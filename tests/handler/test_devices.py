@@ -67,7 +67,7 @@ def test_a_model_on_two_gpus_answers_as_on_one(tiny, architecture):
 
 def sampler_for(**options):
     options = GenerateOptions(**options)
-    return sampling.Sampler(sampling.generation_config(options, 1, [], None), options)
+    return sampling.Sampler(options, [])
 
 
 @pytest.mark.parametrize("option", ["top_p", "typical_p"])

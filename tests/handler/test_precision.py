@@ -16,9 +16,9 @@ from transformers import AutoModelForCausalLM, LlamaConfig, MixtralConfig
 
 from quoth import LoadError, Quoth, machine
 from quoth.engine.sequences import ForwardRequest, TokenSequence
-from quoth.model import compat, cpu, kernels
+from quoth.model import cpu, kernels
 from quoth.model.int8 import ObservedLinear
-from quoth.model.precision import plan_precision
+from quoth.model.planning import plan_precision
 from quoth.settings import Settings
 
 WORKING = [name for name, kernel in kernels.KERNELS.items() if kernels.fault_of(kernel) is None]
@@ -98,7 +98,7 @@ def test_an_older_cpu_gets_a_kernel_that_is_right_on_it(aten, onednn, expected):
 @pytest.mark.parametrize(
     ("features", "first"),
     [
-        (["avx2", "avx512_vnni", "amx_tile"], "onednn"),
+        (["avx2", "avx512_vnni", "amx_tile"], "vnni"),
         (["avx2", "avx512_bw", "avx512_vnni"], "vnni"),
         (["avx2", "avx512_bw"], "avx512"),
         (["avx2"], "avx2"),
@@ -134,7 +134,7 @@ def test_an_older_torch_tells_of_fma_too(monkeypatch):
     monkeypatch.delattr(torch.cpu, "get_capabilities", raising=False)
     for capability, expected in (("AVX2", True), ("AVX512", True), ("DEFAULT", False), ("NO AVX", False)):
         monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda said=capability: said)
-        assert compat.cpu_has("fma3") == expected
+        assert cpu.cpu_has("fma3") == expected
 
 
 @pytest.mark.skipif("avx2" not in WORKING, reason="needs the compiled kernels")

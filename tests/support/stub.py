@@ -11,7 +11,7 @@ class Script:
     name, packs = "script", False
 
     def __init__(self, tokens, tokenizer):
-        self.tokens, self.size, self.eos = tokens, tokenizer.size, tokenizer.pretrained.eos_token_id
+        self.tokens, self.size, self.eos = tokens, tokenizer.size, tokenizer.traits.eos_id
         self.prompts, self.passes = [], 0
 
     def run(self, batch):

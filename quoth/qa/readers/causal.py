@@ -39,6 +39,7 @@ class CausalReader:
     def __init__(self, engine: Engine, generator: TextGenerator, template: Template) -> None:
         self._engine, self.tokenizer, self._generator, self.template = engine, engine.tokenizer, generator, template
         self._fixed_tokens = encode_prompt(template, self.tokenizer, "", "").size
+        self.head = encode_prompt(template, self.tokenizer, "a", "a").head  # the template's, with no user's text
         self._copies = max(template.source.count("{context}"), template.source.count("{question}"))
         stop_ids = {*generator.end_ids, *engine.tokenizer.line_break_ids(), *self._header_ids()}
         self._stop_ids = np.array(sorted(stop_ids), np.int64)
