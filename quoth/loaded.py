@@ -21,9 +21,10 @@ from .options import AnswerOptions
 from .qa.bm25 import rank
 from .qa.meaning import MeaningRanker
 from .qa.readers.causal import CausalReader
+from .qa.readers.early_exit import EarlyExit
 from .qa.readers.encoder import EncoderReader
 from .qa.readers.prompting import choose_template
-from .qa.readers.protocol import Reader, windowing_for
+from .qa.readers.protocol import Reader, Shortcut, windowing_for
 from .qa.readers.templates import named_template
 from .settings import Settings
 
@@ -53,6 +54,10 @@ class Causal:
         }
 
 
+def _early_exit(engine: Engine) -> Shortcut:
+    return lambda windows: EarlyExit(EncoderReader(engine), windows).read
+
+
 class LoadedModel:
     def __init__(self, engine: Engine, settings: Settings, learnt: list[str]) -> None:
         """`learnt` names the fields that were."""
@@ -66,7 +71,8 @@ class LoadedModel:
         languages = Languages(
             engine.tokenizer, is_causal=bool(causal), fitted=calibrator.languages if calibrator else ()
         )
-        self.extractor = ReaderExtractor(ranker, self.reader, calibrator, languages, causal.judge if causal else None)
+        judge, shortcut = causal.judge if causal else None, _early_exit(engine) if engine.has_exits else None
+        self.extractor = ReaderExtractor(ranker, self.reader, calibrator, languages, judge, shortcut)
         options = settings.parameters.for_answering({})
         needed = engine.budget.cache_bytes(causal.reader.cached_tokens(options) if causal else 0)
         engine.prefixes.limit = needed if settings.cache_mb is None else settings.cache_mb * 2**20

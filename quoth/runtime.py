@@ -156,7 +156,8 @@ class Runtime:
         if isinstance(request, ChatRequest):
             return [[*self._require_causal().prompts.tokenize(request, _NO_DEADLINE).parts[0]]]
         recorder = PromptRecorder(self.reader)
-        router = Router(lambda: dataclasses.replace(self.load().extractor, reader=recorder), self.learnt, self._habits)
+        extractor = dataclasses.replace(self.load().extractor, reader=recorder, shortcut=None)
+        router = Router(lambda: extractor, self.learnt, self._habits)
         (outcome,), _ = self.run(router.answer(request, _NO_DEADLINE))
         if not recorder.prompts:
             unwrap(outcome)

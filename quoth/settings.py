@@ -54,6 +54,7 @@ class Settings:
     quantization: str = option("auto", choice("auto", "bitsandbytes", "none"))
     dtype: str = option("auto", choice("auto", "float16", "bfloat16", "float32"))
     kernel: str = option("auto", choice("auto", "vnni", "avx512", "avx2", "onednn", "fbgemm", "int8pack", "portable"))
+    early_exit: bool = option(True, boolean)
     weights_cache: bool = option(True, boolean)
     quantized_weights: str | None = option(None, text)
     outlier_threshold: float = option(6.0, number(0, 1000))

@@ -18,6 +18,7 @@ from .program import Program
 
 _QUERIES = 6  # at a time
 _PITCH = LONGEST_WINDOW + 16  # between their scores
+_AHEAD = 8  # rows
 _MOST = 2**15 - 1
 
 
@@ -38,6 +39,8 @@ class _Head:
         """The unit at which the largest number is `most`, and a way to read a row in that unit."""
         largest = self._code.variable(self._code.constant(F32, 1e-30).spread(self._size))
         for row in self._code.range(0, count):
+            for line in range(0, self._size, 16):  # the CPU does not guess so wide a stride
+                (rows + (row + _AHEAD) * pitch + line).prefetch()
             largest.set(largest.max((rows + row * pitch).load(self._size).apply("fabs")))
         unit = reduce(largest, Value.max) / most
         factor = inverse(unit)
@@ -75,20 +78,27 @@ class _Head:
         for down, totals in enumerate(sums):
             yield from ((down, at, total.to(F32)) for at, total in zip(columns, totals, strict=True))
 
-    def _softmax(self, scores: Pointer, count: Value, weights: Pointer) -> None:
-        """The weights add up to about `_MOST`, so that no sum of values overflows."""
-        code, lanes = self._code, self._lanes
-        best, total = (code.variable(code.constant(F32, first).spread(lanes)) for first in (-math.inf, 0))
-        (scores + count).store(best)
+    def _softmax(self, count: Value) -> None:
+        """The weights add up to about `_MOST`, so that no sum of values overflows. The rows go side by side, since
+        each step of one waits for the last."""
+        code, lanes, rows = self._code, self._lanes, [self._scores + down * _PITCH for down in range(_QUERIES)]
+        bests, totals = (
+            [code.variable(code.constant(F32, first).spread(lanes)) for _ in rows] for first in (-math.inf, 0)
+        )
+        for row, best in zip(rows, bests, strict=True):
+            (row + count).store(best)
         for at in code.range(0, count, lanes):
-            best.set(best.max((scores + at).load(lanes)))
-        highest = reduce(best, Value.max)
+            for row, best in zip(rows, bests, strict=True):
+                best.set(best.max((row + at).load(lanes)))
+        highest = [reduce(best, Value.max) for best in bests]
         for at in code.range(0, count, lanes):
-            (scores + at).store(weight := exp((scores + at).load(lanes) - highest))
-            total.set(total + weight)
-        factor = inverse(reduce(total, Value.__add__)) * _MOST
+            for row, most, total in zip(rows, highest, totals, strict=True):
+                (row + at).store(weight := exp((row + at).load(lanes) - most))
+                total.set(total + weight)
+        factors = [inverse(reduce(total, Value.__add__)) * _MOST for total in totals]
         for at in code.range(0, count, lanes):
-            (weights.of(I16) + at).store(_whole((scores + at).load(lanes) * factor).to(I16))
+            for down, (row, factor) in enumerate(zip(rows, factors, strict=True)):
+                (self._weights.of(I16) + down * _PITCH + at).store(_whole((row + at).load(lanes) * factor).to(I16))
 
     def attend(self, top: Value, count: Value, units: tuple[Value, Value], results: Pointer, width: Value) -> None:
         """For the queries from `top` on. Past the window's end, the last one is done again."""
@@ -98,8 +108,7 @@ class _Head:
         for left in code.range(0, count, panel):
             for down, at, sums in self._product(queries, self._keys + left * pairs, panel, panel, pairs):
                 (self._scores + down * _PITCH + left + at).store(sums * units[0])
-        for each in code.range(0, _QUERIES):
-            self._softmax(self._scores + each * _PITCH, count, self._weights + each * (_PITCH // 2))
+        self._softmax(count)
         weights, breadth = [self._weights + down * _PITCH // 2 for down in range(_QUERIES)], min(size, panel)
         for left in code.range(0, size, breadth):
             for down, at, sums in self._product(weights, self._values + left, size, breadth, (count + 1) // 2):

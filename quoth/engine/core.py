@@ -52,6 +52,7 @@ class Engine:
         self.shared_tokens = _SHARED_TOKENS if self.can_batch and self.is_encoder else 1
         # With compiled attention a row's result is the same in any pass, so a context's end can share the question's.
         self._is_compiled = runner.name == "llama" and precision.is_compiled
+        self.has_exits = getattr(runner, "exits", None) is not None
         self.prefixes, self.kept = PrefixCache(0), kept
         self._lock = fork_safe_lock()
 

@@ -25,6 +25,7 @@ from ..settings import Settings
 from .bert import BertRunner
 from .budget import ON_A_CPU, budget_for
 from .core import Engine, Facts
+from .exits import shipped_exits
 from .llama import LlamaRunner
 from .pairs import PairRunner
 
@@ -65,6 +66,8 @@ def _fused_engine(
     with _trying(settings, checkpoint):
         runner = _FUSED[notes["runner"]](notes["shape"], weights.take(kernel), kernel, settings.dtype)
         precision, facts = Precision("int8", kernel.name, "float32"), Facts(**notes["facts"])
+        if isinstance(runner, BertRunner) and settings.early_exit:
+            runner.exits = shipped_exits(facts.fingerprint)
         return Engine(runner, tokenizer, checkpoint, precision, facts, budget_for(runner), kept)
 
 

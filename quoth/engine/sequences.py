@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -52,6 +53,14 @@ class TokenSequence:
         self.trunk, self.lineage, self.twin = length, {}, None
 
 
+class Depth(enum.Enum):
+    """How much of an encoder that has exits a window passes."""
+
+    WHOLE = enum.auto()
+    TO_EXIT = enum.auto()  # a probe gives the logits, and the sequence keeps the hidden states
+    LIKELY_TOKENS = enum.auto()  # from there if it has them, and through the last layer with the likely tokens alone
+
+
 @dataclass(frozen=True)
 class ForwardRequest:
     """Tokens to add to a sequence. The reply is the logits after those at `wanted`, on the model's device."""
@@ -62,7 +71,8 @@ class ForwardRequest:
     parents: list[int] | None = None  # the slot that each token follows; None extends the trunk
     is_decode: bool = False  # a decoding step, which may share a pass with other requests' steps
     states: list[Tensor] | None = None  # if given, it receives the middle layers' states at the wanted indices
-    token_types: list[int] | None = None  # for an encoder
+    token_types: list[int] | None = None  # for an encoder, as the next is
+    depth: Depth = Depth.WHOLE
 
 
 class Runner(Protocol):

@@ -10,7 +10,7 @@ from ..options import AnswerOptions
 from ..qa.pipeline import Pipeline
 from ..qa.prediction import Failure, Prediction
 from ..qa.ranking import Ranker
-from ..qa.readers.protocol import Reader
+from ..qa.readers.protocol import Reader, Shortcut
 from ..qa.windows import Corpus
 from ..requests import Question
 from ..values.choices import is_yes_or_no
@@ -30,6 +30,7 @@ class ReaderExtractor:
     calibrator: Calibrator | None
     languages: Languages
     judge: Reader | None = None  # of choices, if the model is causal
+    shortcut: Shortcut | None = None  # of the reader, if it has early exits
 
     def takes(self, question: Question, options: AnswerOptions) -> bool:
         return True
@@ -62,7 +63,8 @@ class ReaderExtractor:
             reader, calibrator, options = self.judge, None, options_to_judge(options, corpus.characters)
         elif options.choices and is_yes_or_no(options.choices):
             return list(map(cannot_judge, questions))
-        return (yield from Pipeline(questions, options, corpus, deadline, self.ranker, reader, calibrator).run())
+        pipeline = Pipeline(questions, options, corpus, deadline, self.ranker, reader, calibrator, self.shortcut)
+        return (yield from pipeline.run())
 
 
 def _join_layout(predictions: Predictions, asked: Asked, corpus: Corpus, pace: Pace) -> Job[None]:

@@ -15,7 +15,7 @@ from .labels import is_another_fields
 from .placing import place
 from .prediction import Failure, Prediction
 from .ranking import Ranker, Ranking, shortlist
-from .readers.protocol import Reader, WindowResult, windowing_for
+from .readers.protocol import Read, Reader, Shortcut, WindowResult, windowing_for
 from .targets import with_values
 from .windows import Corpus, Window
 
@@ -43,12 +43,14 @@ class Pipeline:
         ranker: Ranker,
         reader: Reader,
         calibrator: Calibrator | None,
+        shortcut: Shortcut | None = None,
     ) -> None:
         self._options, self._corpus, self._pace = options, corpus, Pace(deadline)
         self._ranker, self._reader, self._calibrator = ranker, reader, calibrator
         self._windowing = windowing_for(reader, options)
         self._progress = {each.field: _Progress(each) for each in questions}
         self._wants_passages = options.type == "passage"
+        self._shortcut = shortcut if options.type == "text" and not (options.many or options.choices) else None
 
     def run(self) -> Job[list[Prediction | Failure]]:
         """One for each question. Past the deadline, those whose windows were all read are still answered."""
@@ -124,17 +126,19 @@ class Pipeline:
             yield from self._pace.spend(len(each.priors))
             for window in each.priors:
                 wanted.setdefault(window, []).append(each)
-        reads = itertools.starmap(self._read_window, wanted.items())
+        own = {each.question: [*each.priors] for each in self._progress.values()}
+        read = self._shortcut(own) if self._shortcut else self._reader.read
+        reads = (self._read_window(read, window, group) for window, group in wanted.items())
         yield from together(reads, self._reader.shared_tokens, self._pace.deadline)
 
-    def _read_window(self, window: Window, group: list[_Progress]) -> Job[None]:
+    def _read_window(self, read: Read, window: Window, group: list[_Progress]) -> Job[None]:
         if window.mentions == []:  # it has no value of the type, and serves as evidence alone
             for each in group:
                 each.results.append(WindowResult(window, [], 1.0))
             return
         options = replace(self._options, top_k=1, many=False) if self._wants_passages else self._options
         floors = {each.question: self._floor(each, window) for each in group}
-        yield from receive(self._reader.read(window, floors, options, self._pace), self._record)
+        yield from receive(read(window, floors, options, self._pace), self._record)
 
     def _record(self, read: tuple[Question, WindowResult | InputError]) -> None:
         each, result = self._progress[read[0].field], read[1]

@@ -2,8 +2,9 @@
 
 import bisect
 import functools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import regex
@@ -16,6 +17,9 @@ from ..text.edges import Edges
 from ..text.whole import make_whole
 from .windows import Window
 
+if TYPE_CHECKING:
+    from ..values.conventions import Mention
+
 # How many characters a reader may put before a value, and after it, and still mean that value.
 _LEAD, _TAIL = 24, 40
 _WORDLIKE = regex.compile(r"[\p{L}\p{N}\p{So}]")
@@ -25,12 +29,29 @@ def overlaps(span: Span, others: Iterable[Span]) -> bool:
     return any(span[0] < end and start < span[1] for start, end in others)
 
 
+class _Later(Sequence["Mention"]):
+    """A window's values, which are all found only if it is read. A long table has thousands of windows."""
+
+    def __init__(self, first: "Mention", rest: Iterator["Mention"]) -> None:
+        self._all = functools.cache(lambda: [first, *rest])
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __len__(self) -> int:
+        return len(self._all())
+
+    def __getitem__(self, at: Any) -> Any:
+        return self._all()[at]
+
+
 def with_values(windows: Sequence[Window], options: AnswerOptions, pace: Pace) -> Job[list[Window]]:
     """The windows that have a value of the type that is asked for, or all of them if none has."""
     searched = []
     for window in windows:
         yield from pace.spend(2 * (window.end - window.start))
-        searched.append(replace(window, mentions=window.document.mentions(options).within(window.start, window.end)))
+        values = window.document.mentions(options).each_within(window.start, window.end)
+        searched.append(replace(window, mentions=_Later(first, values) if (first := next(values, None)) else []))
     return [window for window in searched if window.mentions] or searched
 
 

@@ -87,7 +87,7 @@ def _model(settings: Settings) -> tuple[Any, ...]:
             for key, at in _SOURCES.items()
             if (name := getattr(settings, key))
         ],
-        _chosen(settings, Settings(), (*_SHAPE_ANSWERS, "chat_template_kwargs")),
+        _chosen(settings, Settings(), (*_SHAPE_ANSWERS, "chat_template_kwargs", "early_exit")),
         settings.calibration and settings.calibration.to_dict(),
     )
 

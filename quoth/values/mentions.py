@@ -28,6 +28,7 @@ _MARGIN = 120  # characters beyond a window, so that no value is judged by a pie
 _CURRENCY = r"\p{Lu}{0,2}\p{Sc}"
 _OPENS = regex.compile(rf"{_CURRENCY} ?\(?|\(|\u2212")
 _CLOSES = regex.compile(r"\)? ?%?\)?|CR|Cr|DR|Dr|[mb]illion|thousand")
+_AFTER_A_SIGN = regex.compile(r"(?<=\b(?:\p{Lu}{1,3}|Rs|Rp|kr|Fr|minus)):")
 _FIGURE = regex.compile(r"[-+(]?\d[\d.,' ]*\)?")  # what it is depends on its row, and on the cells beside it
 
 
@@ -62,8 +63,7 @@ class Mentions:
             before, after = self._beside(index, -1, _OPENS), self._beside(index, 1, _CLOSES)
             return Excerpt(self._conventions, before + text + " " * after.isalpha() + after, start - len(before), True)
         # Normalizing puts a colon into `Total -RM 0.02`, which may part a figure from its sign.
-        text = regex.sub(
-            r"(?<=\b(?:\p{Lu}{1,3}|Rs|Rp|kr|Fr|minus)):",
+        text = _AFTER_A_SIGN.sub(
             lambda colon: " " if model_text.origins[start + colon.start()] == ADDED else ":",
             text,
         )
@@ -95,13 +95,15 @@ class Mentions:
         excerpt = replace(self._excerpt(start, end), is_cell=True)
         return self._placed([*self._find(excerpt)], excerpt, start, end)
 
-    def within(self, start: int, end: int) -> list[Mention]:
+    def each_within(self, start: int, end: int) -> Iterator[Mention]:
         """In order. Each cell is searched alone, so that a column's name never joins its value."""
-        model_text, found = self._model_text, list[Mention]()
+        model_text = self._model_text
         at, last = max(0, start - _MARGIN), min(len(model_text.text), end + _MARGIN)
         while at < last:
             left, right = model_text.room(at)
             if start < right and left < end:
-                found += (each for each in self._in_room(at, min(right, last)) if start <= each.start < each.end <= end)
+                yield from (e for e in self._in_room(at, min(right, last)) if start <= e.start < e.end <= end)
             at = right
-        return found
+
+    def within(self, start: int, end: int) -> list[Mention]:
+        return list(self.each_within(start, end))

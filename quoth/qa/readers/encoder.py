@@ -50,7 +50,7 @@ class EncoderReader:
     def prompt(self, window: Window, question: Question) -> list[int]:
         return self._request(window, question).tokens
 
-    def _batches(self, window: Window, questions: Iterable[Question]) -> Iterator[dict[Question, ForwardRequest]]:
+    def batches(self, window: Window, questions: Iterable[Question]) -> Iterator[dict[Question, ForwardRequest]]:
         batch: dict[Question, ForwardRequest] = {}
         for question in questions:
             request = self._request(window, question)
@@ -61,26 +61,63 @@ class EncoderReader:
         yield from filter(None, [batch])
 
     def read(self, window: Window, floors: Mapping[Question, float], options: AnswerOptions, pace: Pace) -> ReadJob:
-        targets = Targets(window, options)
-        pairs = _pairs(window, targets, options.max_answer_len)
-        for batch in self._batches(window, floors):
+        spans = Spans(window, options, pace)
+        for batch in self.batches(window, floors):
             each = yield from logits_of_each([*batch.values()], pace.deadline)
             for question, logits in zip(batch, each, strict=True):
-                yield question, (yield from _result(window, targets, pairs, logits, options, pace))
+                yield question, (yield from spans.result(logits))
 
 
-def _result(
-    window: Window, targets: Targets, pairs: Pairs, logits: Tensor, options: AnswerOptions, pace: Pace
-) -> Job[WindowResult]:
-    (firsts, lasts), (starts, ends) = pairs, logits.double().softmax(1).numpy()
-    probabilities = starts[1:][firsts] * ends[1:][lasts]
-    bounds = np.stack([window.offsets[firsts, 0], window.offsets[lasts, 1]], 1)
-    spans = yield from _best_spans(window, targets, bounds, probabilities, options, pace)
-    # A window counts by its spans, and for a type by those of that type alone.
-    mass, none = float(probabilities.sum()), float(starts[0] * ends[0])
-    logit = float(logits[:, 1:].logsumexp(1).sum()) if spans else -1e9
-    logit += 0 if window.mentions is None else math.log(max(mass / (starts[1:].sum() * ends[1:].sum()), 1e-30))
-    return WindowResult(window, spans, none, logit, mass=mass)
+class Spans:
+    """Those of one window, whatever the question."""
+
+    def __init__(self, window: Window, options: AnswerOptions, pace: Pace) -> None:
+        self.window, self._options, self._pace, self._targets = window, options, pace, Targets(window, options)
+        self._firsts, self._lasts = _pairs(window, self._targets, options.max_answer_len)
+        self._bounds = np.stack([window.offsets[self._firsts, 0], window.offsets[self._lasts, 1]], 1)
+
+    def result(self, logits: Tensor, most: int = _PAIRS, least: float = 0) -> Job[WindowResult]:
+        """The `most` likeliest pairs of tokens add up into spans, but for those under a share of the best."""
+        window, (starts, ends) = self.window, logits.double().softmax(1).numpy()
+        probabilities = starts[1:][self._firsts] * ends[1:][self._lasts]
+        summed = min(most, int((probabilities >= least * probabilities.max(initial=0)).sum()))
+        spans = yield from self._best(probabilities, summed)
+        # A window counts by its spans, and for a type by those of that type alone.
+        mass, none = float(probabilities.sum()), float(starts[0] * ends[0])
+        logit = float(logits[:, 1:].logsumexp(1).sum()) if spans else -1e9
+        logit += 0 if window.mentions is None else math.log(max(mass / (starts[1:].sum() * ends[1:].sum()), 1e-30))
+        return WindowResult(window, spans, none, logit, mass=mass)
+
+    def _best(self, probabilities: NDArray[np.float64], summed: int) -> Job[list[Answer]]:
+        """Pairs of tokens that mean the same text are one answer, and their probabilities add up."""
+        model_text, found = self.window.document.model_text, dict[str, Answer]()
+        targets, bounds = self._targets, self._bounds
+
+        def meant(pair: int) -> Iterator[Answer]:
+            span = _widen(model_text, targets.edges, *bounds[pair].tolist())
+            spans = targets.meant(*span) if span else ()
+            return (Answer(model_text.text[a:b], float(probabilities[pair]) / len(spans), a, b) for a, b in spans)
+
+        order = np.argsort(-probabilities)
+        for answer in (answer for pair in order[:summed] for answer in meant(pair)):
+            known = found.get(answer.answer)
+            found[answer.answer] = (
+                replace(known, score=min(1.0, known.score + answer.score)) if known is not None else answer
+            )
+        taken, (count, share) = list[Span](), spans_wanted(self._options)
+        for answer in sorted(found.values(), key=lambda answer: -answer.score):
+            if not overlaps((answer.start, answer.end), taken):
+                taken.append((answer.start, answer.end))
+        # The likeliest pairs are mostly one answer with other edges. Later ones add to no score, so `top_k` moves none.
+        for pair in order[summed:]:
+            if len(taken) >= count or probabilities[pair] < share * probabilities[order[0]]:
+                break
+            yield from self._pace.spend(1 + len(taken) // 8)
+            for answer in () if overlaps(bounds[pair].tolist(), taken) else meant(pair):
+                if answer.answer not in found and not overlaps((answer.start, answer.end), taken):
+                    found[answer.answer] = answer
+                    taken.append((answer.start, answer.end))
+        return list(found.values())
 
 
 def _pairs(window: Window, targets: Targets, longest: int) -> Pairs:
@@ -102,41 +139,3 @@ def _widen(model_text: ModelText, edges: Edges, start: int, end: int) -> Span | 
     if start >= end or left < 0 or right == len(edges.ends):
         return None
     return edges.starts[left], edges.ends[right]
-
-
-def _best_spans(
-    window: Window,
-    targets: Targets,
-    bounds: NDArray[np.int32],
-    probabilities: NDArray[np.float64],
-    options: AnswerOptions,
-    pace: Pace,
-) -> Job[list[Answer]]:
-    """Pairs of tokens that mean the same text are one answer, and their probabilities add up."""
-    model_text, found = window.document.model_text, dict[str, Answer]()
-
-    def meant(pair: int) -> Iterator[Answer]:
-        span = _widen(model_text, targets.edges, *bounds[pair].tolist())
-        spans = targets.meant(*span) if span else ()
-        return (Answer(model_text.text[a:b], float(probabilities[pair]) / len(spans), a, b) for a, b in spans)
-
-    order = np.argsort(-probabilities)
-    for answer in (answer for pair in order[:_PAIRS] for answer in meant(pair)):
-        known = found.get(answer.answer)
-        found[answer.answer] = (
-            replace(known, score=min(1.0, known.score + answer.score)) if known is not None else answer
-        )
-    taken, (count, share) = list[Span](), spans_wanted(options)
-    for answer in sorted(found.values(), key=lambda answer: -answer.score):
-        if not overlaps((answer.start, answer.end), taken):
-            taken.append((answer.start, answer.end))
-    # The likeliest pairs are mostly one answer with other edges. Later ones add to no score, so `top_k` moves none.
-    for pair in order[_PAIRS:]:
-        if len(taken) >= count or probabilities[pair] < share * probabilities[order[0]]:
-            break
-        yield from pace.spend(1 + len(taken) // 8)
-        for answer in () if overlaps(bounds[pair].tolist(), taken) else meant(pair):
-            if answer.answer not in found and not overlaps((answer.start, answer.end), taken):
-                found[answer.answer] = answer
-                taken.append((answer.start, answer.end))
-    return list(found.values())

@@ -1,6 +1,6 @@
 """Read: what every reader, causal or encoder, takes and gives."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -55,6 +55,11 @@ class Reader(Protocol):
 
         Under "max" pooling, a span that is less likely than its question's floor need not be found.
         """
+
+
+Read = Callable[[Window, Mapping[Question, float], AnswerOptions, Pace], ReadJob]
+# Takes all the windows of each question, and gives a quicker `read` for them. It finds the best span of plain text.
+Shortcut = Callable[[Mapping[Question, Sequence[Window]]], Read]
 
 
 def windowing_for(reader: Reader, options: AnswerOptions) -> Windowing:
