@@ -75,8 +75,10 @@ def at_the_gate(count=1):
     return psutil.Process(int(Path("gate").read_text().split()[count - 1]))
 
 
-def are_gone(processes):
-    return not psutil.wait_procs(processes, 0.1)[1] or all(each.status() == psutil.STATUS_ZOMBIE for each in processes)
+def is_gone(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return process.status() == psutil.STATUS_ZOMBIE
+    return True
 
 
 def test_a_worker_that_dies_costs_one_file_and_a_rerun_gives_the_rows_of_one_process(job, gated):
@@ -99,7 +101,7 @@ def test_ctrl_c_keeps_what_was_read_and_leaves_no_process(job, gated):
         family = psutil.Process(process.pid).children(recursive=True)
         process.send_signal(signal.SIGINT)
         assert "Traceback" not in process.communicate()[1] and process.returncode == 130
-    wait_for(lambda: are_gone(family), 60)
+    wait_for(lambda: all(map(is_gone, family)), 60)
     assert 1 <= len(rows_of("r.jsonl")) <= 6
     quoth(*job, "--out", "r.jsonl")
     quoth(*job, "--out", "alone.jsonl")
