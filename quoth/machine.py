@@ -81,6 +81,9 @@ def without_collecting() -> Iterator[None]:
     try:
         yield
     finally:
+        if was_on and not gc.get_freeze_count():  # this counts them all as old, with no walk
+            gc.freeze()
+            gc.unfreeze()
         if was_on:
             gc.enable()
 

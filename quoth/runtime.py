@@ -7,6 +7,7 @@ import dataclasses
 import logging
 import os
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -67,9 +68,15 @@ class Runtime:
         return all(isinstance(each, Question) and self.learnt.answers_alone(each) for each in questions)
 
     def _load_engine(self) -> Engine:
-        from .engine.loading import hollow_engine, load_engine
+        from .model.checkpoint import checkpoint_of
 
-        return load_engine(self.settings, quiet=self._is_quiet) if self._has_weights else hollow_engine(self.settings)
+        with ThreadPoolExecutor(1) as thread:  # the Hub is asked while torch is imported
+            found = thread.submit(checkpoint_of, self.settings)
+            from .engine.loading import hollow_engine, load_engine
+
+        if not self._has_weights:
+            return hollow_engine(self.settings, found.result())
+        return load_engine(self.settings, found.result(), quiet=self._is_quiet)
 
     def _set_up(self, engine: Engine) -> LoadedModel:
         from .loaded import LoadedModel

@@ -1,6 +1,8 @@
 """The `quoth` command. Each subcommand imports what it needs when it runs, so `--help` is instant."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import sys
@@ -23,6 +25,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
+    atexit.register(gc.freeze)  # or Python's last collection walks all of torch, for half a second
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -109,14 +109,13 @@ def _built_engine(
         return Engine(runner, tokenizer, checkpoint, precision, facts, budget_for(runner))
 
 
-def load_engine(settings: Settings, *, quiet: bool = False) -> Engine:
+def load_engine(settings: Settings, checkpoint: Checkpoint, *, quiet: bool = False) -> Engine:
     """If `quiet`, only a download has a progress bar."""
     set_threads(settings.threads)
     keep_onednn_within_the_cpu()
     bound_kernel_caches()
     keep_freed_memory()
     layout.kernel_cache = kernel_cache(settings)
-    checkpoint = checkpoint_of(settings)
     cache = _cache_for(settings, checkpoint)
     weights = cache.find() if cache else None
     is_fused = bool(weights and weights.notes["runner"])
@@ -153,11 +152,11 @@ def write_quantized(settings: Settings, file: Path) -> None:
     weights.write(file, cache.portable_key)
 
 
-def hollow_engine(settings: Settings) -> Engine:
+def hollow_engine(settings: Settings, checkpoint: Checkpoint) -> Engine:
     """One without weights: it loads at once, and cannot run."""
     from ..model.pretrained import load_pretrained
     from .building import facts_of
 
-    empty = load_pretrained(settings, weights=False)
+    empty = load_pretrained(settings, checkpoint, weights=False)
     runner = PairRunner(empty.model)
     return Engine(runner, empty.tokenizer, empty.checkpoint, empty.precision, facts_of(empty, runner, None), ON_A_CPU)

@@ -1,8 +1,11 @@
 """An encoder in Quoth and in ONNX Runtime: one question, and the fields of a contract."""
 
 import functools
+import json
 import random
 import statistics
+import subprocess
+import sys
 import tempfile
 from collections import defaultdict
 from pathlib import Path
@@ -16,6 +19,14 @@ from .workers import Worker
 
 FIELDS, _JUDGED = 20, 240
 _WINDOW, _OVERLAP, _LONGEST = 384, 128, 30
+_WINDOWS = """
+import json, sys
+from quoth import Quoth
+from quoth.requests import parse_question
+runtime = Quoth(sys.argv[1], quantization="none")._runtime
+prompts = lambda question, text: runtime.prompts(runtime.parser.answer([parse_question(question)], text, None, {}))
+print(json.dumps([[ids for each in asked for ids in prompts(each, text)] for asked, text in json.load(sys.stdin)]))
+"""
 
 
 def _convert(model: str, folder: Path) -> None:
@@ -69,8 +80,19 @@ class OnnxRuntime(Engine):
         return str(max(found)[1])
 
 
-def compare(model: str, threads: int, examples: list[Example], contracts: list[list[Example]]) -> dict[str, Any]:
+def _windows(checkout: Path, model: str, contracts: list[list[Example]]) -> list[list[list[int]]]:
+    """For each contract, the tokens of every window that this checkout of Quoth reads."""
+    asked = [([example.question for example in each[:FIELDS]], each[0].context) for each in contracts]
+    command = [sys.executable, "-c", _WINDOWS, model]
+    done = subprocess.run(command, cwd=checkout, input=json.dumps(asked).encode(), stdout=subprocess.PIPE, check=True)
+    return list(json.loads(done.stdout))
+
+
+def compare(
+    model: str, threads: int, examples: list[Example], contracts: list[list[Example]], checkout: Path
+) -> dict[str, Any]:
     """`examples` each have a context of their own. `contracts` holds the questions on each contract."""
+    read = _windows(checkout, model, contracts)
     engines: dict[str, Any] = {
         "Quoth": Ours,
         "fp32 transformers": functools.partial(Ours, quantization="none"),
@@ -88,9 +110,8 @@ def compare(model: str, threads: int, examples: list[Example], contracts: list[l
             for name, worker in order.sample([*workers.items()], len(workers)):
                 took = worker.time("answer", example.question, example.context)
                 seconds["question"][name] += [took] if number else []
-        for contract in contracts:
+        for contract, windows in zip(contracts, read, strict=True):
             questions, text = [example.question for example in contract[:FIELDS]], contract[0].context
-            windows = workers["fp32 transformers"].get("windows", questions, text)
             works: dict[str, Any] = {"Quoth": ("answer_each", questions, text), "ONNX Runtime": ("read", windows)}
             for name in order.sample([*works], len(works)):
                 seconds["fields"][name].append(workers[name].time(*works[name]))

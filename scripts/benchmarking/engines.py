@@ -48,13 +48,6 @@ class Ours(Engine):
     def answer(self, question: str, context: str) -> str:
         return self.model.answer(question, context, handle_impossible_answer=False).answer
 
-    def windows(self, questions: list[str], context: str) -> list[list[int]]:
-        """The tokens of every window that `answer_each` reads."""
-        from quoth.requests import parse_question
-
-        requests = (self.runtime.parser.answer([parse_question(each)], context, None, {}) for each in questions)
-        return [ids for request in requests for ids in self.runtime.prompts(request)]
-
     def answer_each(self, questions: list[str], context: str, **parameters: Any) -> None:
         self.model.answer_each(questions, context, **parameters)
 

@@ -12,7 +12,9 @@ WORK = {
     "twenty": ("Questions on 1,000 tokens", "one"),
     "drafting": ("Repeating a passage, with speculation", "on"),
     "fields": ("20 fields of a contract", "Quoth"),
-    "start": ("From a new process to its first answer", "second start"),
+    "start": ("From a new process to its first answer", "Quoth"),
+    "first start": ("The same before its weights are kept", "Quoth"),
+    "folder": ("`extract` on a folder", "all cores"),
     "paper": ("A question on a paper", "all"),
     "size": ("A question on a large text", "100 KB"),
     "top_p": ("Sampling with top_p from 152,000 tokens", "Quoth"),
@@ -41,7 +43,7 @@ def as_text(result: dict[str, Any]) -> str:
         title, base = WORK[work]
         lines.append(f"{title}: median time, as a multiple of {base!r}")
         lines += (f"  {name:<26}{ratio_text(times, name, base)}" for name in times)
-    for key in ("peak_gigabytes", "load_seconds", "f1", "perplexity", "limits"):
+    for key in ("peak_gigabytes", "imports_torch", "load_seconds", "f1", "perplexity", "limits"):
         if key in result:
             lines.append(key.replace("_", " ").capitalize())
             lines += (f"  {name:<26}{value:.2f}" for name, value in result[key].items())

@@ -96,7 +96,7 @@ def test_a_sheets_choices_are_labels_however_they_are_typed(tiny):
 
 @pytest.mark.parametrize(("fields", "model"), [(FIELDS, "SmolLM2-1.7B"), ({"who": "Who signed?"}, "roberta")])
 def test_a_command_with_no_model_picks_one_that_can_judge(monkeypatch, fields, model):
-    def load(settings, **_):
+    def load(settings, *_, **__):
         raise OSError(f"It would load {settings.model}.")
 
     monkeypatch.setattr("quoth.engine.loading.load_engine", load)
