@@ -1,5 +1,6 @@
 """A process that has the model and asks one file at a time. If it dies, that file alone is lost."""
 
+import contextlib
 import multiprocessing
 import os
 import signal
@@ -66,12 +67,15 @@ class Worker:
         self._batch, self._threads = batch, threads
         self._pool: ProcessPoolExecutor | None = None
         self._process: psutil.Process | None = None
-        self._is_closed = False
+        self._is_closed = self._is_busy = False
 
     def _call(self, function: Callable[..., T], *arguments: Any) -> T:
         if self._pool is None or self._is_closed:
             raise BrokenProcessPool
-        return self._pool.submit(function, *arguments).result()
+        self._is_busy = True
+        result = self._pool.submit(function, *arguments).result()
+        self._is_busy = False
+        return result
 
     def load(self) -> Footprint:
         if self._pool:
@@ -113,8 +117,12 @@ class Worker:
 
     def close(self) -> None:
         """Even in the middle of a file."""
+        with contextlib.suppress(BrokenProcessPool, psutil.Error):
+            if not self._is_busy:
+                self._call(end_children)
         self._is_closed = True
-        if self._process and self._process.is_running():
-            self._process.kill()
+        with contextlib.suppress(psutil.Error):
+            if self._process:
+                self._process.kill()
         if self._pool:
             self._pool.shutdown(wait=False)

@@ -13,6 +13,7 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 import xxhash
 from torch import Tensor, nn
@@ -57,9 +58,10 @@ class _Table(nn.Module):
     def __getitem__(self, ids: list[int]) -> Tensor:
         if not 0 <= min(ids) <= max(ids) < len(self):
             raise IndexError("a token is not in the model's vocabulary")
-        size = self.rows[0].nbytes
-        content = bytearray().join(os.pread(self._file, size, self._offset + id_ * size) for id_ in ids)
-        return torch.frombuffer(content, dtype=self.rows.dtype).view(len(ids), -1)
+        size, (distinct, places) = self.rows[0].nbytes, np.unique(ids, return_inverse=True)
+        content = bytearray().join([os.pread(self._file, size, self._offset + id_ * size) for id_ in distinct.tolist()])
+        rows = torch.frombuffer(content, dtype=self.rows.dtype).view(len(distinct), -1)
+        return rows.index_select(0, torch.from_numpy(places))
 
 
 class Quantized:
