@@ -38,12 +38,11 @@ class QuestionTable:
         self._results = Results(arguments.out, note)
         self.output, self.parameters, self.at_once = self._results.output, common.answer_parameters(arguments), 32
         self.questions: Callable[[RequestParser], Questions] = functools.partial(_parsed, self.names)
-        self._key_of = functools.cache(key_of)
 
     def left(self, files: Sequence[Path]) -> Iterator[tuple[Path, list[str]]]:
         done = self._results.done(self.output.read())
         for file in files:
-            if names := [name for name in self.names if self._key_of(str(file), name) not in done]:
+            if names := [name for name in self.names if key_of(str(file), name) not in done]:
                 yield file, names
 
     def _add(self, source: Source, rows: Mapping[str, Row]) -> list[str]:

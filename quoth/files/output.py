@@ -3,6 +3,7 @@
 import contextlib
 import json
 import time
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
@@ -20,6 +21,23 @@ _PATIENCE_SECONDS, _POLL_SECONDS = 20.0, 0.05
 _WORK_PER_SAVE = 20  # in time, so that saving stays a small share of a run, however large the file grows
 
 
+class WorkLog:
+    """A run's work, packed. All of it is kept, since someone may save an older copy of the file."""
+
+    def __init__(self, work: Iterable[Work] = ()) -> None:
+        self._packed = list[bytes]()
+        self.extend(work)
+
+    def __len__(self) -> int:
+        return len(self._packed)
+
+    def extend(self, work: Iterable[Work]) -> None:
+        self._packed += (zlib.compress(json.dumps(each).encode(), 1) for each in work)
+
+    def since(self, count: int = 0) -> list[Work]:
+        return [json.loads(zlib.decompress(each)) for each in self._packed[count:]]
+
+
 class Contents(Protocol):
     def count_rows(self, data: bytes) -> int:
         """Raises `InputError` if the data cannot be read."""
@@ -33,7 +51,7 @@ class Output:
 
     def __init__(self, file: Path, contents: Contents, tell: Callable[[str], None]) -> None:
         self.file, self._contents, self._tell = file, contents, tell
-        self.work: list[Work] = []
+        self.work = WorkLog()
         self._planned, self._edited = b"", False  # what `read` gave, and whether someone has saved since
         self._known, self._saved, self._kept = b"", 0, 0  # what the file last held, and how much of the work is safe
         self._their_rows = 0  # in the last content that came from elsewhere
@@ -49,7 +67,7 @@ class Output:
                 others.enter_context(companion.opened())
             self._shared = SharedFile(self.file, self._tell)
             self._unsaved = self._shared.path.with_name(f".{self._shared.path.name}.unsaved")
-            self.work = list(self._kept_work())
+            self.work = WorkLog(self._kept_work())
             self._kept = len(self.work)
             try:
                 yield
@@ -71,7 +89,7 @@ class Output:
             yield kept["work"]
 
     def _keep(self) -> None:
-        if work := self.work[max(self._saved, self._kept) :]:
+        if work := self.work.since(max(self._saved, self._kept)):
             with self._unsaved.open("a") as stream:
                 stream.writelines("\n" + json.dumps({"version": _VERSION, "work": each}) for each in work)
             self._kept = len(self.work)
@@ -128,7 +146,7 @@ class Output:
         if data and data != self._known:
             self._saved, self._their_rows = 0, self._contents.count_rows(data)  # an older copy may lack any work
         self._edited |= (data or b"") not in (self._known, self._planned)
-        content = self._contents.merged(data or self._known or self._planned, self.work[self._saved :])
+        content = self._contents.merged(data or self._known or self._planned, self.work.since(self._saved))
         if content != data:
             self._shared.replace(data, content)
         self._known, self._saved, self._kept = content, len(self.work), 0
@@ -161,7 +179,7 @@ class Output:
                 return
 
     def add(self, work: Iterable[Work]) -> None:
-        self.work += work
+        self.work.extend(work)
         if time.monotonic() >= self._next_save:
             self._try_to_save()
 

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from ..errors import InputError
@@ -32,8 +32,9 @@ class Results:
         formats: dict[str, Csv | JsonLines] = {".csv": Csv(), ".jsonl": JsonLines()}
         if file.suffix.lower() not in formats:
             raise InputError(f"With `--questions`, `--out` must end in .csv or .jsonl, but it is {file}.")
-        self._file, self._format, self._key_of = file, formats[file.suffix.lower()], functools.cache(key_of)
+        self._file, self._format, self._key_of = file, formats[file.suffix.lower()], functools.lru_cache(4096)(key_of)
         self.output = Output(file, self, tell)
+        self._own: tuple[bytes, set[int]] | None = None  # the last content that was made here, and its keys' hashes
 
     def _key(self, row: Row) -> Key:
         return self._key_of(row["file"], row["question"])
@@ -55,7 +56,7 @@ class Results:
         records = self._records(data)
         if _unfinished(data, records):
             records.pop()
-        rows = (*(row for _, row in records if row), *self.output.work)
+        rows = (*(row for _, row in records if row), *self.output.work.since())
         return {self._key(row) for row in rows if not _only_failed(row)}
 
     def count_rows(self, data: bytes) -> int:
@@ -63,8 +64,11 @@ class Results:
 
     def merged(self, data: bytes, work: Sequence[Work]) -> bytes:
         """A new row takes the place of a failure, and of its own beginning."""
-        records = self._records(data)
         new = {self._key(row): self._format.write(row) for row in work}
+        if self._own and data == self._own[0] and self._own[1].isdisjoint(map(hash, new)):  # so no row is parsed
+            self._own = data + _encoded(new.values()), self._own[1].union(map(hash, new))
+            return self._own[0]
+        records = self._records(data)
         if rest := _unfinished(data, records):
             if not new:
                 return data
@@ -73,7 +77,13 @@ class Results:
         records = [(text, row) for text, row in records if not (row and _only_failed(row) and self._key(row) in new)]
         there = {self._key(row) for _, row in records if row}
         added = (text for key, text in new.items() if key not in there)
-        return "".join([*(text for text, _ in records), *added]).encode(errors="backslashreplace")
+        content = _encoded([*(text for text, _ in records), *added])
+        self._own = (content, {*map(hash, there), *map(hash, new)}) if content.endswith(b"\n") else None
+        return content
+
+
+def _encoded(texts: Iterable[str]) -> bytes:
+    return "".join(texts).encode(errors="backslashreplace")
 
 
 def _unfinished(data: bytes, records: Sequence[tuple[str, Row | None]]) -> str:

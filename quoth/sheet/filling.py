@@ -11,6 +11,7 @@ from ..files.output import Output, Work
 from ..files.resuming import key_of
 from ..results import Answer
 from .aligning import EITHER
+from .appending import Appender
 from .cells import columns_of, header_for
 from .formats import FORMATS
 from .formats.delimited import CsvTable
@@ -37,6 +38,10 @@ def _key(path: Path) -> str:
     return key_of(str(path), "")[0]
 
 
+def _identity(work: Work) -> int:
+    return hash(repr(work))
+
+
 class Sheet:
     """`models` has a digest for each field, and `tell` gets what the person must know."""
 
@@ -60,6 +65,7 @@ class Sheet:
         self._cache = RowCache()
         self._dates: Sequence[str] = EITHER
         self._own = b""  # the last content that was made here
+        self._appender: Appender | None = None
         self._reviewed: Mapping[str, str] | None = None  # the `models` for which it has its notes
 
     def _blank(self) -> Table:
@@ -126,14 +132,14 @@ class Sheet:
                 entry
                 and entry.origin == Origin(*found["origin"])
                 and is_wanted
-                and (id(each), name) not in self._passed_on
+                and (_identity(each), name) not in self._passed_on
             ):
                 taken.append(
                     {"key": each["key"], "file": each["file"], "origin": found["origin"], "rows": found["rows"]}
                 )
-                self._passed_on |= {(id(each), name)} if name in self._beside else set()
+                self._passed_on |= {(_identity(each), name)} if name in self._beside else set()
         if name in self._beside:
-            self._beside[name].output.work += taken
+            self._beside[name].output.work.extend(taken)
         else:
             (tab := self._tab(table, name)).fill(taken)
             table.changed |= tab.table.changed
@@ -154,17 +160,27 @@ class Sheet:
                 by_file[each["key"]] = [table.add_row()]
                 self._keys[each["file"]] = each["key"]
             for row in by_file[each["key"]]:
-                self._cache.apply(table, row, id(each), functools.partial(rows.fill, work=each))
+                self._cache.apply(table, row, _identity(each), functools.partial(rows.fill, work=each))
         for name in self._tables:
             self._fill_tab(table, name, by_file, work)
         self._parsed = data, table
         return table, rows, by_file
 
+    def _add_rows(self, work: Sequence[Work], table: Table) -> None:
+        """For documents that have none."""
+        rows, by_file = Rows(table, self._fields, self._dates), dict[str, list[Row]]()
+        for each in work:
+            if each["key"] not in by_file:
+                by_file[each["key"]] = [table.add_row()]
+            rows.fill(by_file[each["key"]][0], each)
+        for name in self._tables:
+            self._fill_tab(table, name, by_file, work)
+
     def left(self, files: Iterable[Path]) -> Iterator[tuple[Path, list[str]]]:
         """The fields that are still to be read in each file."""
-        table, rows, by_file = self._filled(self.output.read(), self.output.work)
+        table, rows, by_file = self._filled(self.output.read(), self.output.work.since())
         for beside in self._beside.values():
-            beside.tab_of(beside.output.read()).fill(beside.output.work)
+            beside.tab_of(beside.output.read()).fill(beside.output.work.since())
         for question in table.unclear_marks():
             self._tell(question)
         for file in files:
@@ -204,6 +220,10 @@ class Sheet:
             self._reviewed = None
         elif data and not work and self._reviewed == self.models:
             return data
+        appender = self._appender if self._reviewed == self.models else None
+        if appender and (content := appender.appended(data, work, functools.partial(self._add_rows, work))):
+            self._own = content
+            return content
         table, rows, by_file = self._filled(data, work)
 
         def review(digest: str, row: Row) -> None:
@@ -217,4 +237,5 @@ class Sheet:
             if isinstance(table, WorkbookTable) and not table.keeps_all:
                 self.output.keep_copy(data, "has parts that Quoth cannot write, such as shapes or slicers")
             self._parsed, self._own = None, table.to_bytes()
+            self._appender = Appender(self._own, table, by_file)
         return self._own

@@ -1,6 +1,7 @@
 """A sheet's rows and columns, whatever its file's format."""
 
 import contextlib
+import copy
 import functools
 import glob
 import os
@@ -109,6 +110,12 @@ class Table(ABC):
 
     @abstractmethod
     def to_bytes(self) -> bytes: ...
+
+    def without_rows(self) -> "Table | None":
+        """One that writes new rows as this one would. None if the format cannot be added to at its end."""
+        (other := copy.copy(self)).decimal_mark = self.decimal_mark
+        other.header, other.rows, other._columns = [*self.header], [], {**self._columns}
+        return other
 
     def shade(self, row: Row, name: str, doubtful: bool) -> None:  # noqa: B027
         """Only a workbook has colours."""

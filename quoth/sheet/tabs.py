@@ -4,7 +4,7 @@ A document's rows are replaced together, and only while nobody has changed, adde
 """
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from ..errors import InputError
@@ -12,6 +12,7 @@ from ..fields import Field, plain
 from ..files.output import Output, Work
 from ..results import Answer
 from ..results import Rows as Found
+from .appending import Appender
 from .cells import SUFFIXES, cells_of, columns_of, doubt_about, warnings_of
 from .digests import digest
 from .formats import FORMATS, read_table
@@ -93,6 +94,10 @@ class Tab:
             if table.get(row, FILE):
                 self._by_file.setdefault(key_of(table, row), []).append(row)
 
+    @property
+    def keys(self) -> Iterable[str]:
+        return self._by_file.keys()
+
     def _has_additions(self, row: Row, record: Record) -> bool:
         """Whether a person has typed a note, or filled a column of their own."""
         table = self.table
@@ -146,6 +151,7 @@ class FileBeside:
         self.file, self._about = path_beside(sheet, name), (name, field, key_of)
         self.output = Output(self.file, self, tell)
         self._parsed: tuple[bytes, Tab] | None = None
+        self._appender: Appender | None = None
 
     def tab_of(self, data: bytes) -> Tab:
         if not self._parsed or self._parsed[0] != data:
@@ -165,8 +171,16 @@ class FileBeside:
         return len(self.tab_of(data).table.rows)
 
     def merged(self, data: bytes, work: Sequence[Work]) -> bytes:
+        def fill(table: Table) -> None:
+            Tab(table, *self._about).fill(work)
+
+        if self._appender and (content := self._appender.appended(data, work, fill)):
+            self._parsed = None
+            return content
         tab, self._parsed = self.tab_of(data), None  # one that Ctrl-C left half filled must not be used again
         tab.fill(work)
-        content, tab.table.changed = tab.table.to_bytes() if tab.table.changed else data, False
-        self._parsed = content, tab
-        return content
+        if tab.table.changed:
+            data, tab.table.changed = tab.table.to_bytes(), False
+            self._appender = Appender(data, tab.table, tab.keys)
+        self._parsed = data, tab
+        return data

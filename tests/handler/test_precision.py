@@ -130,6 +130,16 @@ def test_without_fma_nothing_runs_that_would_use_it(tiny, monkeypatch, caplog):
             kernels.choose_kernel(name)
 
 
+@pytest.mark.parametrize("refused", [False, True])
+def test_amx_counts_only_if_the_system_allows_it(monkeypatch, refused):
+    asked = []
+    monkeypatch.setattr(cpu, "cpu_has", lambda _: True)
+    monkeypatch.setattr(cpu.platform, "machine", lambda: "x86_64")
+    libc = SimpleNamespace(syscall=lambda *arguments: asked.append(arguments) or -refused)
+    monkeypatch.setattr(cpu, "ctypes", SimpleNamespace(CDLL=lambda _: libc))
+    assert ("amx_tile" in cpu.instruction_sets()) != refused and asked == [(158, 0x1023, 18)]
+
+
 def test_an_older_torch_tells_of_fma_too(monkeypatch):
     monkeypatch.delattr(torch.cpu, "get_capabilities", raising=False)
     for capability, expected in (("AVX2", True), ("AVX512", True), ("DEFAULT", False), ("NO AVX", False)):

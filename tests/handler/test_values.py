@@ -15,6 +15,7 @@ from support.values import in_2026, money, values  # noqa: F401
 
 from handler import EndpointHandler
 from quoth import Evidence, InputError, Quoth
+from quoth.values.mentions import Mentions
 
 
 @pytest.mark.parametrize(
@@ -159,3 +160,11 @@ def test_in_python_many_is_for_answers(tiny, tmp_path):
     for call in (lambda: model.answer(WHO, LIGHT, many=True), lambda: model.answer_each([WHO], LIGHT, many=True)):
         with pytest.raises(InputError, match="Call `answers`"):
             call()
+
+
+def test_a_long_tables_values_are_all_found_only_in_the_windows_that_are_read(tiny, monkeypatch):
+    found, plain = [], Mentions._placed
+    monkeypatch.setattr(Mentions, "_placed", lambda *each: found.extend(each[1]) or plain(*each))
+    table = "| Item | Amount |\n|---|---|\n" + "".join(f"| Bolt | ${number}.50 |\n" for number in range(1000))
+    answer = Quoth(tiny("roberta")).answer("How much?", table, type="money", max_windows=2, min_score=0)
+    assert answer.windows.read == 2 and answer.windows.total <= len(found) < 500

@@ -64,6 +64,12 @@ class JsonTable(Table):
             self._items.pop(row.number)
             self._lines.pop(row.number, None)
 
+    def without_rows(self) -> Table:
+        other = super().without_rows()
+        assert isinstance(other, JsonTable)
+        other._items, other._lines = {}, {}
+        return other
+
     def snapshot(self, row: Row) -> Any:
         return super().snapshot(row), dict(self._items[row.number])
 

@@ -212,6 +212,9 @@ class WorkbookTable(Table):
             elif not doubtful and target.fill.fill_type == "solid" and target.fill.fgColor.rgb == _SHADE.fgColor.rgb:
                 target.fill = PatternFill()
 
+    def without_rows(self) -> None:
+        return None
+
     def snapshot(self, row: Row) -> None:
         return None
 
