@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 
 from ..errors import InputError, LoadError, QuothError
 from ..model.checkpoint import checkpoint_of
+from ..parsers.ocr.cache import SIZE_VARIABLE
 from ..settings import Settings, setting_variables
 from ..sheet.origins import model_digest
 from ..version import __version__
@@ -96,7 +97,8 @@ def ask_on_cluster(batch: Batch, tasks: Sequence[Task], address: str, asked: int
     """`asked` is the most workers that it may have."""
     with contextlib.suppress(LoadError):  # fields that need no reader go on without it
         checkpoint_of(settings)  # a model of the Hub is known by its commit, so this machine must learn that too
-    setup = pickle.dumps(batch), __version__, os.getcwd(), setting_variables(), model_digest(settings)
+    variables = setting_variables() | {SIZE_VARIABLE: os.environ.get(SIZE_VARIABLE, "")}
+    setup = pickle.dumps(batch), __version__, os.getcwd(), variables, model_digest(settings, commits=False)
     rows = [{"number": number, "task": pickle.dumps(task)} for number, task in enumerate(tasks)]
     with _connected(address) as ray:
         blocks, cores = min(len(rows), _MOST_BLOCKS), settings.threads or 1

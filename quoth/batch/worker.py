@@ -11,6 +11,7 @@ from concurrent.futures.process import BrokenProcessPool
 from typing import Any, NamedTuple, TypeVar
 
 import psutil
+from threadpoolctl import threadpool_limits
 
 from ..errors import LoadError, QuothError
 from ..machine import THREADS_VARIABLE, end_with
@@ -19,6 +20,7 @@ from ..sheet.origins import file_digest, model_digest
 from .asking import Asker, Batch, Result, Source, Task
 
 T = TypeVar("T")
+_OTHER_POOLS = ("MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM", "RAYON_NUM_THREADS")
 _asker: Asker
 
 
@@ -37,9 +39,8 @@ def _begin(parent: int) -> None:
 
 def _use_threads(threads: int) -> None:
     """A `threads` setting stands."""
-    os.environ[THREADS_VARIABLE] = str(threads)
-    for name in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS"):
-        os.environ[name] = str(threads)
+    os.environ.update(dict.fromkeys((THREADS_VARIABLE, *_OTHER_POOLS), str(threads)))
+    threadpool_limits(threads, "blas")  # numpy has started its pool already
     end_children()  # OCR counts its threads as it starts
     if "torch" in sys.modules and not _asker.loaded[0].settings.threads:
         sys.modules["torch"].set_num_threads(threads)
@@ -55,7 +56,7 @@ def _load(batch: Batch, threads: int) -> Footprint:
 
 
 def _model_digest() -> str:
-    return model_digest(_asker.loaded[0].settings)
+    return model_digest(_asker.loaded[0].settings, commits=False)
 
 
 def _ask(task: Task) -> list[Result]:
@@ -117,9 +118,9 @@ class Worker:
 
     def close(self) -> None:
         """Even in the middle of a file."""
-        with contextlib.suppress(BrokenProcessPool, psutil.Error):
-            if not self._is_busy:
-                self._call(end_children)
+        with contextlib.suppress(RuntimeError, TimeoutError):
+            if self._pool and not self._is_busy:  # so that its parser's time counts as the command's
+                self._pool.submit(end_children).result(timeout=1)
         self._is_closed = True
         with contextlib.suppress(psutil.Error):
             if self._process:

@@ -51,26 +51,28 @@ def question_digest(field: Field) -> str:
     )
 
 
-def _contents(name: str, revision: str | None) -> list[Any]:
+def _contents(name: str, revision: str | None, commits: bool = True) -> list[Any]:
     """A folder is known by its files, wherever it lies, and a model of the Hub by the commit in the cache."""
     path = Path(name)
     if path.is_file():
         return [file_digest(path)]
+    if not path.is_dir() and not commits:
+        return [name, revision]
     if not path.is_dir():
         cached = (
             try_to_load_from_cache(name, each, revision=revision) for each in ("config.json", "adapter_config.json")
         )
         return [name, next((Path(each).parent.name for each in cached if isinstance(each, str)), revision)]
     files = sorted({file for pattern in _MODEL_FILES for file in path.glob(pattern)})
-    return [(file.name, file_digest(file)) for file in files] + _base_of(path)
+    return [(file.name, file_digest(file)) for file in files] + _base_of(path, commits)
 
 
-def _base_of(folder: Path) -> list[Any]:
+def _base_of(folder: Path, commits: bool) -> list[Any]:
     """Of an adapter. Whatever is wrong with it is named when it loads."""
     try:
         base = json.loads((folder / "adapter_config.json").read_bytes())["base_model_name_or_path"]
         local = next((each for each in (folder / base, Path(base)) if each.exists()), None)
-        return [] if local and local.samefile(folder) else _contents(str(local or base), None)
+        return [] if local and local.samefile(folder) else _contents(str(local or base), None, commits)
     except (OSError, ValueError, KeyError, TypeError):
         return []
 
@@ -80,10 +82,10 @@ def _chosen(options: Any, defaults: Any, names: Any) -> dict[str, Any]:
     return {name: getattr(options, name) for name in names if getattr(options, name) != getattr(defaults, name)}
 
 
-def _model(settings: Settings) -> tuple[Any, ...]:
+def _model(settings: Settings, commits: bool = True) -> tuple[Any, ...]:
     return (
         [
-            _contents(name, at and getattr(settings, at))
+            _contents(name, at and getattr(settings, at), commits)
             for key, at in _SOURCES.items()
             if (name := getattr(settings, key))
         ],
@@ -92,8 +94,9 @@ def _model(settings: Settings) -> tuple[Any, ...]:
     )
 
 
-def model_digest(settings: Settings) -> str:
-    return digest(repr(_model(settings)))
+def model_digest(settings: Settings, *, commits: bool = True) -> str:
+    """Without `commits`, it is the same on a machine that has fetched nothing from the Hub."""
+    return digest(repr(_model(settings, commits)))
 
 
 def model_digests(settings: Settings, fields: Mapping[str, Field], flags: Mapping[str, Any]) -> dict[str, str]:

@@ -54,7 +54,7 @@ def install(source):
 def manuals_commands(stand_ins):
     for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]:
         for block in re.findall(r"(?ms)^```sh\n(.*?)^```", page.read_text()):
-            for line in re.findall(r"(?m)^quoth (?!serve)(.*)", block):
+            for line in re.findall(r"(?m)^quoth (?!serve|.*--ray)(.*)", block):
                 words = [stand_ins.get(word, word) for word in shlex.split(line, comments=True)]
                 # Several pages write files of these names.
                 yield [f"{page.stem}-{w}" if w.split("/")[0] in ("reader", "sheet.csv") else w for w in words]

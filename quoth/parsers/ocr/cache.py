@@ -12,7 +12,8 @@ from pathlib import Path
 from ...errors import InputError
 from .scan import Scan
 
-_FILE, _VARIABLE, _MEGABYTES = "pages-v1.sqlite", "QUOTH_PAGE_CACHE_MB", 500
+SIZE_VARIABLE = "QUOTH_PAGE_CACHE_MB"
+_FILE, _MEGABYTES = "pages-v1.sqlite", 500
 _SCHEMA = """
     PRAGMA auto_vacuum = FULL;
     PRAGMA secure_delete = ON;
@@ -31,9 +32,9 @@ class PageCache:
 
     @classmethod
     def of_user(cls) -> "PageCache | None":
-        size = os.environ.get(_VARIABLE, "").strip() or str(_MEGABYTES)
+        size = os.environ.get(SIZE_VARIABLE, "").strip() or str(_MEGABYTES)
         if not size.isdecimal():
-            raise InputError(f"{_VARIABLE} must be a whole number of megabytes, or 0 for none, but it is {size!r}.")
+            raise InputError(f"{SIZE_VARIABLE} must be a whole number of megabytes, or 0 for none, but it is {size!r}.")
         from huggingface_hub import constants
 
         return (
