@@ -29,7 +29,7 @@ def test_unlikely_windows_leave_early_and_the_answers_stay(model):
     answers, passed = depths(model, QUESTIONS, TEXT, **parameters)
     whole, all_whole = depths(Quoth(ROBERTA, early_exit=False), QUESTIONS, TEXT, **parameters)
     assert set(all_whole) == {Depth.WHOLE} and passed.count(Depth.TO_EXIT) == len(all_whole) >= 12
-    assert 2 <= passed.count(Depth.LIKELY_TOKENS) <= len(all_whole) / 2
+    assert 2 <= passed.count(Depth.LIKELY_TOKENS) <= len(all_whole) - 4
     assert [bool(each.answer) for each in answers] == [True, True, False]
     for found, expected in zip(answers, whole, strict=True):
         assert (found.start, found.end, found.windows) == (expected.start, expected.end, expected.windows)

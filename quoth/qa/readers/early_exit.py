@@ -14,8 +14,9 @@ from ..windows import Window
 from .encoder import EncoderReader, Spans
 from .protocol import ReadJob
 
-# In nats, and some three times the probe's error: how far a window may be behind the best, and behind "no answer".
-_BEHIND_THE_BEST, _BEHIND_NONE = 3.0, 4.0
+# In nats, some three times the probe's error: how far a window may be behind the best, and behind "no answer".
+# With 3 and 4 it is a twentieth quicker, and loses the best window for one question in fifty.
+_BEHIND_THE_BEST, _BEHIND_NONE = 5.0, 6.0
 _MOST_HELD = 6  # for a question, since each holds its hidden states
 # How many pairs of tokens add up into a window's spans, and the share of the best under which they are negligible.
 _OF_A_FINISHED, _OF_AN_EXITED = (64, 1e-3), (4, 1e-3)
