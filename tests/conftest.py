@@ -58,6 +58,14 @@ def reader(request, real):
 
 
 @pytest.fixture
+def cache(tmp_path, monkeypatch):
+    """An empty one, for what a start keeps."""
+    monkeypatch.setattr(constants, "HF_ASSETS_CACHE", str(tmp_path / "assets"))
+    monkeypatch.setenv("HF_ASSETS_CACHE", constants.HF_ASSETS_CACHE)
+    return tmp_path / "assets"
+
+
+@pytest.fixture
 def own_code(tmp_path, monkeypatch):
     """For a test that loads a model's own code. transformers 4 would use it for every later model of that type."""
     monkeypatch.setattr("transformers.dynamic_module_utils.HF_MODULES_CACHE", str(tmp_path / "modules"))

@@ -30,8 +30,8 @@ class PrefixCache:
         self._disk = NOT_KEPT
 
     def keep_on_disk(self, key: Key, disk: DiskCache) -> None:
-        """The blocks of this key outlast the process."""
-        self._lasting, self._disk = key if disk.folder else (), disk
+        """The blocks of this key outlast the process, unless there is to be no cache at all."""
+        self._lasting, self._disk = key if disk.folder and self.limit else (), disk
 
     def _from_disk(self, key: Key) -> dict[int, Tensor] | None:
         if key != self._lasting[: len(key)] or (content := self._disk.get(f"prefix-{len(key)}", key)) is None:

@@ -8,7 +8,6 @@ import sys
 from pathlib import Path
 
 import pytest
-from huggingface_hub import constants
 from hypothesis import given
 from hypothesis import strategies as st
 from support.samples import HI, LIGHT, ROOT, SMALL, WHO
@@ -18,12 +17,7 @@ from quoth import Quoth
 from quoth.disk_cache import DiskCache
 from quoth.model.tokens import Tokenizer
 
-
-@pytest.fixture(autouse=True)
-def cache(tmp_path, monkeypatch):
-    monkeypatch.setattr(constants, "HF_ASSETS_CACHE", str(tmp_path / "assets"))
-    monkeypatch.setenv("HF_ASSETS_CACHE", constants.HF_ASSETS_CACHE)
-    return tmp_path / "assets"
+pytestmark = pytest.mark.usefixtures("cache")
 
 
 @pytest.fixture
@@ -42,7 +36,7 @@ def test_a_later_start_does_not_read_the_prompts_head_again(folder, cache):
     (read, expected), (read_again, answers) = read_and_replied(folder), read_and_replied(folder)
     assert answers == expected == read_and_replied(folder, weights_cache=False)[1]
     assert read - read_again == len(Quoth(folder)._runtime.reader.head) > 100
-    assert read_and_replied(folder, cache_mb=0)[1] == expected
+    assert read_and_replied(folder, cache_mb=0) == (read, expected)
     for file in cache.rglob("*.kept"):
         file.write_bytes(file.read_bytes()[:-1])
     assert read_and_replied(folder) == (read, expected)

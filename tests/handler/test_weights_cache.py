@@ -10,7 +10,6 @@ from pathlib import Path
 
 import pytest
 import torch
-from huggingface_hub import constants
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from safetensors import safe_open
@@ -21,13 +20,6 @@ from quoth import LoadError, Quoth
 from quoth.model import stored
 from quoth.model.int8 import ObservedLinear
 from quoth.model.kernels import KERNELS, fault_of
-
-
-@pytest.fixture
-def cache(tmp_path, monkeypatch):
-    monkeypatch.setattr(constants, "HF_ASSETS_CACHE", str(tmp_path / "assets"))
-    monkeypatch.setenv("HF_ASSETS_CACHE", constants.HF_ASSETS_CACHE)
-    return tmp_path / "assets"
 
 
 @pytest.fixture
