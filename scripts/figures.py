@@ -331,6 +331,7 @@ def write_text(root: Path) -> None:
         ("docs/figures.md", "ocr", ocr_table()),
         ("docs/figures.md", "quality", f"{quality_table(results)}\n\n{exact_quotes(results)}"),
         *(("docs/figures.md", name, content) for name, content in pages.sections().items()),
+        ("docs/many.md", "cost", pages.cost_table(business_runs("deepform")[LABELLED[-1]]["seconds"]["document"])),
         ("docs/figures.md", "fields", fields_table(by_contracts(training))),
         ("docs/figures.md", "tuning", tuning_facts(training["policyqa"], training["instruction"])),
     ):

@@ -79,7 +79,7 @@ def test_the_figures_in_the_text_are_those_of_the_stored_results(tmp_path, monke
     monkeypatch.syspath_prepend(ROOT / "scripts")
     from figures import write_text
 
-    pages = ["README.md", "model_card.md", "docs/figures.md"]
+    pages = ["README.md", "model_card.md", "docs/figures.md", "docs/many.md"]
     (tmp_path / "docs").mkdir()
     for page in pages:
         shutil.copy(ROOT / page, tmp_path / page)

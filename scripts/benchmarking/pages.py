@@ -5,15 +5,16 @@ import statistics
 from pathlib import Path
 from typing import Any
 
-from . import summary
+from . import starts, summary
 from .summary import ratio
 
 BIG, SMALL = "HuggingFaceTB/SmolLM2-1.7B-Instruct", "HuggingFaceTB/SmolLM2-360M-Instruct"
 ROBERTA, DISTILBERT = "deepset/roberta-base-squad2", "distilbert/distilbert-base-cased-distilled-squad"
 NAMES = {BIG: "SmolLM2-1.7B", ROBERTA: "roberta-base-squad2", SMALL: "SmolLM2-360M", DISTILBERT: "distilbert-squad"}
 BLUE = "#1f5f8b"
+_CORE_HOUR = 0.05  # dollars: an assumption, which the manual states
 _RESULTS = Path(__file__).parents[2] / "docs/results"
-_CAUSAL_PEERS = ("plain handler", "fp32 transformers", "CTranslate2", "llama.cpp", "OpenVINO", "the limit")
+_CAUSAL_PEERS = ("plain handler", "fp32 transformers", "CTranslate2", "llama.cpp", "OpenVINO")
 _FIGURES = {
     "f1": ("F1", "{:.1f}"),
     "perplexity": ("Perplexity", "{:.2f}"),
@@ -54,7 +55,7 @@ def _rows(runs: list[Run], works: tuple[str, ...], peers: tuple[str, ...]) -> li
     """The runs are of one model. Quoth's own figures are the first's."""
     rows = []
     for work in works:
-        ratios = (_best_ratio(runs[:1] if peer == "the limit" else runs, work, peer) for peer in peers)
+        ratios = (_best_ratio(runs, work, peer) for peer in peers)
         rows.append([summary.WORK[work][0], milliseconds(runs[0], work), *(each and f"{each}x" for each in ratios)])
     for key, (title, form) in _FIGURES.items():
         if known := {name: value for run in reversed(runs) for name, value in run.get(key, {}).items()}:
@@ -63,7 +64,7 @@ def _rows(runs: list[Run], works: tuple[str, ...], peers: tuple[str, ...]) -> li
 
 
 def _peers_table(runs: list[Run], works: tuple[str, ...], peers: tuple[str, ...]) -> str:
-    titles = (name.replace("plain", "Plain").replace("the limit", "Limit") for name in peers)
+    titles = (name.replace("plain", "Plain") for name in peers)
     return table([label(runs[0]), "Quoth", *titles], _rows(runs, works, peers))
 
 
@@ -81,22 +82,59 @@ def default_model_facts(runs: list[Run], papers: Run) -> str:
     return "\n".join(f"- {fact}" for fact in facts)
 
 
-def other_facts(starts: Run, older: Run) -> str:
-    kept, first = (statistics.median(starts["seconds"]["start"][f"{which} start"]) for which in ("second", "first"))
+def _seconds(run: Run, work: str, name: str = "Quoth") -> float:
+    return float(statistics.median(run["seconds"][work][name]))
+
+
+def starts_table() -> str:
+    runs = {NAMES[ROBERTA]: "starts-encoder", NAMES[BIG]: "starts", "Learnt fields with no reader": "starts-learnt"}
+    rows = [
+        [
+            title,
+            *(f"{_seconds(run, work):.1f} s" for work in ("start", "first start")),
+            f"{times(run, 'start', starts.OTHER)}x",
+            "Yes" if run["imports_torch"]["Quoth"] else "No",
+        ]
+        for title, run in zip(runs, map(load_run, runs.values()), strict=True)
+    ]
+    return table(["From a new process to an answer", "Weights kept", "The first time", "Version 0.2.0", "Torch"], rows)
+
+
+def folder_facts() -> str:
+    run, peaks = load_run("folder"), load_run("folder-memory")["peak_gigabytes"]
+    one, both = (_seconds(run, "folder", name) for name in ("one core", "all cores"))
+    memory = (f"{peaks[f'{count}, in all']:.2f} GB for {count}" for count in ("1,000", "10,000"))
     return (
-        f"- From a new process, an answer takes {kept:.1f} s with its weights kept, and {first:.1f} s without.\n\n"
-        f"On a Skylake without VNNI, ONNX Runtime takes {times(older, 'fields', 'ONNX Runtime')} times as long as "
-        "Quoth for the 20 fields."
+        f"`extract` reads {run['documents']} files in {one:.0f} seconds on one core, and in {both:.0f} on two: "
+        f"{times(run, 'folder', 'one core', 'all cores')} times the rate. With all its workers, its memory peaks at "
+        f"{' and '.join(memory)} files."
     )
 
 
+def cost_table(pdf_seconds: float) -> str:
+    """`pdf_seconds` is the CPU time of one."""
+    run = load_run("folder")
+    mixed = run["threads"] * _seconds(run, "folder", "all cores") / run["documents"]
+    hours = {"PDFs": pdf_seconds * 10**6 / 3600, "Half PDFs, half photos": mixed * 10**6 / 3600}
+    rows = [
+        [name, f"{each * 3600 / 10**6:.2f}", f"{each:.0f}", f"{each / 64:.1f}", f"${each * _CORE_HOUR:.0f}"]
+        for name, each in hours.items()
+    ]
+    header = ["A million", "Seconds of a core for each", "Core-hours", "Hours on 64 cores"]
+    return table([*header, f"At ${_CORE_HOUR} a core-hour"], rows)
+
+
 def sections() -> dict[str, str]:
-    big = [load_run("peers-1"), load_run("transformers-1")]
-    facts = default_model_facts(big, load_run("documents")), other_facts(load_run("starts"), load_run("encoder-older"))
+    big, limit = [load_run("peers-1"), load_run("transformers-1")], load_run("limit")
+    big[0]["load_seconds"]["Quoth"] = limit["load_seconds"]["Quoth"]
+    read, decode = (100 * ratio(limit["seconds"][work], "the limit", "Quoth")[0] for work in ("read", "decode"))
     return {
-        "causal": _peers_table(big, ("question", "read", "decode"), _CAUSAL_PEERS),
+        "causal": _peers_table(big, ("question", "read", "decode"), _CAUSAL_PEERS)
+        + f"\n\nPrefill runs at {read:.0f}% of what the CPU allows, and decoding at {decode:.0f}%.",
         "encoder": _peers_table([load_run("encoder")], ("question", "fields"), ("fp32 transformers", "ONNX Runtime")),
-        "default": "\n".join(facts),
+        "default": default_model_facts(big, load_run("documents")),
+        "starts": starts_table(),
+        "folder": folder_facts(),
     }
 
 

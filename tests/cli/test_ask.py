@@ -57,7 +57,7 @@ def test_a_pdf_answer_has_its_page_and_its_files_warning(with_roberta):
 
 
 def test_unreadable_files_say_why_before_a_model_loads(monkeypatch):
-    monkeypatch.setattr("quoth.cli.common.load_runtime", None)
+    monkeypatch.setattr("quoth.cli.common.load_runtime", lambda _: pytest.fail("A model was loaded."))
     Path("q.txt").write_text(WHO)
     Path("f.json").write_text(json.dumps({"who": WHO}))
     write_pdf("scan.pdf", [""])

@@ -1,6 +1,7 @@
 """`extract` with real worker processes, and on a real Ray cluster of two nodes."""
 
 import contextlib
+import functools
 import os
 import signal
 import subprocess
@@ -63,7 +64,8 @@ def gated(tmp_path):
 @contextlib.contextmanager
 def running(arguments, environment):
     command = [sys.executable, "-m", "quoth", *arguments]
-    with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True) as process:
+    heed = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a shell's background job ignores it
+    with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True, preexec_fn=heed) as process:
         try:
             yield process
         finally:
@@ -84,7 +86,7 @@ def is_gone(process):
 def test_a_worker_that_dies_costs_one_file_and_a_rerun_gives_the_rows_of_one_process(job, gated):
     with running([*job, "--out", "s.csv", "--workers", "2"], gated) as process:
         at_the_gate().kill()
-        said = process.communicate()[1]
+        said = process.communicate(timeout=300)[1]
     assert process.returncode == 1 and "05.txt was not read: its worker died" in said and "13/13" in said
     assert [row["file"] for row in rows_of("s.csv") if not row[f"{WHO}_score"]] == ["docs/03.pdf", "docs/05.txt"]
     assert "2 of them read now, 1 errors" in quoth(*job, "--out", "s.csv").err
@@ -100,7 +102,7 @@ def test_ctrl_c_keeps_what_was_read_and_leaves_no_process(job, gated):
         wait_for(lambda: Path("r.jsonl").exists() and Path("r.jsonl").read_text(), 60)
         family = psutil.Process(process.pid).children(recursive=True)
         process.send_signal(signal.SIGINT)
-        assert "Traceback" not in process.communicate()[1] and process.returncode == 130
+        assert "Traceback" not in process.communicate(timeout=300)[1] and process.returncode == 130
     wait_for(lambda: all(map(is_gone, family)), 60)
     assert 1 <= len(rows_of("r.jsonl")) <= 6
     quoth(*job, "--out", "r.jsonl")
@@ -197,11 +199,11 @@ def test_a_lost_node_costs_nothing_and_a_file_that_kills_its_worker_costs_itself
         Path("gate").write_text("")
         Path("both").unlink()
         at_the_gate().kill()
-        said = process.communicate()[1]
+        said = process.communicate(timeout=300)[1]
     assert process.returncode == 1 and "13 of them read now, 2 errors" in said, said
     assert "05.txt was not read: its worker died" in said and "03.pdf" in said
     Path("gate").unlink()
     with running([*job, "--out", "s.csv", "--ray", cluster.address], os.environ) as process:
-        assert "2 of them read now, 1 errors" in process.communicate()[1]
+        assert "2 of them read now, 1 errors" in process.communicate(timeout=300)[1]
     quoth(*job, "--out", "alone.csv")
     assert Path("s.csv").read_bytes() == Path("alone.csv").read_bytes()

@@ -181,6 +181,7 @@ def test_the_manuals_four_commands_lead_from_documents_to_an_endpoint(hub, deplo
     labels, new = write_invoices("contracts", range(7)), write_invoices("more", range(20, 23))
     with monkeypatch.context() as patch:
         patch.setattr("quoth.cli.common.load_runtime", lambda _: real(ROBERTA)._runtime)
+        patch.setattr("quoth.cli.extract._FEW_FILES", 10)
         assert quoth(*first).code == 0
         rows = read_sheet("sheet.csv")
         assert any(row["order"] != labels[row["file"]]["order"] for row in rows)
