@@ -108,7 +108,7 @@ class Screen:
 
     def point_on_page(self, word):
         """The middle of a word's box, scrolled into view. `word` is as the server gives it."""
-        page = self.until(lambda: self.all(".page:has(img[src])")[word["page"] - 1])
+        page = self.until(lambda: self.all(f".page:nth-child({word['page']}):has(img[src])")[0])
         script = """
             const [page, across, down] = arguments, viewer = page.parentElement;
             const y = () => page.getBoundingClientRect().y + down * page.offsetHeight;
