@@ -1,14 +1,15 @@
-"""Functions of whole vectors. Those of floats are right to about one part in a million."""
+"""Functions of whole vectors. But for GELU, those of floats are right to about one part in a million."""
 
 import math
 from collections.abc import Callable
+
+import numpy as np
 
 from .language import F32, I8, I16, I32, Value
 from .layout import Target
 
 _NEGLIGIBLE = -60  # below this, exp gives exactly 0, and so never a slow denormal
-# Abramowitz and Stegun, 7.1.26.
-_ERFC_STEP, _ERFC_TERMS = 0.3275911, (0, 0.254829592, -0.284496736, 1.421413741, -1.453152027, 1.061405429)
+_GELU_REACH, _GELU_DEGREE = 4.5, 10  # further from zero, GELU is ReLU
 
 
 def reduce(vector: Value, combine: Callable[[Value, Value], Value]) -> Value:
@@ -62,6 +63,8 @@ def silu(x: Value) -> Value:
 
 
 def gelu(x: Value) -> Value:
-    size = x.apply("fabs")
-    erfc = _polynomial(inverse(size.apply("fma", _ERFC_STEP / math.sqrt(2), 1)), _ERFC_TERMS) * exp(x * x * -0.5)
-    return (size * -0.5).apply("fma", erfc, x.max(0))
+    """ReLU less a polynomial. It is right to 0.00002, which is far finer than the rounding to 8 bits that follows."""
+    sizes, middle = (np.polynomial.chebyshev.chebpts2(64) + 1) * _GELU_REACH / 2, _GELU_REACH / 2
+    gaps = [size * math.erfc(size / math.sqrt(2)) / 2 for size in sizes]
+    terms = np.polynomial.polynomial.polyfit(sizes - middle, gaps, _GELU_DEGREE)
+    return x.max(0) - _polynomial(x.apply("fabs").min(_GELU_REACH) - middle, tuple(terms))

@@ -21,6 +21,10 @@ def _torch_attention(qkv: Tensor, lengths: list[int]) -> Tensor:
     return torch.cat([scaled_dot_product_attention(*window)[0].transpose(0, 1) for window in windows]).flatten(1)
 
 
+def _torch_norm(rows: Tensor, norm: Tensor, epsilon: float) -> Tensor:
+    return layer_norm(rows, rows.shape[1:], norm[0], norm[1], epsilon)
+
+
 class BertRunner:
     name, packs = "bert", True
     exits: Exits | None = None
@@ -30,6 +34,7 @@ class BertRunner:
         self._layers = [[parts[f"{index}.{name}"] for name in _STEPS] for index in range(shape["layers"])]
         self.layers, (longest, width) = len(self._layers), parts["positions"].shape
         self._attention = kernel.window_attention(width // shape["heads"], longest) or _torch_attention
+        self._layer_norm = kernel.layer_norm(width) or _torch_norm
 
     def _embed(self, request: ForwardRequest) -> Tensor:
         parts, ids, padding = self._parts, torch.tensor(request.tokens), self._shape["padding"]
@@ -42,7 +47,7 @@ class BertRunner:
         return embedded.add_(parts["positions"].index_select(0, positions))
 
     def _normed(self, rows: Tensor, norm: Tensor) -> Tensor:
-        return layer_norm(rows, rows.shape[1:], norm[0], norm[1], self._shape["epsilon"])
+        return self._layer_norm(rows, norm, self._shape["epsilon"])
 
     def embedded(self, request: ForwardRequest) -> Tensor:
         return self._normed(self._embed(request), self._parts["norm"])

@@ -86,6 +86,9 @@ class Kernel:
         """The same for an encoder, whose windows have up to `longest` tokens."""
         return None
 
+    def layer_norm(self, width: int) -> Callable[[Tensor, Tensor, float], Tensor] | None:
+        return None
+
     def pack(self, weights: Tensor, scales: Tensor) -> Product:
         """Takes int8 weights, one row for each output, and the scale of each row."""
 
@@ -121,6 +124,11 @@ class Compiled(Kernel):
 
         suits = head_size in HEAD_SIZES and longest <= LONGEST_WINDOW
         return functools.partial(attend_in_windows, self._target) if suits else None
+
+    def layer_norm(self, width: int) -> Callable[[Tensor, Tensor, float], Tensor] | None:
+        from ..compiled.norm import normalize
+
+        return None if width % BLOCK else functools.partial(normalize, self._target)
 
 
 class OneDnn(Kernel):

@@ -215,3 +215,28 @@ def test_a_new_paragraph_shares_its_questions_pass(tiny, name):
         spy.passes.clear()
         assert model.answers(WHO, LIGHT, top_k=3) == first
         assert max(map(len, spy.passes)) == 1
+
+
+@each_compiled
+@pytest.mark.parametrize("width", [64, 768])
+def test_layer_norm_follows_torch_even_far_from_zero_and_hides_no_overflow(name, width):
+    torch.manual_seed(width)
+    rows, norm = torch.randn(7, width) + 30 * torch.randn(7, 1), torch.randn(2, width)
+    rows[2, 5], rows[4] = torch.inf, 1
+    exact = torch.layer_norm(rows.double(), (width,), *norm.double(), 1e-5).float()
+    with threads(3):
+        assert torch.allclose(KERNELS[name].layer_norm(width)(rows, norm, 1e-5), exact, atol=1e-4, equal_nan=True)
+
+
+@each_compiled
+def test_gelu_follows_torch_at_any_size(name):
+    from quoth.compiled import language, maths, program
+
+    def kernel(code, values: language.Floats, count: language.Int, *, target):
+        for at in code.share(count):
+            (values + at * 16).store(maths.gelu((values + at * 16).load(16)))
+
+    values = torch.cat([torch.linspace(-8, 8, 1596), torch.tensor([-1e4, -50, 50, 1e4])])
+    exact = gelu(values)
+    program.Program(kernel, KERNELS[name]._target)(values, 100)
+    assert torch.allclose(values, exact, rtol=1e-7, atol=2e-5)
