@@ -47,6 +47,7 @@ def compare(model: str, threads: int, examples: list[Example], other: Path | Non
     seconds: Seconds = {"start": defaultdict(list), "first start": {}}
     peaks, with_torch = defaultdict[str, float](float), dict[str, bool]()
     with tempfile.TemporaryDirectory() as caches:
+        _start(HERE, Path(caches, "warm-up"), model, threads, examples[0])  # or the first would pay for cold files
         for name, checkout in checkouts.items():
             seconds["first start"][name] = [_start(checkout, Path(caches, name), model, threads, examples[0])[0]]
         for example in examples[1:]:
