@@ -76,6 +76,8 @@ def check_address(address: str) -> None:
 
 @contextlib.contextmanager
 def _connected(address: str) -> Iterator[Any]:
+    # Ray's core logs an error about how Ray Data starts every actor. Real failures come back as exceptions.
+    os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")
     import ray.data
 
     try:

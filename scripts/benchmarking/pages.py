@@ -97,7 +97,7 @@ def starts_table() -> str:
         ]
         for title, run in zip(runs, map(load_run, runs.values()), strict=True)
     ]
-    return table(["From a new process to an answer", "Weights kept", "The first time", "Version 0.2.0", "Torch"], rows)
+    return table(["From a new process to an answer", "Weights kept", "The first time", "Version 0.2.0, weights kept", "Imports torch"], rows)
 
 
 def folder_facts() -> str:
@@ -125,9 +125,10 @@ def cost_table(pdf_seconds: float) -> str:
 
 
 def sections() -> dict[str, str]:
-    big, limit = [load_run("peers-1"), load_run("transformers-1")], load_run("limit")
-    big[0]["load_seconds"]["Quoth"] = limit["load_seconds"]["Quoth"]
-    read, decode = (100 * ratio(limit["seconds"][work], "the limit", "Quoth")[0] for work in ("read", "decode"))
+    big = [load_run("peers-1"), load_run("transformers-1")]
+    read, decode = (
+        100 * min(ratio(run["seconds"][work], "the limit", "Quoth")[0] for run in big) for work in ("read", "decode")
+    )
     return {
         "causal": _peers_table(big, ("question", "read", "decode"), _CAUSAL_PEERS)
         + f"\n\nPrefill runs at {read:.0f}% of what the CPU allows, and decoding at {decode:.0f}%.",

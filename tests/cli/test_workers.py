@@ -201,7 +201,7 @@ def test_a_lost_node_costs_nothing_and_a_file_that_kills_its_worker_costs_itself
         at_the_gate().kill()
         said = process.communicate(timeout=300)[1]
     assert process.returncode == 1 and "13 of them read now, 2 errors" in said, said
-    assert "05.txt was not read: its worker died" in said and "03.pdf" in said
+    assert "05.txt was not read: its worker died" in said and "03.pdf" in said and "core_worker" not in said
     Path("gate").unlink()
     with running([*job, "--out", "s.csv", "--ray", cluster.address], os.environ) as process:
         assert "2 of them read now, 1 errors" in process.communicate(timeout=300)[1]
