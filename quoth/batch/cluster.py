@@ -76,10 +76,10 @@ def check_address(address: str) -> None:
 
 @contextlib.contextmanager
 def _connected(address: str) -> Iterator[Any]:
-    # Ray's core logs an error about how Ray Data starts every actor. Real failures come back as exceptions.
-    os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")
     import ray.data
 
+    # Ray's core logs an error about how Ray Data starts every actor. Real failures come back as exceptions.
+    os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")
     try:
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
     except (ConnectionError, RuntimeError) as error:

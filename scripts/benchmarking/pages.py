@@ -97,7 +97,16 @@ def starts_table() -> str:
         ]
         for title, run in zip(runs, map(load_run, runs.values()), strict=True)
     ]
-    return table(["From a new process to an answer", "Weights kept", "The first time", "Version 0.2.0, weights kept", "Imports torch"], rows)
+    return table(
+        [
+            "From a new process to an answer",
+            "Weights kept",
+            "The first time",
+            "Version 0.2.0, weights kept",
+            "Imports torch",
+        ],
+        rows,
+    )
 
 
 def folder_facts() -> str:
