@@ -93,7 +93,7 @@ def test_flags_take_work_in_proportion(real, work):
         return work.characters
 
     handler = real(DISTILBERT)
-    assert work_for(12_500) < 6 * work_for(2500)
+    assert work_for(62_500) < 6 * work_for(12_500)  # both are several windows, since one alone is not ranked
 
 
 @given(
