@@ -64,21 +64,21 @@ def test_the_whole_loop_from_no_fields_to_a_workbook_and_a_model(screen, folder)
         screen.press(Keys.ENTER)
         screen.until(lambda: screen.focused == "Name of the field")
         screen.press("mark")
-        screen.button("Add a field").click()
+        screen.click_button("Add a field")
         screen.press("total", Keys.TAB, Keys.TAB, "M")
-        screen.button("Save the fields").click()
+        screen.click_button("Save the fields")
         for count in range(1, 6):
             name = screen.settle()
             own = words_on(client, name)
             for field, word in (("mark", labels[name]["mark"]), ("total", f"{float(labels[name]['total']):,.2f}")):
-                screen.slot(field).click()
+                screen.click_slot(field)
                 screen.drag(screen.point_on_page(own[word]))
             screen.command(Keys.ENTER)
             screen.until(lambda name=name: screen.text("#name") != name)
             screen.expect("#progress", f"{count} of 7")
         screen.expect("#learning", "Learnt from 5 documents")
-        screen.button("Export").click()
-        screen.button("Download").click()
+        screen.click_button("Export")
+        screen.click_button("Download")
         screen.expect("#export-note", "Downloaded as results.xlsx")
         assert "--model docs/quoth-review/model" in screen.text("#commands")
         workbook = screen.downloads / "results.xlsx"
@@ -135,7 +135,7 @@ def test_doubtful_cells_come_first_and_choosing_one_brings_its_mark_into_view(sc
     screen.expect("#error", "Give “paid” a value")
     in_view = "const {x, y} = document.querySelector('mark[aria-current=true]').getBoundingClientRect(); return [x, y]"
     for name, number, word in (("total", 3, "$108.00"), ("designer", 1, "Mara")):
-        screen.slot(name).click()
+        screen.click_slot(name)
         x, y = screen.until(lambda: screen.js(in_view))
         box, page = (
             words_on(client, "a.pdf", number)[word],
@@ -164,7 +164,7 @@ def test_lists_choices_and_unclear_dates_in_a_text_that_stays_text(screen, start
     show(screen, client, name)
     assert screen.js("return document.querySelector('.sheet').textContent") == NOTE + filler(300)
     assert not screen.all("#viewer img, #viewer b, u, .name i")
-    screen.slot("buyers, another").click()
+    screen.click_slot("buyers, another")
     screen.drag(screen.point_in_text("Alder"), screen.point_in_text("Ltd"))
     screen.drag(screen.point_in_text("cash"))
     screen.press("Birch GmbH", Keys.ENTER)
@@ -175,7 +175,7 @@ def test_lists_choices_and_unclear_dates_in_a_text_that_stays_text(screen, start
     ]
     screen.press(Keys.ARROW_UP, Keys.ARROW_UP, Keys.DELETE)
     assert screen.value("buyers, 2") == "Birch GmbH" and screen.text("mark.checked") == "Alder Ltd|Birch GmbH"
-    screen.button("yes").click()
+    screen.click_button("yes")
     screen.settle()
     screen.drag(screen.point_in_text("settled"))
     (choice,) = client.open(name)["cells"]["paid"]["labels"]
@@ -183,13 +183,13 @@ def test_lists_choices_and_unclear_dates_in_a_text_that_stays_text(screen, start
     screen.press(Keys.ARROW_RIGHT, Keys.ENTER)
     screen.settle()
     assert saved(client, name, "paid") == ["no"]
-    screen.slot("<i>day</i>").click()
+    screen.click_slot("<i>day</i>")
     screen.press("soon", Keys.ENTER)
     screen.expect(".wrong", "'soon' is not a date")
     screen.command(Keys.ENTER)
     assert screen.value("<i>day</i>") == "soon" and screen.focused == "<i>day</i>"
     screen.drag(screen.point_in_text("03/04"))
-    screen.button("April 3, 2025").click()
+    screen.click_button("April 3, 2025")
     assert screen.value("<i>day</i>") == "April 3, 2025" and client.exported()[name]["<i>day</i>"] == "2025-04-03"
 
 
@@ -198,19 +198,19 @@ def test_rows_are_corrected_removed_and_added(screen, start):
     client = start({"lines": LINES}, {"a.pdf": as_pdf(cells(bought))})
     show(screen, client, "a.pdf")
     assert screen.value("lines, row 1, description") == bought[0].description
-    screen.slot("lines, row 2, quantity").click()
+    screen.click_slot("lines, row 2, quantity")
     screen.press("99", Keys.ENTER)
     assert screen.value("lines, row 2, quantity") == "99" and screen.focused == "lines, row 2, amount"
     screen.press(Keys.ARROW_UP)
-    screen.button("Remove this row").click()
+    screen.click_button("Remove this row")
     screen.settle()
-    screen.button("Insert a row below").click()
+    screen.click_button("Insert a row below")
     screen.until(lambda: screen.focused == "lines, row 2, amount")
-    screen.slot("lines, row 2, description").click()
+    screen.click_slot("lines, row 2, description")
     screen.drag(screen.point_on_page(words_on(client, "a.pdf")["Description"]))
     screen.press("7", Keys.TAB, "1.50", Keys.ENTER)
     screen.settle()
-    screen.button("Later rows").click()
+    screen.click_button("Later rows")
     assert screen.value("lines, row 45, description") == bought[44].description
     rows = {}
     for each in client.open("a.pdf")["cells"]["lines"]["labels"]:
@@ -234,14 +234,14 @@ def test_a_change_waits_out_a_disk_that_refuses_and_yields_to_another_tab(screen
     screen.press("Mine", Keys.ENTER)
     screen.expect("#error", "changed in another tab")
     assert screen.value("shop") == "Other"
-    screen.button("Use mine").click()
+    screen.click_button("Use mine")
     assert screen.value("shop") == "Mine" and saved(client, "b.txt", "shop") == ["Mine"]
     (folder / "b.txt").write_text("Another.")
-    screen.slot("shop").click()
+    screen.click_slot("shop")
     screen.command("a")
     screen.press("Other", Keys.ENTER)
     screen.expect("#notice", "changed since it was checked")
-    screen.button("Other").click()
+    screen.click_button("Other")
     screen.expect("#badge", "Checked")
 
 
@@ -255,14 +255,14 @@ def test_a_key_the_list_of_files_and_rewording(screen, start):
     screen.all("#open-files")[0].click()
     screen.press("bad")
     screen.until(lambda: screen.text("#file-list button") == "bad.pdf")
-    screen.button("bad.pdf").click()
+    screen.click_button("bad.pdf")
     screen.expect("#viewer", "it is empty")
-    screen.button("Back").click()
+    screen.click_button("Back")
     screen.settle()
-    screen.slot("net").click()
+    screen.click_slot("net")
     screen.press("5", Keys.ENTER)
     screen.settle()
-    screen.button("Fields").click()
+    screen.click_button("Fields")
     screen.until(lambda: screen.focused == "Name of the field")
     screen.command("a")
     screen.press("total", Keys.ENTER)

@@ -84,11 +84,21 @@ class Screen:
 
     def value(self, label):
         self.settle()
-        return self.slot(label).get_property("value")
+        return self.until(lambda: [self.slot(label).get_property("value")])[0]
 
     def button(self, words, within="body"):
         found = "return [...document.querySelectorAll(arguments[0])].find((e) => e.checkVisibility() && e.innerText.startsWith(arguments[1]))"  # noqa: E501
         return self.until(lambda: self.js(found, f"{within} button", words))
+
+    def _click(self, find):
+        """The panel is drawn anew when answers come, which can be between finding and clicking."""
+        self.until(lambda: find().click() is None)
+
+    def click_button(self, words, within="body"):
+        self._click(lambda: self.button(words, within))
+
+    def click_slot(self, label):
+        self._click(lambda: self.slot(label))
 
     @property
     def focused(self):
