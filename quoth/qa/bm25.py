@@ -20,6 +20,10 @@ _K1, _B = 1.2, 0.4
 
 
 def rank(questions: Sequence[Question], windows: Sequence[Window], pace: Pace) -> Yielding[Ranking]:
+    if len(windows) == 1:
+        for _ in questions:
+            yield ranking_of(np.ones(1))
+        return
     queries = []
     for question in questions:
         yield from pace.spend(len(question.text))

@@ -14,7 +14,7 @@ from . import many, passages, selection
 from .labels import is_another_fields
 from .placing import place
 from .prediction import Failure, Prediction
-from .ranking import ALONE, Ranker, Ranking, shortlist
+from .ranking import Ranker, Ranking, shortlist
 from .readers.protocol import Read, Reader, Shortcut, WindowResult, windowing_for
 from .targets import with_values
 from .windows import Corpus, Window
@@ -99,11 +99,7 @@ class Pipeline:
             each.priors = shortlist(ranking, windows, self._options.max_windows, self._windowing.max_windows, size)
             each.unread = 0 if windows[0].mentions == [] else len(windows) - len(each.priors)
 
-        if len(windows) > 1:
-            yield from receive(self._ranker([each.question for each in group], windows, self._pace), take)
-        else:
-            for _ in group:
-                take(ALONE)
+        yield from receive(self._ranker([each.question for each in group], windows, self._pace), take)
 
     def _rank_passages(self, group: list[_Progress], size: int) -> Job[None]:
         windows = yield from self._windowing.cut(self._corpus.tokenized, size, self._pace, passages.cut)

@@ -32,9 +32,6 @@ class Ranking:
         return list(map(int, np.argsort(-self.scores, kind="stable")))
 
 
-ALONE = Ranking(np.ones(1), np.ones(1))  # that of a single window
-
-
 def ranking_of(scores: NDArray[np.floating]) -> Ranking:
     return Ranking(scores, np.where(scores < _UNRELATED_SHARE * scores.max(), _UNRELATED_WEIGHT, 1.0))
 

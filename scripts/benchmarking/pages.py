@@ -41,8 +41,12 @@ def times(run: Run, work: str, name: str, base: str = "Quoth") -> str:
     return f"{median:.1f}" if median >= 1 else f"{median:.2f}"
 
 
+def _seconds(run: Run, work: str, name: str = "Quoth") -> float:
+    return float(statistics.median(run["seconds"][work][name]))
+
+
 def milliseconds(run: Run, work: str) -> str:
-    return f"{1000 * statistics.median(run['seconds'][work]['Quoth']):,.0f} ms"
+    return f"{1000 * _seconds(run, work):,.0f} ms"
 
 
 def _best_ratio(runs: list[Run], work: str, peer: str) -> str:
@@ -80,10 +84,6 @@ def default_model_facts(runs: list[Run], papers: Run) -> str:
         f"After long texts, peak memory is {peak:.2f} GB.",
     ]
     return "\n".join(f"- {fact}" for fact in facts)
-
-
-def _seconds(run: Run, work: str, name: str = "Quoth") -> float:
-    return float(statistics.median(run["seconds"][work][name]))
 
 
 def starts_table() -> str:
@@ -124,11 +124,10 @@ def cost_table(pdf_seconds: float) -> str:
     """`pdf_seconds` is the CPU time of one."""
     run = load_run("folder")
     mixed = run["threads"] * _seconds(run, "folder", "all cores") / run["documents"]
-    hours = {"PDFs": pdf_seconds * 10**6 / 3600, "Half PDFs, half photos": mixed * 10**6 / 3600}
-    rows = [
-        [name, f"{each * 3600 / 10**6:.2f}", f"{each:.0f}", f"{each / 64:.1f}", f"${each * _CORE_HOUR:.0f}"]
-        for name, each in hours.items()
-    ]
+    rows = []
+    for name, seconds in (("PDFs", pdf_seconds), ("Half PDFs, half photos", mixed)):
+        hours = seconds * 10**6 / 3600
+        rows.append([name, f"{seconds:.2f}", f"{hours:.0f}", f"{hours / 64:.1f}", f"${hours * _CORE_HOUR:.0f}"])
     header = ["A million", "Seconds of a core for each", "Core-hours", "Hours on 64 cores"]
     return table([*header, f"At ${_CORE_HOUR} a core-hour"], rows)
 

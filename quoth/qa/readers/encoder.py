@@ -79,13 +79,13 @@ class Spans:
     def result(self, logits: Tensor, most: int = _PAIRS, least: float = 0) -> Job[WindowResult]:
         """The `most` likeliest pairs of tokens add up into spans, but for those under a share of the best."""
         own = logits.double().numpy()  # for so few numbers, waking torch's threads would be most of the time
-        window, (starts, ends) = self.window, np.exp(own - _log_sums(own)[:, None])
+        window, (starts, ends) = self.window, np.exp(own - np.logaddexp.reduce(own, 1, keepdims=True))
         probabilities = starts[1:][self._firsts] * ends[1:][self._lasts]
         summed = min(most, int((probabilities >= least * probabilities.max(initial=0)).sum()))
         spans = yield from self._best(probabilities, summed)
         # A window counts by its spans, and for a type by those of that type alone.
         mass, none = float(probabilities.sum()), float(starts[0] * ends[0])
-        logit = float(_log_sums(own[:, 1:]).sum()) if spans else -1e9
+        logit = float(np.logaddexp.reduce(own[:, 1:], 1).sum()) if spans else -1e9
         logit += 0 if window.mentions is None else math.log(max(mass / (starts[1:].sum() * ends[1:].sum()), 1e-30))
         return WindowResult(window, spans, none, logit, mass=mass)
 
@@ -119,10 +119,6 @@ class Spans:
                     found[answer.answer] = answer
                     taken.append((answer.start, answer.end))
         return list(found.values())
-
-
-def _log_sums(logits: NDArray[np.float64]) -> NDArray[np.float64]:
-    return np.asarray(np.logaddexp.reduce(logits, 1))
 
 
 def _pairs(window: Window, targets: Targets, longest: int) -> Pairs:
